@@ -1,0 +1,1 @@
+"""The `enface` command: a thin shell that imports the library only once a command runs."""

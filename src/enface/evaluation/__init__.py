@@ -1,0 +1,1 @@
+"""Benchmark protocols, their metrics and the report."""

@@ -1,0 +1,69 @@
+"""The benchmark photo sets, and who is in training and who in test (docs/benchmarks.md)."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from enface.errors import BadArgumentError
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    person: str
+    training: bool
+    view: str = ""  # London's folder
+    series: int = 0  # Pointing'04
+    pan: int = 0
+    tilt: int = 0
+    groups: tuple[str, ...] = ()  # FairFace's annotators' labels, for reporting errors alone
+
+
+def london(data: Path) -> list[Sample]:
+    return [
+        Sample(path, f"london {path.name[:3]}", int(path.name[:3]) <= 107, view=path.parent.name)
+        for path in files_of(data, "london", "*/[0-9]*.jpg")
+    ]
+
+
+def pointing(data: Path) -> list[Sample]:
+    samples = []
+    for path in files_of(data, "pointing04", "*/person*.jpg"):
+        if named := re.fullmatch(r"person(\d\d)(\d)\d\d([+-]\d+)([+-]\d+)", path.stem):
+            person, series, tilt, pan = map(int, named.groups())
+            samples.append(Sample(path, f"pointing {person:02}", person <= 7, series=series, pan=pan, tilt=tilt))
+    return samples
+
+
+def orl(data: Path) -> list[Sample]:
+    paths = sorted(files_of(data, "orl", "s*/[0-9]*.pgm"), key=lambda path: (path.parent.name, int(path.stem)))
+    return [Sample(path, f"orl {path.parent.name}", False) for path in paths]
+
+
+def fairface(data: Path) -> list[Sample]:
+    [labels] = files_of(data, "fairface", "labels.csv")
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        return [
+            Sample(
+                labels.parent / row["file"],
+                f"fairface {row['file']}",
+                row["file"].startswith("train"),
+                groups=(row["race"], row["gender"], f"age {row['age']}"),
+            )
+            for row in csv.DictReader(file)
+        ]
+
+
+def valid_heads(data: Path) -> list[Sample]:
+    return [
+        Sample(path, f"valid {path.stem}", "_3" not in path.stem) for path in files_of(data, "heads/valid", "*.glb")
+    ]
+
+
+def files_of(data: Path, name: str, pattern: str) -> list[Path]:
+    """`data` holds the set's folder, or is that folder."""
+    folder = data / name if (data / name).is_dir() else data
+    if not (paths := sorted(folder.glob(pattern))):
+        raise BadArgumentError(f"{data} holds no {name}/{pattern}; docs/benchmarks.md gives the layout")
+    return paths

@@ -1,0 +1,1 @@
+"""Detection and landmarks: photo -> Face."""

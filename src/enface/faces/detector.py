@@ -1,0 +1,99 @@
+"""Where faces may be, from MediaPipe's two BlazeFace networks."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from enface.arrays import Floats, Pixels
+from enface.imaging.warps import Square, cut_patch, transformed
+from enface.models.litert import LiteNetwork
+from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR, ModelFile
+
+MIN_LOGIT = -0.6  # low, because the landmark network has the last word
+FINEST_TILE = 960  # pixels; the far network finds faces down to about a twentieth of its tile
+TILE_OVERLAP = 0.2
+SQUARE_PER_BOX = 1.5
+
+
+@dataclass(frozen=True)
+class Detection:
+    square: Square  # framed as the landmark network expects
+    score: float
+
+
+class _BlazeFace:
+    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]]) -> None:
+        self._network, self._size = LiteNetwork(model), size
+        cells = [
+            np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * size / cells - 0.5, each, axis=0)
+            for cells, each in grids
+        ]
+        self._anchors = np.vstack(cells)
+
+    def __call__(self, pixels: Pixels, tile: Square) -> list[Detection]:
+        photo_from_patch = tile.photo_from_patch(self._size)
+        patch = cut_patch(pixels, photo_from_patch, (self._size, self._size), repeat_edge=False)
+        boxes, logits = self._network(patch * np.float32(1 / 127.5) - np.float32(1))
+        hits = np.flatnonzero(logits > MIN_LOGIT)
+        if not len(hits):
+            return []
+        # Each row: the centre, the size, then both eyes, the nose, the mouth and both ears.
+        rows = boxes[hits].reshape(-1, 8, 2)
+        points = transformed(photo_from_patch, rows + self._anchors[hits, None])
+        sides = rows[:, 1, 0] * (tile.side / self._size)
+        return list(_merged(points, sides, 1 / (1 + np.exp(-logits[hits, 0]))))
+
+
+def _merged(points: Floats, sides: Floats, scores: Floats) -> Iterator[Detection]:
+    """Average the anchors that fired on one face."""
+    remaining = scores.copy()
+    while remaining[best := remaining.argmax()] > 0:
+        near = np.abs(points[:, 0] - points[best, 0]).max(axis=1) <= 0.4 * abs(sides[best])
+        share = remaining * near / (remaining @ near)
+        (x, y), _, right_eye, left_eye, _, mouth, _, _ = (share @ points.reshape(-1, 16)).reshape(8, 2).tolist()
+        # Eyes to mouth stays vertical at profile, where the line between the eyes has no direction.
+        down_x, down_y = mouth[0] - (right_eye[0] + left_eye[0]) / 2, mouth[1] - (right_eye[1] + left_eye[1]) / 2
+        angle = math.degrees(math.atan2(-down_x, down_y))
+        yield Detection(Square(x, y, max(SQUARE_PER_BOX * float(share @ sides), 1.0), angle), float(scores[best]))
+        remaining[near] = 0
+
+
+@cache
+def _far() -> _BlazeFace:
+    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)])
+
+
+@cache
+def _near() -> _BlazeFace:
+    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)])
+
+
+def detect_everywhere(pixels: Pixels, angle: float = 0.0) -> list[Detection]:
+    """Faces of most sizes, the surest first, in the photo turned by a multiple of 90°. Tiles may repeat one."""
+    found = [detection for tile in _tiles(pixels, angle) for detection in _far()(pixels, tile)]
+    return sorted(found, key=lambda detection: -detection.score)
+
+
+def detect_close_up(pixels: Pixels, angle: float = 0.0) -> list[Detection]:
+    """Faces that fill the frame, which the networks only see with a margin around them."""
+    height, width = pixels.shape[:2]
+    return _near()(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * max(width, height), angle))
+
+
+def _tiles(pixels: Pixels, angle: float) -> Iterator[Square]:
+    height, width = pixels.shape[:2]
+
+    def centres(length: int, side: float) -> list[float]:
+        if side >= length:
+            return [(length - 1) / 2]
+        count = math.ceil((length - side) / (side * (1 - TILE_OVERLAP))) + 1
+        return [side / 2 + (length - side) * index / (count - 1) - 0.5 for index in range(count)]
+
+    longest = max(width, height)
+    steps = max(math.ceil(math.log(longest / FINEST_TILE, 3)), 0)
+    for step in range(steps + 1):
+        side = longest if step == 0 else longest * min(FINEST_TILE / longest, 0.6) ** (step / steps)
+        yield from (Square(x, y, side, angle) for y in centres(height, side) for x in centres(width, side))

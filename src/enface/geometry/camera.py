@@ -1,0 +1,81 @@
+"""A pinhole camera, and a head placed before it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats, unit
+from enface.geometry.pose import Pose
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Focal length and principal point, in pixels."""
+
+    focal: float
+    centre: tuple[float, float]
+
+    def rays(self, points: Floats) -> Floats:
+        """The unit inverse projection rays (N, 3) through pixels (N, 2): Eq. 2's Y."""
+        return unit(np.column_stack([points - self.centre, np.full(len(points), self.focal)]))
+
+    def project(self, in_camera: Floats) -> Floats:
+        """(N, 3) in mm -> (N, 3): x and y in pixels, and the depth in mm."""
+        projected = in_camera.astype(np.float64)
+        projected[:, :2] = in_camera[:, :2] * (self.focal / in_camera[:, 2:]) + self.centre
+        return projected
+
+    def unproject(self, projected: Floats) -> Floats:
+        """The inverse of `project`."""
+        in_camera = projected.copy()
+        in_camera[:, :2] = (projected[:, :2] - self.centre) * (projected[:, 2:] / self.focal)
+        return in_camera
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A camera with a head before it: a head's point p lies at `rotation @ p + translation`."""
+
+    camera: Camera
+    rotation: Floats
+    translation: Floats
+
+    @classmethod
+    def framing(
+        cls,
+        pose: Pose,
+        target: Floats,
+        size: tuple[int, int],
+        pixels_per_mm: float,
+        distance_mm: float = 1000.0,
+    ) -> "View":
+        """The view that puts the head's point `target` in the middle of a (width, height) picture."""
+        camera = Camera(pixels_per_mm * distance_mm, ((size[0] - 1) / 2, (size[1] - 1) / 2))
+        rotation = pose.rotation
+        return cls(camera, rotation, np.array([0.0, 0.0, distance_mm]) - rotation @ target)
+
+    @property
+    def pose(self) -> Pose:
+        """The pose as seen along the line of sight, so that it doesn't depend on the framing."""
+        sight = unit(self.translation)
+        right = unit(np.array([sight[2], 0.0, -sight[0]]))
+        return Pose.from_rotation(np.array([right, np.cross(sight, right), sight]) @ self.rotation)
+
+    @property
+    def pixels_per_mm(self) -> float:
+        return float(self.camera.focal / self.translation[2])
+
+    @property
+    def eye(self) -> Floats:
+        """Where the camera is, in the head's frame."""
+        return -self.translation @ self.rotation
+
+    def to_camera(self, in_head: Floats) -> Floats:
+        return in_head @ self.rotation.T + self.translation
+
+    def to_head(self, in_camera: Floats) -> Floats:
+        return (in_camera - self.translation) @ self.rotation
+
+    def project(self, in_head: Floats) -> Floats:
+        """(N, 3) in mm -> (N, 3): x and y in pixels, and the depth in mm."""
+        return self.camera.project(self.to_camera(in_head))

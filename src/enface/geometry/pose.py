@@ -1,0 +1,47 @@
+"""A head's orientation, as angles and as a matrix."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Degrees. Positive yaw turns the nose to image left, pitch raises it, and roll is clockwise."""
+
+    yaw: float = 0.0
+    pitch: float = 0.0
+    roll: float = 0.0
+
+    @property
+    def rotation(self) -> Floats:
+        """Camera from head: Rz(roll) · Rx(−pitch) · Ry(yaw), which is regular at full profile."""
+        angles = np.radians([self.yaw, -self.pitch, self.roll])
+        (cos_y, cos_x, cos_z), (sin_y, sin_x, sin_z) = np.cos(angles), np.sin(angles)
+        about_z = np.array([[cos_z, -sin_z, 0], [sin_z, cos_z, 0], [0, 0, 1]])
+        about_x = np.array([[1, 0, 0], [0, cos_x, -sin_x], [0, sin_x, cos_x]])
+        about_y = np.array([[cos_y, 0, sin_y], [0, 1, 0], [-sin_y, 0, cos_y]])
+        rotation: Floats = about_z @ about_x @ about_y
+        return rotation
+
+    @classmethod
+    def from_rotation(cls, rotation: Floats) -> "Pose":
+        return cls(
+            yaw=math.degrees(math.atan2(-rotation[2, 0], rotation[2, 2])),
+            pitch=-math.degrees(math.atan2(rotation[2, 1], math.hypot(rotation[2, 0], rotation[2, 2]))),
+            roll=math.degrees(math.atan2(-rotation[0, 1], rotation[1, 1])),
+        )
+
+    @property
+    def turn(self) -> float:
+        """Degrees between where the face points and the camera, whatever its roll."""
+        facing = math.cos(math.radians(self.yaw)) * math.cos(math.radians(self.pitch))
+        return math.degrees(math.acos(facing))
+
+    def error_from(self, truth: "Pose") -> float:
+        """The mean absolute difference of the three angles: the multi-view paper's Δθ."""
+        differences = (self.yaw - truth.yaw, self.pitch - truth.pitch, self.roll - truth.roll)
+        return sum(abs((difference + 180) % 360 - 180) for difference in differences) / 3

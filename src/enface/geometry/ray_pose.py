@@ -1,0 +1,95 @@
+"""Pose from projection rays: the innermost layer of MBLPE (multi-view paper, §3.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats, compiled
+from enface.errors import BadArgumentError
+from enface.geometry.alignment import nearest_rotation
+from enface.geometry.camera import Camera, View
+from enface.geometry.pose import Pose
+
+MIN_POINTS = 4
+# Near-orthographic views admit a depth-flipped pose, so a cold start tries both sides of each axis.
+_COLD_STARTS = [Pose(yaw, pitch).rotation for yaw in (-60, 0, 60) for pitch in (-25, 25)]
+
+
+@dataclass(frozen=True, eq=False)
+class RayPose:
+    view: View
+    cost: float  # Eq. 3's ε², in mm²
+    iterations: int
+    converged: bool
+
+
+def pose_from_rays(
+    model: Floats,
+    points: Floats,
+    weights: Floats,
+    camera: Camera,
+    start: Floats | None = None,
+    tolerance_degrees: float = 0.005,
+    max_iterations: int = 400,
+) -> RayPose:
+    """Minimise Σ weight · |distance of R · model + t from its ray|² (Eq. 3).
+
+    `model` is (N, 3) in mm, `points` (N, 2) in pixels and `weights` (N,), 0 where hidden.
+    `start` is a rotation near the answer, if one is known.
+    """
+    if np.count_nonzero(weights) < MIN_POINTS or np.ptp(points[weights > 0], axis=0).max() == 0:
+        raise BadArgumentError(f"a pose needs at least {MIN_POINTS} distinct visible points")
+    problem = (np.ascontiguousarray(model, np.float64), camera.rays(points), weights.astype(np.float64))
+    tolerance = np.radians(tolerance_degrees)
+    solutions = [
+        solve_pose(*problem, np.ascontiguousarray(rotation, np.float64), tolerance, max_iterations)
+        for rotation in (_COLD_STARTS if start is None else [start])
+    ]
+    # A ray is a whole line, so an upside-down head behind the camera fits it too.
+    rotation, translation, cost, iterations = min(solutions, key=lambda found: (found[1][2] <= 0, found[2]))
+    return RayPose(View(camera, rotation, translation), cost, iterations, iterations < max_iterations)
+
+
+@compiled
+def solve_pose(
+    model: Floats, rays: Floats, weights: Floats, rotation: Floats, tolerance: float, max_iterations: int
+) -> tuple[Floats, Floats, float, int]:
+    """Repeat the three linear stages, none of which can raise the cost. Returns R, t, cost and iterations."""
+    weighted_rays = rays * weights.reshape(-1, 1)
+    # Eq. 6 prints the inverse inside this sum, where each term is singular.
+    inverse = np.linalg.inv(weights.sum() * np.eye(3) - weighted_rays.T @ rays)
+    centre = weights @ model / weights.sum()
+    centred = model - centre
+    turned = np.empty_like(model)
+    iterations, step = 0, np.inf
+    while True:
+        pull = np.zeros(3)
+        for j in range(len(model)):
+            along = 0.0
+            for k in range(3):
+                turned[j, k] = (
+                    rotation[k, 0] * centred[j, 0]
+                    + rotation[k, 1] * centred[j, 1]
+                    + rotation[k, 2] * centred[j, 2]
+                )
+                along += rays[j, k] * turned[j, k]
+            for k in range(3):
+                pull[k] += along * weighted_rays[j, k]
+        shift = inverse @ pull  # Eq. 6
+
+        cost, covariance = 0.0, np.zeros((3, 3))
+        for j in range(len(model)):
+            depth = 0.0  # Eq. 7
+            for k in range(3):
+                depth += rays[j, k] * (turned[j, k] + shift[k])
+            for k in range(3):
+                on_ray = depth * rays[j, k] - shift[k]  # Eq. 9
+                cost += weights[j] * (on_ray - turned[j, k]) ** 2
+                for m in range(3):
+                    covariance[k, m] += weights[j] * on_ray * centred[j, m]
+        if step < tolerance or iterations == max_iterations:
+            return rotation, shift - rotation @ centre, cost, iterations
+
+        previous, rotation = rotation, np.ascontiguousarray(nearest_rotation(covariance))  # Eq. 8
+        step = np.sqrt(((rotation - previous) ** 2).sum() / 2)
+        iterations += 1

@@ -1,0 +1,1 @@
+"""Fitting, texturing, rendering and exporting heads: Faces -> Head -> view."""

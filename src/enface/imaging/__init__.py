@@ -1,0 +1,1 @@
+"""Reading photos, warps, lighting and optical flow."""

@@ -1,0 +1,1 @@
+"""The recognition methods: Faces -> templates -> scores."""

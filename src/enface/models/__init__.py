@@ -1,0 +1,1 @@
+"""Model files: those fetched from their makers, and those that `training/` computes."""

@@ -1,0 +1,1 @@
+"""Scripts that compute the files in `enface/models/trained`. Not installed."""
