@@ -21,11 +21,12 @@ class SurfacePoints:
         return cls(vertices[:, None].repeat(3, axis=1), np.tile([1.0, 0.0, 0.0], (len(vertices), 1)))
 
     def on(self, values: Floats) -> Floats:
-        """Values at the vertices (..., V, C) -> values at these points (..., N, C)."""
-        found: Floats = values.take(self.corners[:, 0], axis=-2) * self.barycentric[:, :1]
+        """Values at the vertices (V, C) -> values at these points (N, C)."""
+        shares = self.barycentric.astype(values.dtype)
+        found: Floats = values[self.corners[:, 0]] * shares[:, :1]
         for corner in (1, 2):
-            if self.barycentric[:, corner].any():
-                found += values.take(self.corners[:, corner], axis=-2) * self.barycentric[:, corner, None]
+            if shares[:, corner].any():
+                found += values[self.corners[:, corner]] * shares[:, corner, None]
         return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -68,26 +69,21 @@ def fit_dense(evidence: Sequence[Evidence], start: DenseFit, iterations: int = 5
 
     The photos share only the shape, so each photo's own unknowns are eliminated first (Schur).
     """
-    generic = generic_head()
-    bases = [
-        [each.anchors.on(values) for values in (generic.vertices, generic.shape_modes, generic.expression_modes)]
-        for each in evidence
-    ]
+    bases = [each.anchors.on(_basis()).reshape(len(each.sigma), 3, -1) for each in evidence]
     shape, views, expressions = start.shape.copy(), list(start.views), list(start.expressions)
     misfit = [0.0] * len(views)
     for iteration in range(iterations):
         curvature, gradient, eliminated = np.eye(SHAPE_MODES), -shape, []
-        for photo, (seen, (mean, shape_modes, expression_modes)) in enumerate(zip(evidence, bases, strict=True)):
+        for photo, (seen, basis) in enumerate(zip(evidence, bases, strict=True)):
             view, expression = views[photo], expressions[photo]
-            in_head = mean + np.tensordot(shape, shape_modes, 1) + np.tensordot(expression, expression_modes, 1)
+            in_head = basis @ np.concatenate([[1], shape, expression], dtype=np.float32)
             residual, by_camera = _linearised(seen, view, in_head)
             misfit[photo] = float(np.sqrt(np.mean(np.minimum(residual, 5) ** 2)))
             if iteration > 0:  # the start may be far from every point
                 trust = 1 / np.sqrt(1 + (residual / OUTLIER_SIGMAS) ** 2)
                 residual, by_camera = residual * trust, by_camera * trust[:, None]
-            by_head = by_camera @ view.rotation
-            by_shape = np.einsum("mnk,nk->nm", shape_modes, by_head)
-            by_expression = np.einsum("mnk,nk->nm", expression_modes, by_head)
+            by_modes = ((by_camera @ view.rotation).astype(np.float32)[:, None] @ basis)[:, 0, 1:]
+            by_shape, by_expression = np.hsplit(by_modes.astype(np.float64), [SHAPE_MODES])
             # An expression weight stays at 0 while the evidence pushes it below.
             free = (expression > 0) | (residual @ by_expression > 0)
             own = np.hstack([np.cross(in_head @ view.rotation.T, by_camera), by_camera, by_expression[:, free]])
@@ -108,6 +104,14 @@ def fit_dense(evidence: Sequence[Evidence], start: DenseFit, iterations: int = 5
             expressions[photo] = expressions[photo].copy()
             expressions[photo][free] = np.clip(expressions[photo][free] + step[6:], 0, 1.2)
     return DenseFit(shape, views, expressions, misfit)
+
+
+@cache
+def _basis() -> Floats:
+    """(V, 3 · (1 + modes)): the neutral head and every mode, laid out so that a vertex is one row."""
+    generic = generic_head()
+    stacked = np.concatenate([generic.vertices[None], generic.shape_modes, generic.expression_modes])
+    return np.ascontiguousarray(stacked.transpose(1, 2, 0), np.float32).reshape(len(generic.vertices), -1)
 
 
 def _linearised(seen: Evidence, view: View, in_head: Floats) -> tuple[Floats, Floats]:

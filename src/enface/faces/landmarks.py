@@ -1,0 +1,61 @@
+"""The landmark network, and the only code that knows its inputs and outputs. docs/model-card.md describes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Floats, Pixels
+from enface.faces.framing import PATCH_SIZE
+from enface.geometry.alignment import Similarity
+from enface.imaging.warps import Square, cut_patch, transformed
+from enface.models.generic_head import generic_head
+from enface.models.runtime import OnnxNetwork
+from enface.models.shipped import TRAINED
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """The generic head's dense points in a photo, the hidden ones too."""
+
+    points: Floats  # (K, 3) pixels; depth has an arbitrary origin
+    sigma: Floats  # (K,) pixels: the expected error along x or y
+    face_logit: float
+
+    @cached_property
+    def photo_from_head(self) -> Similarity:
+        generic = generic_head()
+        return Similarity.fit(generic.vertices[generic.dense], self.points, 1 / self.sigma)
+
+    @classmethod
+    def mean(cls, readings: Sequence["Landmarks"]) -> "Landmarks":
+        return cls(
+            np.mean([each.points for each in readings], axis=0),
+            np.mean([each.sigma for each in readings], axis=0),
+            float(np.mean([each.face_logit for each in readings])),
+        )
+
+
+class LandmarkReader:
+    def __init__(self, path: Path) -> None:
+        self._network = OnnxNetwork(path)
+
+    def __call__(self, pixels: Pixels, square: Square, mirrored: bool = False) -> Landmarks:
+        """Read one patch. Its mirror image is a second opinion, with errors of its own."""
+        photo_from_patch = square.photo_from_patch(PATCH_SIZE)
+        if mirrored:
+            photo_from_patch = photo_from_patch @ np.array([[-1, 0, PATCH_SIZE - 1], [0, 1, 0], [0, 0, 1]])
+        patch = cut_patch(pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))
+        [points], [sigma], [logit] = self._network(patch[None])
+        step = square.side / PATCH_SIZE
+        placed = np.multiply(points, step, dtype=np.float64)
+        placed[:, :2] = transformed(photo_from_patch, points[:, :2])
+        order = generic_head().dense_mirror if mirrored else slice(None)
+        return Landmarks(placed[order], sigma[order].astype(np.float64) * step, float(logit))
+
+
+@cache
+def landmark_reader() -> LandmarkReader:
+    return LandmarkReader(TRAINED / "landmarks.onnx")

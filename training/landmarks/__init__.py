@@ -1,0 +1,1 @@
+"""The wide-angle landmark network: `python -m training.landmarks DATA WORK`."""

@@ -1,0 +1,61 @@
+"""The network: a small U-shaped ResNet whose heat maps give the points, and whose features there give the rest."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from enface.faces.framing import PATCH_SIZE
+
+STRIDE = 8
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, channels: int, depth: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*(_layer(channels, channels) for _ in range(depth)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        summed: Tensor = features + self.layers(features)
+        return summed
+
+
+class LandmarkNetwork(nn.Module):
+    def __init__(self, points: int) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(_layer(3, 32, 4, 6), _layer(32, 32), _layer(32, 64, 2), _Residual(64, 1))
+        self.middle = nn.Sequential(_layer(64, 96, 2), _Residual(96, 2))
+        self.coarse = nn.Sequential(_layer(96, 160, 2), _Residual(160, 2))
+        self.whole = nn.Sequential(_layer(160, 64, kernel=1), nn.Flatten(), nn.Linear(64 * 16, 256), nn.ReLU())
+        self.whole_to_coarse = nn.Linear(256, 32 * 16)
+        self.coarse_to_middle = _layer(160 + 32, 96, kernel=1)
+        self.middle_to_fine = nn.Sequential(_Residual(96, 1), _layer(96, 64, kernel=1))
+        self.merge = _Residual(64, 1)
+        self.heat = nn.Conv2d(64, points, 1)
+        self.local = nn.Parameter(torch.zeros(points, 64, 3))  # a shift in x and y, and the log of sigma
+        self.depth = nn.Linear(256, points)
+        self.doubt = nn.Linear(256, points)
+        self.face = nn.Linear(256, 1)
+        cells = torch.arange(PATCH_SIZE // STRIDE) * STRIDE + (STRIDE - 1) / 2
+        self.cells = nn.Buffer(torch.cartesian_prod(cells, cells).flip(1))
+
+    def forward(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(B, 128, 128, 3) bytes -> points (B, K, 3) and sigmas (B, K) in pixels, and the face's logit (B,)."""
+        fine = self.fine(patches.float().sub_(128).permute(0, 3, 1, 2))
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        whole = self.whole(coarse)
+        context = self.whole_to_coarse(whole).reshape(-1, 4, 4, 32).permute(0, 3, 1, 2)
+        middle = middle + functional.interpolate(self.coarse_to_middle(torch.cat([coarse, context], 1)), scale_factor=2)
+        fine = self.merge(fine + functional.interpolate(self.middle_to_fine(middle), scale_factor=2))
+        heat = self.heat(fine).flatten(2).float().softmax(dim=2)
+        local = torch.einsum("bkc,kco->bko", heat @ fine.flatten(2).transpose(1, 2), self.local).float()
+        with torch.autocast(patches.device.type, enabled=False):  # positions need more digits than bfloat16 has
+            whole = whole.float()
+            points = torch.cat([heat @ self.cells + local[:, :, :2], 8 * self.depth(whole)[:, :, None]], 2)
+            sigma = (0.2 * local[:, :, 2] + 0.2 * self.doubt(whole)).clamp(-3, 4).exp()
+            return points, sigma, self.face(whole)[:, 0]

@@ -1,0 +1,115 @@
+"""The optimiser, the loss, checkpoints and the export to ONNX."""
+
+import copy
+import time
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from enface.faces.framing import PATCH_SIZE
+from enface.models.generic_head import generic_head
+from training.landmarks.augment import Batches
+from training.landmarks.network import LandmarkNetwork
+
+BATCH = 48
+MATRIX_RATE, OTHER_RATE = 0.012, 0.003
+WARM_UP_STEPS = 100
+DECAY_SHARE = 0.7  # of all steps, over which the rate falls to nothing
+CHECKPOINT_STEPS = 250
+
+
+class Trainer:
+    """Muon (Jordan and others, 2024) for the convolutions, which needs fewer samples, and AdamW for the rest."""
+
+    def __init__(self, checkpoint: Path, total_steps: int, seed: int) -> None:
+        torch.manual_seed(seed)
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network = LandmarkNetwork(len(generic_head().dense))
+        self._network.to(self._device, memory_format=torch.channels_last)
+        named = dict(self._network.named_parameters())
+        inner = [name for name, value in named.items() if value.ndim == 4 and name.split(".")[0] != "heat"]
+        self._matrices = [named.pop(name) for name in inner]
+        self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
+        self._adam = torch.optim.AdamW(named.values(), OTHER_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self._checkpoint, self._total_steps, self.step = checkpoint, total_steps, 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, self._device)
+            self._network.load_state_dict(saved["network"])
+            self._adam.load_state_dict(saved["adam"])
+            self._momenta, self.step = saved["momenta"], saved["step"]
+
+    def train(self, batches: Batches, until: int) -> None:
+        errors, started = [], time.monotonic()
+        while self.step < until:
+            batch = {key: torch.from_numpy(value).to(self._device) for key, value in batches.batch(self.step, BATCH).items()}
+            with torch.autocast(self._device.type, torch.bfloat16):
+                outputs = self._network(batch["patch"])
+            loss, error = landmark_loss(*outputs, batch)
+            self._network.zero_grad()
+            loss.backward()
+            self._update()
+            self.step += 1
+            errors.append(error)
+            if self.step % CHECKPOINT_STEPS == 0 or self.step == until:
+                rate = len(errors) * BATCH / (time.monotonic() - started)
+                print(f"step {self.step}: {sum(errors) / len(errors):.3f} px, {rate:.0f} images/s", flush=True)
+                self._save()
+                errors, started = [], time.monotonic()
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        share = min((self.step + 1) / WARM_UP_STEPS, 1, (1 - self.step / self._total_steps) / DECAY_SHARE)
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0)
+        self._adam.param_groups[0]["lr"] = OTHER_RATE * share
+        self._adam.step()
+        for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
+            assert matrix.grad is not None
+            momentum.lerp_(matrix.grad, 0.07)
+            direction = _orthogonalised(matrix.grad.lerp(momentum, 0.93).flatten(1))
+            matrix.mul_(1 - 0.02 * MATRIX_RATE * share).sub_(direction.view(matrix.shape), alpha=MATRIX_RATE * share)
+
+    def _save(self) -> None:
+        state = {"network": self._network.state_dict(), "adam": self._adam.state_dict(), "momenta": self._momenta}
+        torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
+        partial.replace(self._checkpoint)
+
+    def export(self, path: Path) -> None:
+        network = copy.deepcopy(self._network).to("cpu", memory_format=torch.contiguous_format).eval()
+        names = ["patches", "points", "sigma", "face_logit"]
+        torch.onnx.export(
+            network,
+            (torch.zeros(2, PATCH_SIZE, PATCH_SIZE, 3, dtype=torch.uint8),),
+            path,
+            input_names=names[:1],
+            output_names=names[1:],
+            dynamic_axes={name: {0: "batch"} for name in names},
+            dynamo=False,  # the newer exporter writes source paths into the file
+        )
+
+
+def landmark_loss(points: Tensor, sigma: Tensor, logit: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, float]:
+    """The loss, and the mean error of the inner 51 points.
+
+    The Gaussian log-likelihood trains the sigmas alone. Left to train the points too, it gives up on the hard ones.
+    """
+    faces = batch["is_face"] > 0
+    offset, sigma, label_sigma = (points - batch["points"])[faces], sigma[faces], batch["sigma"][faces]
+    squared = offset[:, :, :2].square().sum(dim=2)
+    distance = (squared + 0.01).sqrt()
+    placing = (distance / (label_sigma * (sigma.detach() + 0.5).sqrt())).mean()
+    variance = sigma.square() + (0.5 * label_sigma).square()
+    likelihood = (variance.log() + (squared.detach() / (2 * variance)).clamp(max=20)).mean()
+    depth = functional.smooth_l1_loss(offset[:, :, 2], torch.zeros_like(squared))
+    face = functional.binary_cross_entropy_with_logits(logit, batch["is_face"])
+    return placing + 0.2 * likelihood + 0.25 * depth + face, float(distance.detach()[:, 17:68].mean())
+
+
+def _orthogonalised(gradient: Tensor) -> Tensor:
+    """Newton–Schulz steps that bring every singular value near 1."""
+    matrix = (gradient / (gradient.norm() + 1e-12)).bfloat16()
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix.float()
