@@ -47,7 +47,7 @@ class Batches:
             if kind < 0.3:
                 turn = random.uniform(100, 260)
             elif kind < 0.55:
-                shift, zoom = random.uniform(-0.45, 0.45, 2), random.uniform(-1.7, -1.0)
+                shift, zoom = random.uniform(-0.3, 0.3, 2), random.uniform(-1.6, -0.75)
             else:
                 blank = True
         square = Square(x + shift[0] * side, y + shift[1] * side, side * np.exp(zoom), angle + turn)

@@ -32,7 +32,7 @@ def record_type() -> np.dtype[np.void]:
 
 def frame_of(points: Floats) -> Square:
     generic = generic_head()
-    return square_around(Similarity.fit(generic.vertices[generic.dense], points))
+    return square_around(Similarity.fit(generic.dense_points, points))
 
 
 def record(picture: Pixels, label: Label) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from enface.arrays import Floats, Pixels, ramp
 from enface.evaluation.datasets import Sample, fairface, london, pointing
-from enface.faces.detector import detect_close_up, detect_everywhere
+from enface.faces.detector import detect
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import LandmarkReader, Landmarks
 from enface.geometry.alignment import Similarity
@@ -77,7 +77,7 @@ def label_by_network(
         elif (found := _agreed(reader, pixels, random)) is None or not _plausible(sample, found):
             continue
         rough, points = found.photo_from_head, found.points[:, :2]
-        model, camera = generic.vertices[generic.dense], camera_facing(points, rough.scale)
+        model, camera = generic.dense_points, camera_facing(points, rough.scale)
         views.append(pose_from_rays(model, points, found.sigma**-2, camera, rough.rotation).view)
         kept.append(sample)
         sightings.append(Sighting(pixels, points, found.sigma))
@@ -95,7 +95,7 @@ def label_by_network(
 
 def _with_teacher(reader: LandmarkReader, pixels: Pixels, label: Label) -> Landmarks:
     generic = generic_head()
-    seen = Similarity.fit(generic.vertices[generic.dense], label.points)
+    seen = Similarity.fit(generic.dense_points, label.points)
     ours = Landmarks.mean([reader(pixels, square_around(seen), mirrored) for mirrored in (False, True)])
     theirs = label.sigma_mm * seen.scale
     share = (theirs**2 / (theirs**2 + (1.5 * ours.sigma) ** 2))[:, None]
@@ -104,10 +104,10 @@ def _with_teacher(reader: LandmarkReader, pixels: Pixels, label: Label) -> Landm
 
 
 def _agreed(reader: LandmarkReader, pixels: Pixels, random: np.random.Generator) -> Landmarks | None:
-    detections = [found for found in detect_everywhere(pixels) if found.score > 0.5] or detect_close_up(pixels)
+    detections = detect(pixels)
     if not detections:
         return None
-    square = max(detections, key=lambda found: found.square.side).square
+    square = detections[0].square
     for _ in range(2):
         square = square_around(reader(pixels, square).photo_from_head)
     copies = []

@@ -36,7 +36,7 @@ class LandmarkNetwork(nn.Module):
         self.middle_to_fine = nn.Sequential(_Residual(96, 1), _layer(96, 64, kernel=1))
         self.merge = _Residual(64, 1)
         self.heat = nn.Conv2d(64, points, 1)
-        self.local = nn.Parameter(torch.zeros(points, 64, 3))  # a shift in x and y, and the log of sigma
+        self.local = nn.Parameter(torch.zeros(points, 64, 3))  # a shift in x and y, and a term of sigma
         self.depth = nn.Linear(256, points)
         self.doubt = nn.Linear(256, points)
         self.face = nn.Linear(256, 1)
@@ -57,5 +57,5 @@ class LandmarkNetwork(nn.Module):
         with torch.autocast(patches.device.type, enabled=False):  # positions need more digits than bfloat16 has
             whole = whole.float()
             points = torch.cat([heat @ self.cells + local[:, :, :2], 8 * self.depth(whole)[:, :, None]], 2)
-            sigma = (0.2 * local[:, :, 2] + 0.2 * self.doubt(whole)).clamp(-3, 4).exp()
+            sigma = 0.2 + functional.softplus(0.3 * (local[:, :, 2] + self.doubt(whole)) + 1)
             return points, sigma, self.face(whole)[:, 0]

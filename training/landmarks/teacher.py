@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, Pixels, ramp
-from enface.faces.detector import detect_close_up, detect_everywhere
+from enface.faces.detector import detect
 from enface.faces.framing import camera_facing
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
@@ -62,11 +62,11 @@ def _network() -> LiteNetwork:
 
 
 def read_mesh(pixels: Pixels) -> Reading | None:
-    """The mesh of the largest face."""
-    detections = [found for found in detect_everywhere(pixels) if found.score > 0.5] or detect_close_up(pixels)
+    """The mesh of the surest face."""
+    detections = detect(pixels)
     if not detections:
         return None
-    square = max(detections, key=lambda found: found.square.side).square
+    square = detections[0].square
     for _ in range(2):
         points, _ = _run(pixels, square, 1)
         angle = math.degrees(math.atan2(*(points[263] - points[33])[1::-1]))

@@ -25,6 +25,7 @@ class Trainer:
 
     def __init__(self, checkpoint: Path, total_steps: int, seed: int) -> None:
         torch.manual_seed(seed)
+        torch.set_flush_denormal(True)  # sharp heat maps are full of them, and they are slow
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = LandmarkNetwork(len(generic_head().dense))
         self._network.to(self._device, memory_format=torch.channels_last)
@@ -92,7 +93,8 @@ class Trainer:
 def landmark_loss(points: Tensor, sigma: Tensor, logit: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, float]:
     """The loss, and the mean error of the inner 51 points.
 
-    The Gaussian log-likelihood trains the sigmas alone. Left to train the points too, it gives up on the hard ones.
+    The log-likelihood (Student's, with 8 degrees of freedom) trains the sigmas alone. Left to train the
+    points too, it gives up on the hard ones.
     """
     faces = batch["is_face"] > 0
     offset, sigma, label_sigma = (points - batch["points"])[faces], sigma[faces], batch["sigma"][faces]
@@ -100,7 +102,7 @@ def landmark_loss(points: Tensor, sigma: Tensor, logit: Tensor, batch: dict[str,
     distance = (squared + 0.01).sqrt()
     placing = (distance / (label_sigma * (sigma.detach() + 0.5).sqrt())).mean()
     variance = sigma.square() + (0.5 * label_sigma).square()
-    likelihood = (variance.log() + (squared.detach() / (2 * variance)).clamp(max=20)).mean()
+    likelihood = (variance.log() + 5 * (squared.detach() / (8 * variance)).log1p()).mean()
     depth = functional.smooth_l1_loss(offset[:, :, 2], torch.zeros_like(squared))
     face = functional.binary_cross_entropy_with_logits(logit, batch["is_face"])
     return placing + 0.2 * likelihood + 0.25 * depth + face, float(distance.detach()[:, 17:68].mean())

@@ -25,8 +25,9 @@ class Detection:
 
 
 class _BlazeFace:
-    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]]) -> None:
-        self._network, self._size = LiteNetwork(model), size
+    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]], toward_nose: float) -> None:
+        """`toward_nose` moves a box to the landmark network's frame, as a share of the way from ears to nose."""
+        self._network, self._size, self._toward_nose = LiteNetwork(model), size, toward_nose
         cells = [
             np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * size / cells - 0.5, each, axis=0)
             for cells, each in grids
@@ -43,6 +44,7 @@ class _BlazeFace:
         # Each row: the centre, the size, then both eyes, the nose, the mouth and both ears.
         rows = boxes[hits].reshape(-1, 8, 2)
         points = transformed(photo_from_patch, rows + self._anchors[hits, None])
+        points[:, 0] += self._toward_nose * (points[:, 4] - (points[:, 6] + points[:, 7]) / 2)
         sides = rows[:, 1, 0] * (tile.side / self._size)
         return list(_merged(points, sides, 1 / (1 + np.exp(-logits[hits, 0]))))
 
@@ -53,34 +55,32 @@ def _merged(points: Floats, sides: Floats, scores: Floats) -> Iterator[Detection
     while remaining[best := remaining.argmax()] > 0:
         near = np.abs(points[:, 0] - points[best, 0]).max(axis=1) <= 0.4 * abs(sides[best])
         share = remaining * near / (remaining @ near)
-        (x, y), _, right_eye, left_eye, _, mouth, _, _ = (share @ points.reshape(-1, 16)).reshape(8, 2).tolist()
-        # Eyes to mouth stays vertical at profile, where the line between the eyes has no direction.
-        down_x, down_y = mouth[0] - (right_eye[0] + left_eye[0]) / 2, mouth[1] - (right_eye[1] + left_eye[1]) / 2
-        angle = math.degrees(math.atan2(-down_x, down_y))
+        centre, _, right_eye, left_eye, _, mouth, right_ear, left_ear = share @ (points @ [1, 1j])
+        # The lines between the eyes and the ears vanish at profile, where eyes to mouth still gives the roll.
+        down = mouth - (right_eye + left_eye) / 2
+        angle = math.degrees(np.angle(left_eye - right_eye + 0.3 * (left_ear - right_ear) - 0.12j * down))
+        x, y = float(centre.real), float(centre.imag)
         yield Detection(Square(x, y, max(SQUARE_PER_BOX * float(share @ sides), 1.0), angle), float(scores[best]))
         remaining[near] = 0
 
 
 @cache
 def _far() -> _BlazeFace:
-    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)])
+    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], -0.1)
 
 
 @cache
 def _near() -> _BlazeFace:
-    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)])
+    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], 0.22)
 
 
-def detect_everywhere(pixels: Pixels, angle: float = 0.0) -> list[Detection]:
-    """Faces of most sizes, the surest first, in the photo turned by a multiple of 90°. Tiles may repeat one."""
-    found = [detection for tile in _tiles(pixels, angle) for detection in _far()(pixels, tile)]
-    return sorted(found, key=lambda detection: -detection.score)
-
-
-def detect_close_up(pixels: Pixels, angle: float = 0.0) -> list[Detection]:
-    """Faces that fill the frame, which the networks only see with a margin around them."""
+def detect(pixels: Pixels, angle: float = 0.0) -> list[Detection]:
+    """The surest first, in the photo turned by a multiple of 90°. One face may come more than once."""
     height, width = pixels.shape[:2]
-    return _near()(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * max(width, height), angle))
+    # A face that fills the frame is only seen with a margin around it.
+    found = _near()(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * max(width, height), angle))
+    found += [detection for tile in _tiles(pixels, angle) for detection in _far()(pixels, tile)]
+    return sorted(found, key=lambda detection: -detection.score)
 
 
 def _tiles(pixels: Pixels, angle: float) -> Iterator[Square]:

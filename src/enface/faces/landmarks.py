@@ -27,7 +27,7 @@ class Landmarks:
     @cached_property
     def photo_from_head(self) -> Similarity:
         generic = generic_head()
-        return Similarity.fit(generic.vertices[generic.dense], self.points, 1 / self.sigma)
+        return Similarity.fit(generic.dense_points, self.points, 1 / self.sigma)
 
     @classmethod
     def mean(cls, readings: Sequence["Landmarks"]) -> "Landmarks":

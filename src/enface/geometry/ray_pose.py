@@ -18,7 +18,7 @@ _COLD_STARTS = [Pose(yaw, pitch).rotation for yaw in (-60, 0, 60) for pitch in (
 @dataclass(frozen=True, eq=False)
 class RayPose:
     view: View
-    cost: float  # Eq. 3's ε², in mm²
+    cost: float  # Eq. 3's ε² over the squared distance, so that it measures the error in the photo
     iterations: int
     converged: bool
 
@@ -31,18 +31,20 @@ def pose_from_rays(
     start: Floats | None = None,
     tolerance_degrees: float = 0.005,
     max_iterations: int = 400,
+    frontal_pull: float = 0.0,
 ) -> RayPose:
     """Minimise Σ weight · |distance of R · model + t from its ray|² (Eq. 3).
 
     `model` is (N, 3) in mm, `points` (N, 2) in pixels and `weights` (N,), 0 where hidden.
-    `start` is a rotation near the answer, if one is known.
+    `start` is a rotation near the answer, if one is known. `frontal_pull`, in mm², adds that much
+    of the squared distance between the unit vectors along the head's z axis and along the line of sight.
     """
     if np.count_nonzero(weights) < MIN_POINTS or np.ptp(points[weights > 0], axis=0).max() == 0:
         raise BadArgumentError(f"a pose needs at least {MIN_POINTS} distinct visible points")
     problem = (np.ascontiguousarray(model, np.float64), camera.rays(points), weights.astype(np.float64))
     tolerance = np.radians(tolerance_degrees)
     solutions = [
-        solve_pose(*problem, np.ascontiguousarray(rotation, np.float64), tolerance, max_iterations)
+        solve_pose(*problem, np.ascontiguousarray(rotation, np.float64), frontal_pull, tolerance, max_iterations)
         for rotation in (_COLD_STARTS if start is None else [start])
     ]
     # A ray is a whole line, so an upside-down head behind the camera fits it too.
@@ -52,7 +54,7 @@ def pose_from_rays(
 
 @compiled
 def solve_pose(
-    model: Floats, rays: Floats, weights: Floats, rotation: Floats, tolerance: float, max_iterations: int
+    model: Floats, rays: Floats, weights: Floats, rotation: Floats, frontal_pull: float, tolerance: float, max_iterations: int
 ) -> tuple[Floats, Floats, float, int]:
     """Repeat the three linear stages, none of which can raise the cost. Returns R, t, cost and iterations."""
     weighted_rays = rays * weights.reshape(-1, 1)
@@ -88,8 +90,17 @@ def solve_pose(
                 for m in range(3):
                     covariance[k, m] += weights[j] * on_ray * centred[j, m]
         if step < tolerance or iterations == max_iterations:
-            return rotation, shift - rotation @ centre, cost, iterations
+            break
 
+        covariance[:, 2] += frontal_pull * shift / np.sqrt(shift @ shift)
         previous, rotation = rotation, np.ascontiguousarray(nearest_rotation(covariance))  # Eq. 8
         step = np.sqrt(((rotation - previous) ** 2).sum() / 2)
         iterations += 1
+
+    # Rays draw together toward the camera, so Eq. 3 puts a noisy face too near. Slide it to where the
+    # error in the photo is least; left alone, the bias makes an adapted model deeper at every pass.
+    along_rays = (rays * turned).sum(axis=1)
+    spread = weights @ ((turned * turned).sum(axis=1) - along_rays**2)
+    slide = spread / max(spread - cost, 1e-12)
+    shift *= slide
+    return rotation, shift - rotation @ centre, cost * slide / (shift @ shift), iterations

@@ -33,5 +33,5 @@ class Overlay:
 @cache
 def _kernel() -> Floats:
     generic = generic_head()
-    kernel: Floats = np.exp(-cdist(generic.vertices, generic.vertices[generic.dense]) / REACH_MM)
+    kernel: Floats = np.exp(-cdist(generic.vertices, generic.dense_points) / REACH_MM)
     return kernel

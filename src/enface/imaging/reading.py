@@ -58,6 +58,18 @@ def read_photo(source: PhotoLike) -> Photo:
         raise UnreadableImageError(cause) from error
 
 
+def looks_like_image(path: Path) -> bool:
+    """Whether a file begins as an image does, whatever it is called."""
+    _prepare_pillow()
+    try:
+        with Image.open(path, formats=FORMATS):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except Exception:  # as in `read_photo`
+        return False
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise _too_large()

@@ -33,6 +33,15 @@ class GenericHead:
         return self.vertices[self.landmarks]
 
     @cached_property
+    def dense_points(self) -> Floats:
+        return self.vertices[self.dense]
+
+    @cached_property
+    def dense_on_face(self) -> Indices:
+        """The places in `dense` of all but the ears' points."""
+        return np.flatnonzero(self.dense_points[:, 2] < 65)
+
+    @cached_property
     def dense_mirror(self) -> Indices:
         """Each dense point's twin, as a place in `dense`."""
         twins: Indices = (self.mirror[self.dense][:, None] == self.dense).argmax(axis=1)

@@ -1,0 +1,121 @@
+"""The single-view paper's face spaces (§II-B): 63 example heads, seen in each class of pose."""
+
+import io
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+
+from enface.arrays import Floats
+from enface.geometry.alignment import Similarity
+from enface.geometry.camera import View
+from enface.geometry.pose import Pose
+from enface.geometry.raster import rasterise
+from enface.head.made_up import SOFT_LIGHT, made_up_head
+from enface.head.rendering import TexturedMesh
+from enface.imaging.flow import optical_flow, warped
+from enface.imaging.lighting import without_shading
+from enface.imaging.warps import cut_patch
+from enface.models.fetch import cache_folder, write_to_cache
+from enface.models.generic_head import generic_head
+from enface.models.shipped import fingerprint
+from enface.progress import bar
+
+EXAMPLES = 63
+SIZE = (128, 128)
+PIXELS_PER_MM = 0.62
+CLASS_STEP, CLASS_LIMIT = 9, 45
+SHADING_SIGMA = 8.0
+FLOW_WEIGHT = 1.0  # of a pixel's displacement, against a standard deviation of its grey
+COMPONENTS = (slice(36, 42), slice(42, 48), slice(30, 36), slice(48, 60))  # the eyes, the nose and the mouth
+SPACES_VERSION = 1
+
+
+def pose_class(pose: Pose) -> Pose:
+    """The nearest of the 11 × 11 × 11 classes, 9° apart and within ±45°."""
+    angles = np.clip([pose.yaw, pose.pitch, pose.roll], -CLASS_LIMIT, CLASS_LIMIT)
+    return Pose(*(CLASS_STEP * round(angle / CLASS_STEP) for angle in angles))
+
+
+@cache
+def example_heads() -> list[TexturedMesh]:
+    return [made_up_head(seed) for seed in range(EXAMPLES)]
+
+
+@cache
+def example_surfaces() -> Floats:
+    return np.array([head.vertices for head in example_heads()])
+
+
+def component_centres(points: Floats) -> Floats:
+    return np.array([points[part, :2].mean(axis=0) for part in COMPONENTS])
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """What a photo is brought into correspondence with, in one class of pose."""
+
+    centres: Floats  # (4, 2)
+    mask: Floats
+    mean: Floats  # Eq. 2's R
+
+    def describe(self, grey: Floats, points: Floats) -> Floats:
+        """Align on the components, warp along the flow to the mean, and return the result with that flow.
+
+        The warp takes the shape out of the picture, and the flow is where it goes.
+        """
+        to_photo = Similarity.fit(self.centres, component_centres(points))
+        aligned = cut_patch(grey, np.column_stack([to_photo.scale * to_photo.rotation, to_photo.translation]), SIZE)
+        picture = without_shading(aligned.astype(np.float32), self.mask, SHADING_SIGMA)
+        flow = optical_flow(self.mean, picture)
+        inside = self.mask[::2, ::2] > 0.9
+        return np.append(warped(picture, flow)[::2, ::2][inside], FLOW_WEIGHT * flow[::2, ::2][inside])
+
+
+@dataclass(frozen=True, eq=False)
+class FaceSpace:
+    reference: Reference
+    origin: Floats
+    basis: Floats  # Eq. 4's B, a row for each eigenvector
+    spreads: Floats  # the singular value of each
+    mixtures: Floats  # (examples, eigenvectors): each eigenvector as a combination of the examples
+
+
+@lru_cache(maxsize=121)
+def face_space(yaw: float, pitch: float) -> FaceSpace:
+    """Roll only turns the picture, which the alignment undoes, so 121 spaces serve all 1,331 classes."""
+    version = f"{SPACES_VERSION}-{fingerprint('generic_head.npz', 'appearance.npz')}"
+    name = f"face-spaces-{version}/yaw{yaw:+.0f}_pitch{pitch:+.0f}.npz"
+    if not (cache_folder() / name).exists():
+        write_to_cache(name, _built(Pose(yaw, pitch)))
+    with np.load(cache_folder() / name) as file:
+        reference = Reference(file["centres"], file["mask"], file["mean"])
+        return FaceSpace(reference, file["origin"], file["basis"], file["spreads"], file["mixtures"])
+
+
+def _built(pose: Pose) -> bytes:
+    generic, mean_surface = generic_head(), example_surfaces().mean(axis=0)
+    view = View.framing(pose, np.array([0.0, -5.0, 20.0]), SIZE, PIXELS_PER_MM)
+    seen = rasterise(view.project(mean_surface), generic.triangles, SIZE)
+    bare = generic.is_face & (generic.vertices[:, 1] > -80) & (generic.vertices[:, 1] < 80)
+    on_face = seen.interpolate(bare[:, None].astype(np.float32), generic.triangles)[:, :, 0]
+    mask = np.asarray(cv2.GaussianBlur(on_face, (0, 0), 1.0), np.float32)
+
+    def grey(head: TexturedMesh, surface: Floats) -> Floats:
+        picture = TexturedMesh(surface, head.triangles, head.corner_uv, head.texture).render(view, SIZE, SOFT_LIGHT, 1)
+        return np.where(picture[:, :, 3] > 0, cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY), 128).astype(np.float32)
+
+    # The examples share a mesh, so morphing one to the reference is drawing it on the mean surface.
+    morphed = [without_shading(grey(head, mean_surface), mask, SHADING_SIGMA) for head in example_heads()]
+    reference = Reference(component_centres(view.project(mean_surface[generic.landmarks])), mask, np.mean(morphed, axis=0))
+    described = []
+    with bar(f"Building the face space at yaw {pose.yaw:.0f}°, pitch {pose.pitch:.0f}°", EXAMPLES) as advance:
+        for head in example_heads():
+            described.append(reference.describe(grey(head, head.vertices), view.project(head.vertices[generic.landmarks])))
+            advance(1)
+    origin = np.mean(described, axis=0)
+    mixtures, spreads, basis = np.linalg.svd(described - origin, full_matrices=False)  # Eq. 1
+    file = io.BytesIO()
+    np.savez(file, **vars(reference), origin=origin, basis=basis.astype(np.float16), spreads=spreads, mixtures=mixtures)
+    return file.getvalue()

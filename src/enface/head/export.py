@@ -1,0 +1,66 @@
+"""Writing a textured head as glTF, OBJ or PLY. All three have y up and face +z."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from enface.errors import BadArgumentError, UnwritableError
+from enface.head.rendering import TexturedMesh
+from enface.imaging.warps import sample
+
+FORMATS = (".glb", ".obj", ".ply")
+Y_UP = np.array([1.0, -1.0, -1.0])
+
+
+def check_head_path(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise BadArgumentError(f"{path.name} must end in one of {', '.join(FORMATS)}")
+
+
+def save_mesh(mesh: TexturedMesh, path: Path) -> None:
+    check_head_path(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for name, content in mesh_files(mesh, path.name).items():
+            path.with_name(name).write_bytes(content)
+    except OSError as error:
+        raise UnwritableError(f"can't write {path}: {error.strerror}") from error
+
+
+def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:
+    """The file of that name, and those that go beside it. glTF is in metres, and the others in mm."""
+    import trimesh
+    from trimesh.visual import TextureVisuals, material
+
+    suffix = Path(name).suffix.lower()
+    if suffix == ".ply":
+        uv = np.zeros((len(mesh.vertices), 2))
+        uv[mesh.triangles] = mesh.corner_uv
+        colours = sample(mesh.texture, uv[None] * mesh.texture.shape[1::-1] - 0.5)[0]
+        coloured = trimesh.Trimesh(mesh.vertices * Y_UP, mesh.triangles, vertex_colors=colours, process=False)
+        return {name: trimesh.exchange.ply.export_ply(coloured)}
+
+    # These formats give a vertex one texture coordinate, so those on the seam are doubled.
+    corners = np.column_stack([mesh.triangles.ravel(), mesh.corner_uv.reshape(-1, 2)])
+    distinct, triangles = np.unique(corners, axis=0, return_inverse=True)
+    source, picture = distinct[:, 0].astype(int), Image.fromarray(mesh.texture)
+    # An OBJ's references end at a space or a #. The suffix keeps the texture from replacing a photo.
+    stem = re.sub(r"[^\w.-]", "_", Path(name).stem)
+    surface = (
+        material.PBRMaterial("skin", baseColorTexture=picture, metallicFactor=0.0, roughnessFactor=0.9, doubleSided=True)
+        if suffix == ".glb"
+        else material.SimpleMaterial(picture, diffuse=[255] * 4, specular=[0, 0, 0, 255], name=f"{stem}_texture")
+    )
+    split = trimesh.Trimesh(
+        mesh.vertices[source] * Y_UP * (0.001 if suffix == ".glb" else 1),
+        triangles.reshape(-1, 3),
+        vertex_normals=mesh.normals[source] * Y_UP,
+        visual=TextureVisuals(np.column_stack([distinct[:, 1], 1 - distinct[:, 2]]), surface),
+        process=False,
+    )
+    if suffix == ".glb":
+        return {name: trimesh.exchange.gltf.export_glb(split, include_normals=True)}
+    text, beside = trimesh.exchange.obj.export_obj(split, return_texture=True, mtl_name=f"{stem}.mtl", header=None)
+    return {name: text.encode(), **beside}

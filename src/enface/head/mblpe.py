@@ -1,0 +1,206 @@
+"""Model-based linear pose estimation (multi-view paper, §3): a pose for each photo and one adapted model.
+
+The three layers take turns lowering one cost, so no pass can undo another's work:
+
+    Σ weight · |distance of R · (S · generic + local) + t from its ray|² / noise²
+        + |S − 1|² / spread² + |local|² / spread² + Σ turn² / spread²
+
+The paper has the first term alone, and drifts on noisy points. The last term is there because a flatter
+head that turns further fits almost equally well. Size and origin can't be seen, so they are held.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from enface.arrays import Floats, Indices, unit
+from enface.errors import BadArgumentError
+from enface.faces.face import Face
+from enface.geometry.camera import Camera, View
+from enface.geometry.ray_pose import RayPose, pose_from_rays
+from enface.geometry.rbf import rbf_matrix
+from enface.models.generic_head import generic_head
+
+OPEN_MOUTH_RATIO = 6.0
+BROWS_EYES_AND_NOSE = slice(17, 48)
+DEFORMATION_REACH_MM = 40.0
+MIN_NOISE_MM = 1.5  # a network's errors are smooth, so its residuals understate them
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """The model's points in one photo."""
+
+    points: Floats  # (N, 2) pixels
+    weights: Floats  # (N,) the paper's λ: 0 where a point is hidden or not rigid
+    camera: Camera
+    rotation: Floats | None = None  # a first guess, if there is one
+
+    @classmethod
+    def of(cls, face: Face) -> "Observation":
+        """The 68 points under the open-mouth rule: an open mouth takes the mouth and the jaw out of the rigid body."""
+        weights = face.weights
+        if mouth_is_open(face.landmarks.points):
+            upper = np.zeros(68)
+            upper[BROWS_EYES_AND_NOSE] = weights[BROWS_EYES_AND_NOSE]
+            weights = upper
+        if np.count_nonzero(weights > 0.01) < 8:  # nearly all is off the photo: the network's guesses must do
+            weights = weights + 0.01
+        return cls(face.points, weights, face.view.camera, face.view.rotation)
+
+
+@dataclass(frozen=True)
+class MblpeOptions:
+    scale_spread: float = 0.07
+    local_spread_mm: float = 5.0
+    turn_spread_degrees: float = 15.0
+    noise_mm: float | None = None  # the error of a point with weight 1; None measures it
+    max_passes: int = 40
+    max_scalings: int = 8
+    tolerance_mm: float = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class MblpeFit:
+    points: Floats  # (N, 3) the adapted model
+    scale: Floats  # (3,) the paper's S
+    views: list[View]
+    residuals: list[float]  # for each photo, the weighted root mean square error in pixels
+    costs: list[float]  # before the first outer pass, and after each
+    converged: bool
+
+
+def mouth_is_open(points: Floats) -> bool:
+    """The paper's rule. Give it points with depth, because a profile's mouth has no width in the photo."""
+    width, gap = np.linalg.norm(points[[48, 62]] - points[[54, 66]], axis=1)
+    return bool(width < OPEN_MOUTH_RATIO * gap)
+
+
+def fit_faces(faces: Sequence[Face]) -> MblpeFit:
+    """Adapt the generic head's 68 points to one person's faces."""
+    generic = generic_head()
+    return mblpe([Observation.of(face) for face in faces], generic.points, generic.dense_mirror[:68])
+
+
+def deformed_head(points: Floats) -> Floats:
+    """The whole mesh (V, 3) through the adapted 68 points, by radial basis functions (§3.3)."""
+    generic = generic_head()
+    return generic.vertices + _deformation() @ (points - generic.points)
+
+
+@cache
+def _deformation() -> Floats:
+    generic = generic_head()
+    return rbf_matrix(generic.points, generic.vertices, DEFORMATION_REACH_MM, affine=True)
+
+
+def mblpe(
+    observations: Sequence[Observation], generic: Floats, mirror: Indices, options: MblpeOptions | None = None
+) -> MblpeFit:
+    """`generic` is (N, 3), symmetric about x = 0, and `mirror` (N,) gives each point's twin."""
+    if not observations:
+        raise BadArgumentError("a head needs at least one photo")
+    options = options or MblpeOptions()
+    noise_mm = options.noise_mm or _measured_noise_mm(observations, generic, mirror)
+    scale_pull, local_pull = (noise_mm / options.scale_spread) ** 2, (noise_mm / options.local_spread_mm) ** 2
+    frontal_pull = float(noise_mm / np.radians(options.turn_spread_degrees)) ** 2
+    rays = np.array([seen.camera.rays(seen.points) for seen in observations])
+    weights = np.array([seen.weights for seen in observations], np.float64)
+    off_ray = weights[:, :, None, None] * (np.eye(3) - rays[:, :, :, None] * rays[:, :, None, :])
+    origin = generic.mean(axis=0)
+    centred = generic - origin
+    scale, local = np.ones(3), np.zeros_like(centred)
+
+    def model() -> Floats:
+        return origin + scale * centred + local
+
+    def posed(starts: Sequence[Floats | None]) -> list[RayPose]:
+        points = model()
+        return [
+            pose_from_rays(points, seen.points, seen.weights, seen.camera, start, 0.02, frontal_pull=frontal_pull)
+            for seen, start in zip(observations, starts, strict=True)
+        ]
+
+    def squared_distances() -> Floats:
+        return np.array([(pose.view.to_camera(origin) ** 2).sum() for pose in poses])
+
+    def quadratics() -> tuple[Floats, Floats]:
+        in_photo = (first_distances / squared_distances())[:, None, None, None]
+        return _quadratics(off_ray * in_photo, [pose.view for pose in poses])
+
+    def cost() -> float:
+        pulls = scale_pull * ((scale - 1) ** 2).sum() + local_pull * (local**2).sum()
+        turns = sum(2 - 2 * pose.view.rotation[:, 2] @ unit(pose.view.to_camera(origin)) for pose in poses)
+        pulls += frontal_pull * turns
+        return float(first_distances @ [pose.cost for pose in poses] + pulls)
+
+    poses = posed([seen.rotation for seen in observations])
+    first_distances = squared_distances()  # they turn errors in the photos into mm on the face
+    costs, converged = [cost()], False
+    while len(costs) <= options.max_passes and not converged:
+        before, kept = model(), (scale, local, poses)
+        for _ in range(options.max_scalings):
+            previous, scale = scale, _scaled(*quadratics(), centred, origin + local, scale_pull)
+            poses = posed([pose.view.rotation for pose in poses])
+            if np.abs((scale - previous) * centred).max() < 3 * options.tolerance_mm:
+                break
+        local = _local(*quadratics(), centred, origin + scale * centred, mirror, local_pull)
+        poses = posed([pose.view.rotation for pose in poses])
+        if cost() > costs[-1]:  # the inner layer's own tolerance has been reached
+            scale, local, poses = kept
+        costs.append(cost())
+        converged = bool(np.abs(model() - before).max() < options.tolerance_mm)
+
+    views = [pose.view for pose in poses]
+    residuals = [
+        float(np.sqrt(np.average(((view.project(model())[:, :2] - seen.points) ** 2).sum(axis=1), weights=seen.weights)))
+        for view, seen in zip(views, observations, strict=True)
+    ]
+    return MblpeFit(model(), scale, views, residuals, costs, converged)
+
+
+def _measured_noise_mm(observations: Sequence[Observation], generic: Floats, mirror: Indices) -> float:
+    """What a short and loosely held fit can't explain, over the freedom that it leaves."""
+    loose = mblpe(observations, generic, mirror, MblpeOptions(noise_mm=2.0, max_passes=2))
+    squares = sum(
+        (residual / view.pixels_per_mm) ** 2 * seen.weights.sum()
+        for residual, view, seen in zip(loose.residuals, loose.views, observations, strict=True)
+    )
+    measurements = sum(2 * np.count_nonzero(seen.weights) - 6 for seen in observations)
+    return max(float(np.sqrt(squares / max(measurements - 1.3 * len(generic), measurements / 4))), MIN_NOISE_MM)
+
+
+def _quadratics(off_ray: Floats, views: Sequence[View]) -> tuple[Floats, Floats]:
+    """With the poses held, point j at v costs vᵀ H v − 2 bᵀ v and a constant. Returns H (N, 3, 3) and b (N, 3).
+
+    These are Eq. 10 and 14 with each depth at its best (Eq. 7) instead of its last value.
+    """
+    rotations = np.array([view.rotation for view in views])[:, None]
+    translations = np.array([view.translation for view in views])[:, None, :, None]
+    turned_back = rotations.transpose(0, 1, 3, 2) @ off_ray
+    return (turned_back @ rotations).sum(axis=0), -(turned_back @ translations).sum(axis=0)[:, :, 0]
+
+
+def _scaled(curvature: Floats, slope: Floats, centred: Floats, rest: Floats, pull: float) -> Floats:
+    """§3.2, Eq. 11 to 13: the best S for the model `S · centred + rest`, at the generic model's size."""
+    size = (centred**2).sum(axis=0)
+    system = np.zeros((4, 4))
+    system[:3, :3] = (centred[:, :, None] * curvature * centred[:, None, :]).sum(axis=0) + pull * np.eye(3)
+    system[3, :3] = system[:3, 3] = size
+    target = (centred * (slope - (curvature @ rest[:, :, None])[:, :, 0])).sum(axis=0) + pull
+    return np.linalg.solve(system, np.append(target, size.sum()))[:3]
+
+
+def _local(curvature: Floats, slope: Floats, centred: Floats, scaled: Floats, mirror: Indices, pull: float) -> Floats:
+    """§3.3, Eq. 15: the best symmetric offsets from the scaled model that neither move nor resize it."""
+    flip = np.array([-1.0, 1.0, 1.0])
+    slope = slope - (curvature @ scaled[:, :, None])[:, :, 0]
+    slope = (slope + slope[mirror] * flip) / 2
+    inverse = np.linalg.inv((curvature + curvature[mirror] * np.outer(flip, flip)) / 2 + pull * np.eye(3))
+    held = np.concatenate([centred[:, :, None], np.broadcast_to(np.eye(3)[:, 1:], (len(centred), 3, 2))], axis=2)
+    free, response = (inverse @ slope[:, :, None]).ravel(), (inverse @ held).reshape(-1, 3)
+    constraints = held.reshape(-1, 3).T
+    offsets: Floats = free - response @ np.linalg.solve(constraints @ response, constraints @ free)
+    return offsets.reshape(-1, 3)

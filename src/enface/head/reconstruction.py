@@ -1,0 +1,102 @@
+"""Faces -> a textured head."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from enface.arrays import Floats, ramp
+from enface.errors import BadArgumentError
+from enface.faces.face import Shot
+from enface.geometry.camera import Camera, View
+from enface.geometry.pose import Pose
+from enface.geometry.ray_pose import pose_from_rays
+from enface.head.dense_fit import DenseFit
+from enface.head.export import save_mesh
+from enface.head.mblpe import Observation, mblpe
+from enface.head.overlay import Overlay
+from enface.head.refine import Sighting, overlays_of, refine
+from enface.head.rendering import TexturedMesh, over
+from enface.head.single_view import recover_surface
+from enface.head.texture import bake_texture
+from enface.models.generic_head import generic_head
+
+TEXTURE_SIZE = 1024
+MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
+PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
+BACKDROP = 226
+MAX_PORTRAIT_SIZE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A textured head in mm. Photos don't show absolute size, so that comes from the prior."""
+
+    mesh: TexturedMesh
+    views: list[View]  # where the head is in each photo
+    seen_share: float  # of the surface; the rest is mirrored or filled in
+    face_seen_share: float
+
+    @property
+    def poses(self) -> list[Pose]:
+        return [view.pose for view in self.views]
+
+    def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
+        """A square portrait from any direction."""
+        if not (math.isfinite(yaw) and math.isfinite(pitch) and 16 <= size <= MAX_PORTRAIT_SIZE):
+            raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PORTRAIT_SIZE}")
+        view = View.framing(Pose(yaw, pitch), PORTRAIT_CENTRE, (size, size), size / PORTRAIT_MM, 1500.0)
+        fading = ramp(np.linspace(0, 1, size), 1.0, 0.92)[:, None, None]  # hides where the neck is cut
+        return Image.fromarray(over((self.mesh.render(view, (size, size)) * fading).astype(np.uint8), BACKDROP))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """`.glb` in metres; `.obj` with its material and texture, or `.ply` with colours, in mm."""
+        save_mesh(self.mesh, Path(path))
+
+
+def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
+    """MBLPE for a start, then the shape modes on the dense points and the outline, then the texture."""
+    generic = generic_head()
+    observations = [_observation(shot) for shot in shots]
+    adapted = mblpe(observations, generic.points, generic.dense_mirror[:68])
+    modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
+    shape = np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes @ (adapted.points - generic.points).ravel())
+    sightings = [_sighting(shot) for shot in shots]
+    fit = refine(sightings, DenseFit.starting_at(adapted.views, shape))
+
+    # The head wears the expression of the photo that gives it its eyes and mouth.
+    overlays = overlays_of(sightings, fit)
+    strain = [float(np.abs(generic.expression_offsets(each)[generic.landmarks]).mean()) for each in fit.expressions]
+    preference = [math.exp(-each) for each in strain]
+    chief = max(range(len(shots)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
+    preference[chief] *= 2
+    return _textured(fit.vertices_in(chief), overlays, texture_size, preference)
+
+
+def recover_head(shot: Shot, texture_size: int = TEXTURE_SIZE) -> Head:
+    """The single-view paper's head."""
+    vertices, seen, found = recover_surface(shot), _observation(shot), _sighting(shot)
+    view = pose_from_rays(vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation).view
+    return _textured(vertices, [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)], texture_size, [1.0])
+
+
+def _textured(vertices: Floats, overlays: Sequence[Overlay], size: int, preference: Sequence[float]) -> Head:
+    generic, texture = generic_head(), bake_texture(overlays, size, preference)
+    mesh = TexturedMesh(vertices, generic.triangles, generic.corner_uv, texture.pixels)
+    return Head(mesh, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
+
+
+def _observation(shot: Shot) -> Observation:
+    seen = Observation.of(shot.face)
+    if shot.focal is None or shot.focal / shot.face.pixels_per_mm < MIN_DISTANCE_MM:
+        return seen
+    width, height = shot.face.photo_size
+    return replace(seen, camera=Camera(shot.focal, ((width - 1) / 2, (height - 1) / 2)))
+
+
+def _sighting(shot: Shot) -> Sighting:
+    return Sighting(shot.pixels, shot.face.landmarks.points[:, :2], shot.face.landmarks.sigma)

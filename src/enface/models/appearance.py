@@ -1,0 +1,17 @@
+"""A small model of how heads are coloured: the mean texture of the training people and its main variations."""
+
+import numpy as np
+
+from enface.arrays import Floats, Pixels
+from enface.models.shipped import trained
+
+
+def appearance_modes() -> int:
+    return len(trained("appearance")["step"])
+
+
+def appearance_texture(weights: Floats) -> Pixels:
+    """The texture for standard normal weights. The model holds one half, and the other is its mirror image."""
+    model = trained("appearance")
+    half = model["mean"] + np.einsum("m,mhwc->hwc", (weights * model["step"]).astype(np.float32), model["modes"])
+    return np.clip(np.hstack([half, half[:, ::-1]]), 0, 255).astype(np.uint8)
