@@ -1,14 +1,26 @@
 """Every failure that enface reports. Each has a `code` that scripts can rely on."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EnfaceError(Exception):
     """The root of the tree. The message is one line, meant for the user."""
 
     code = "error"
 
+    def as_json(self) -> dict[str, object]:
+        return {"error": self.code, "message": str(self)}
+
 
 class PhotoError(EnfaceError):
     """One photo can't be used. The rest of a batch still can."""
+
+    def about(self, source: object, place: int) -> "PhotoError":
+        """The same error, saying which of several photos it is about."""
+        which = os.fspath(source) if isinstance(source, str | os.PathLike) else f"photo {place + 1}"
+        return type(self)(f"{which}: {self}")
 
 
 class UnreadableImageError(PhotoError):
@@ -19,6 +31,10 @@ class ImageTooLargeError(PhotoError):
     code = "image_too_large"
 
 
+class ClipTooLongError(PhotoError):
+    code = "clip_too_long"
+
+
 class NoFaceError(PhotoError):
     code = "no_face"
 
@@ -27,8 +43,12 @@ class SeveralFacesError(PhotoError):
     code = "several_faces"
 
 
-class DifferentPeopleError(EnfaceError):
+class DifferentPeopleError(PhotoError):
     code = "different_people"
+
+
+class AlreadyEnrolledError(EnfaceError):
+    code = "already_enrolled"
 
 
 class MissingModelError(EnfaceError):
@@ -61,3 +81,21 @@ class UnsupportedRateError(BadArgumentError):
 
 class UnwritableError(EnfaceError):
     code = "unwritable"
+
+
+class MissingDeviceError(EnfaceError):
+    code = "missing_device"
+
+
+class ConnectionLostError(EnfaceError):
+    """A database server or a cluster can't be reached."""
+
+    code = "connection_lost"
+
+
+@contextmanager
+def writing_to(path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnwritableError(f"can't write {path}: {error.strerror or error}") from error

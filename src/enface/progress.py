@@ -13,19 +13,30 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 _bars: "Progress | None" = None
-_jobs = os.cpu_count() or 1
+_jobs = _cores()
 
 
 def show_bars(bars: "Progress | None") -> None:
     global _bars
+    if _bars is not None:
+        _bars.stop()
     _bars = bars
 
 
-def set_jobs(jobs: int | None) -> None:
+def set_jobs(count: int | None) -> None:
     """Set the number of threads for batches. None is one for each core."""
     global _jobs
-    _jobs = jobs or os.cpu_count() or 1
+    _jobs = count or _cores()
+
+
+def jobs() -> int:
+    return _jobs
 
 
 @contextmanager

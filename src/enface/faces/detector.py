@@ -25,9 +25,10 @@ class Detection:
 
 
 class _BlazeFace:
-    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]], toward_nose: float) -> None:
-        """`toward_nose` moves a box to the landmark network's frame, as a share of the way from ears to nose."""
-        self._network, self._size, self._toward_nose = LiteNetwork(model), size, toward_nose
+    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]], forward: float, up: float) -> None:
+        """A box moves to the landmark network's frame by shares of ears to nose and of mouth to eyes."""
+        self._network, self._size = LiteNetwork(model), size
+        self._recentring = np.array([1, 0, up / 2, up / 2, forward, -up, -forward / 2, -forward / 2])
         cells = [
             np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * size / cells - 0.5, each, axis=0)
             for cells, each in grids
@@ -44,7 +45,7 @@ class _BlazeFace:
         # Each row: the centre, the size, then both eyes, the nose, the mouth and both ears.
         rows = boxes[hits].reshape(-1, 8, 2)
         points = transformed(photo_from_patch, rows + self._anchors[hits, None])
-        points[:, 0] += self._toward_nose * (points[:, 4] - (points[:, 6] + points[:, 7]) / 2)
+        points[:, 0] = self._recentring @ points
         sides = rows[:, 1, 0] * (tile.side / self._size)
         return list(_merged(points, sides, 1 / (1 + np.exp(-logits[hits, 0]))))
 
@@ -66,12 +67,12 @@ def _merged(points: Floats, sides: Floats, scores: Floats) -> Iterator[Detection
 
 @cache
 def _far() -> _BlazeFace:
-    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], -0.1)
+    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], forward=-0.1, up=0.0)
 
 
 @cache
 def _near() -> _BlazeFace:
-    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], 0.22)
+    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], forward=0.22, up=0.15)
 
 
 def detect(pixels: Pixels, angle: float = 0.0) -> list[Detection]:

@@ -69,6 +69,12 @@ class Face:
         start = found.photo_from_head.rotation
         return pose_from_rays(model, found.points[:, :2], found.sigma**-2, camera, start).view
 
+    def as_json(self, points: bool = False) -> dict[str, object]:
+        line: dict[str, object] = {"box": list(self.box), "pose": self.pose.as_json()}
+        if points:
+            line |= {"points": self.points.round(2).tolist(), "weights": self.weights.round(2).tolist()}
+        return line
+
     def __repr__(self) -> str:
         return f"Face(box={self.box}, pose={self.pose})"
 

@@ -1,7 +1,7 @@
 """photo -> faces: the detector proposes, and the landmark network confirms and measures."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from enface.arrays import Pixels
 from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
@@ -29,11 +29,12 @@ def find_shots(photo: PhotoLike) -> list[Shot]:
 
 def subject_of(photo: PhotoLike | Shot, face: int | None = None) -> Shot:
     """The face that a photo is of. `face` picks one, counting from 1 for the largest."""
-    if isinstance(photo, Shot):
-        return photo
+    return photo if isinstance(photo, Shot) else chosen(find_shots(photo), face)
+
+
+def chosen(shots: Sequence[Shot], face: int | None) -> Shot:
     if face is not None and face < 1:
         raise BadArgumentError("faces are counted from 1, the largest first")
-    shots = find_shots(photo)
     if not shots:
         raise NoFaceError("no face was found")
     if face is not None:

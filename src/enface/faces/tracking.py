@@ -17,6 +17,7 @@ from enface.imaging.video import Frame
 from enface.imaging.warps import Square, cut_patch
 
 SEARCH_EVERY_SECONDS = 0.4
+MAX_TRACK_SECONDS = 30  # a track is named when it ends, so this bounds the wait and the memory
 LOOK_SIZE = 24
 MIN_LIKENESS = 0.9  # the correlation between one frame's face and the next's
 CROSSING_DISTANCE = 0.55  # of a face's frame; any closer, and one face covers the other
@@ -25,6 +26,7 @@ CROSSING_DISTANCE = 0.55  # of a face's frame; any closer, and one face covers t
 @dataclass(frozen=True, eq=False)
 class _Track:
     number: int
+    started: float
     face: Face
     square: Square
     look: Floats
@@ -59,11 +61,16 @@ class Tracker:
         for face, square in zip(faces, squares, strict=True):
             look, before = _look(pixels, square), followed.get(face)
             crossing = any(_close(square, other) for other in squares if other is not square)
-            if before and before.crossing == crossing and look @ before.look > MIN_LIKENESS:
-                number = before.number
+            if (
+                before
+                and before.crossing == crossing
+                and look @ before.look > MIN_LIKENESS
+                and frame.time - before.started < MAX_TRACK_SECONDS
+            ):
+                number, started = before.number, before.started
             else:
-                number = next(self._numbers)
-            self._tracks.append(_Track(number, face, square, look, crossing))
+                number, started = next(self._numbers), frame.time
+            self._tracks.append(_Track(number, started, face, square, look, crossing))
         return [(track.number, track.face) for track in self._tracks]
 
 

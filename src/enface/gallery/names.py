@@ -1,12 +1,13 @@
-"""People's names: one spelling for each, and safe forms of it for files."""
+"""People's names: one spelling for each."""
 
 import re
 import unicodedata
 
 from enface.errors import BadArgumentError
+from enface.text import is_unprintable
 
 MAX_NAME_LENGTH = 200
-_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+MAX_CONSENT_LENGTH = 2000
 
 
 def clean_name(name: str) -> str:
@@ -21,11 +22,9 @@ def clean_name(name: str) -> str:
     return cleaned
 
 
-def is_unprintable(character: str) -> bool:
-    """Whether a character would act on a terminal, or on the text around it, instead of showing."""
-    return unicodedata.category(character) in ("Cc", "Cs") or unicodedata.bidirectional(character) in _REORDERING
-
-
-def file_stem(name: str) -> str:
-    """A name as one harmless part of a file name."""
-    return re.sub(r"[^\w\- ]", "_", name)[:50].strip(" -") or "person"
+def clean_consent(text: str | None) -> str | None:
+    """The same rules for the note of consent, which may be longer or absent."""
+    cleaned = unicodedata.normalize("NFC", " ".join((text or "").split()))
+    if len(cleaned) > MAX_CONSENT_LENGTH or any(map(is_unprintable, cleaned)):
+        raise BadArgumentError(f"consent must be plain text of at most {MAX_CONSENT_LENGTH} characters")
+    return cleaned or None

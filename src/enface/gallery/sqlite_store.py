@@ -30,8 +30,8 @@ CANT_WRITE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_BUSY", "
 
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
-        self.location, self._path = str(path), path.absolute()
-        self._lock = threading.RLock()
+        super().__init__(str(path))
+        self._path = path.absolute()
         self._connection: sqlite3.Connection | None = None
         self._made = False
         self._indexes: dict[tuple[str, int], KeyIndex] = {}
@@ -40,31 +40,12 @@ class SqliteStore(Store):
     def exists(self) -> bool:
         with self._lock, self._translated(writing=False):
             if not self._made and self._path.exists():
-                with self._transaction("BEGIN") as query:
-                    self._made = self._is_gallery(query)
-                    if self._made and self._path.stat().st_size < CHECKED_BYTES:
-                        self._made = False
-                        if query("PRAGMA quick_check(1)") != [("ok",)]:
-                            raise self._damaged()
-                        self._made = True
+                with self.reading() as query:
+                    made, small = self._is_gallery(query), self._path.stat().st_size < CHECKED_BYTES
+                    if made and small and query("PRAGMA quick_check(1)") != [("ok",)]:
+                        raise self._damaged()
+                    self._made = made
             return self._made
-
-    def reading(self) -> AbstractContextManager[Query]:
-        return self._transaction("BEGIN")
-
-    @contextmanager
-    def writing(self) -> Iterator[Query]:
-        if not self.exists():
-            with self._translated(writing=True), suppress(FileExistsError):
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-        with self._transaction("BEGIN IMMEDIATE") as query:
-            if not self._is_gallery(query):
-                self._path.chmod(0o600)  # it may have been left empty by something else, such as mktemp
-                query(f"PRAGMA application_id = {APPLICATION_ID}")
-                query(f"PRAGMA user_version = {FORMAT_VERSION}")
-                create_tables(query, KEYS, id="INTEGER PRIMARY KEY AUTOINCREMENT", bytes="BLOB")
-            yield query
 
     def nearest(self, model: str, band: int, key: Floats, count: int) -> list[int]:
         with self.reading() as query:
@@ -78,22 +59,15 @@ class SqliteStore(Store):
                 index.extend([template for template, _ in rows], keys.reshape(len(rows), -1))
         return index.nearest(key, count)
 
-    def backup(self, target: Path) -> None:
-        """A consistent copy, whatever is being written meanwhile. It appears whole or not at all."""
-        try:
-            with self._lock, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                copy = Path(scratch) / "copy"
-                copy.touch(0o600)
-                self._connected().execute("VACUUM INTO ?", [os.fsencode(copy)])
-                copy.replace(target)
-        except (OSError, sqlite3.Error) as error:
-            raise UnwritableError(f"can't write {target}: {getattr(error, 'strerror', error)}") from error
-
     def close(self) -> None:
         with self._lock:
             if self._connection is not None:
                 self._connection.close()
             self._connection, self._made, self._indexes = None, False, {}
+
+    def _keys(self, query: Query, template: int) -> Floats:
+        rows = query("SELECT key FROM keys WHERE template = ? ORDER BY band", template)
+        return np.array([np.frombuffer(key, "<f2") for (key,) in rows])
 
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None:
         for band, key in enumerate(keys):
@@ -138,14 +112,24 @@ class SqliteStore(Store):
             raise self._foreign()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Query]:
-        with self._lock, self._translated(writing=begin != "BEGIN"), self._connected() as connection:
+    def _transaction(self, writing: bool) -> Iterator[Query]:
+        with self._translated(writing):
+            if writing and not self.exists():
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileExistsError):
+                    os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
+            with self._connected() as connection:
 
-            def query(statement: str, *values: object) -> list[tuple[Any, ...]]:
-                return connection.execute(statement, values).fetchall()
+                def query(statement: str, *values: object) -> list[tuple[Any, ...]]:
+                    return connection.execute(statement, values).fetchall()
 
-            query(begin)
-            yield query
+                query("BEGIN IMMEDIATE" if writing else "BEGIN")
+                if writing and not self._is_gallery(query):
+                    self._path.chmod(0o600)  # it may have been left empty by something else, such as mktemp
+                    query(f"PRAGMA application_id = {APPLICATION_ID}")
+                    query(f"PRAGMA user_version = {FORMAT_VERSION}")
+                    create_tables(query, KEYS, id="INTEGER PRIMARY KEY AUTOINCREMENT", bytes="BLOB")
+                yield query
 
     @contextmanager
     def _translated(self, writing: bool) -> Iterator[None]:

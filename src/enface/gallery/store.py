@@ -1,9 +1,10 @@
 """The gallery's tables, and every query that SQLite and PostgreSQL share. docs/gallery.md gives the format."""
 
+import threading
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from typing import Any, TypeAlias
 
@@ -43,19 +44,14 @@ Query: TypeAlias = Callable[..., list[tuple[Any, ...]]]
 class Store(ABC):
     """Each method is one transaction, so a person is wholly there or not at all."""
 
-    location: str  # safe to show: it holds no password
+    def __init__(self, location: str) -> None:
+        self.location = location  # safe to show: it holds no password
+        self._lock = threading.RLock()
+        self._open: Query | None = None
 
     @abstractmethod
     def exists(self) -> bool:
         """False until the first write makes the gallery. Something else in its place is an error."""
-
-    @abstractmethod
-    def reading(self) -> AbstractContextManager[Query]:
-        """A transaction that sees one consistent state."""
-
-    @abstractmethod
-    def writing(self) -> AbstractContextManager[Query]:
-        """A transaction that waits for other writers, and makes the gallery if there is none."""
 
     @abstractmethod
     def nearest(self, model: str, band: int, key: Floats, count: int) -> list[int]:
@@ -65,11 +61,37 @@ class Store(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
+    def _transaction(self, writing: bool) -> AbstractContextManager[Query]: ...
+
+    @abstractmethod
+    def _keys(self, query: Query, template: int) -> Floats: ...
+
+    @abstractmethod
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None: ...
 
     @abstractmethod
     def _scrub(self) -> None:
         """Remove what deleted rows left behind, as far as this store can."""
+
+    def reading(self) -> AbstractContextManager[Query]:
+        """A transaction that sees one consistent state. Calls made inside it join it."""
+        return self._joined(writing=False)
+
+    def writing(self) -> AbstractContextManager[Query]:
+        """A transaction that waits for other writers, and makes the gallery if there is none."""
+        return self._joined(writing=True)
+
+    @contextmanager
+    def _joined(self, writing: bool) -> Iterator[Query]:
+        with self._lock:
+            if self._open is not None:
+                yield self._open
+                return
+            with self._transaction(writing) as self._open:
+                try:
+                    yield self._open
+                finally:
+                    self._open = None
 
     def revision(self) -> int:
         """A number that changes whenever a person does."""
@@ -146,6 +168,10 @@ class Store(ABC):
                 raise NameTakenError(f"{new} is already in the gallery")
             query("UPDATE people SET name = ?, revision = ? WHERE name = ?", new, _next_revision(query), old)
 
+    def has_expired(self) -> bool:
+        with self.reading() as query:
+            return bool(query("SELECT 1 FROM people WHERE expires < ? LIMIT 1", _today()))
+
     def erase(self, name: str | None = None) -> list[str]:
         """Erase everyone who has expired, and this person. Returns their names."""
         with self.writing() as query:
@@ -190,6 +216,18 @@ class Store(ABC):
         for _, checksum, numbers in rows:
             self._check(checksum, numbers)
         return {name: np.frombuffer(numbers, "<f4") for name, _, numbers in rows}
+
+    def templates_of(self, name: str) -> dict[str, Template]:
+        """One person's templates, by model."""
+        with self.reading() as query:
+            rows = query(
+                "SELECT templates.id, model, checksum, numbers FROM templates JOIN people ON people.id = person"
+                " WHERE name = ? ORDER BY model",
+                name,
+            )
+            for _, _, checksum, numbers in rows:
+                self._check(checksum, numbers)
+            return {model: Template(np.frombuffer(numbers, "<f4"), self._keys(query, row)) for row, model, _, numbers in rows}
 
     def _put_template(self, query: Query, person: int, model: str, template: Template) -> None:
         numbers = template.numbers.astype("<f4").tobytes()

@@ -41,6 +41,9 @@ class Pose:
         facing = math.cos(math.radians(self.yaw)) * math.cos(math.radians(self.pitch))
         return math.degrees(math.acos(facing))
 
+    def as_json(self) -> dict[str, float]:
+        return {angle: round(degrees, 1) + 0.0 for angle, degrees in vars(self).items()}
+
     def error_from(self, truth: "Pose") -> float:
         """The mean absolute difference of the three angles: the multi-view paper's Δθ."""
         differences = (self.yaw - truth.yaw, self.pitch - truth.pitch, self.roll - truth.roll)

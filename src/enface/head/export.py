@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from enface.errors import BadArgumentError, UnwritableError
+from enface.errors import BadArgumentError, writing_to
 from enface.head.rendering import TexturedMesh
 from enface.imaging.warps import sample
 
@@ -21,12 +21,10 @@ def check_head_path(path: Path) -> None:
 
 def save_mesh(mesh: TexturedMesh, path: Path) -> None:
     check_head_path(path)
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         for name, content in mesh_files(mesh, path.name).items():
             path.with_name(name).write_bytes(content)
-    except OSError as error:
-        raise UnwritableError(f"can't write {path}: {error.strerror}") from error
 
 
 def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:

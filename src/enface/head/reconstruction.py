@@ -45,6 +45,10 @@ class Head:
     def poses(self) -> list[Pose]:
         return [view.pose for view in self.views]
 
+    def as_json(self) -> dict[str, object]:
+        shares = {"seen_share": round(self.seen_share, 3), "face_seen_share": round(self.face_seen_share, 3)}
+        return {"poses": [pose.as_json() for pose in self.poses], **shares}
+
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
         """A square portrait from any direction."""
         if not (math.isfinite(yaw) and math.isfinite(pitch) and 16 <= size <= MAX_PORTRAIT_SIZE):
@@ -75,6 +79,17 @@ def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
     chief = max(range(len(shots)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
     preference[chief] *= 2
     return _textured(fit.vertices_in(chief), overlays, texture_size, preference)
+
+
+def spread_views(shots: Sequence[Shot], count: int) -> list[Shot]:
+    """The most frontal, and then in turn the one that looks furthest from those chosen."""
+    forward = np.array([shot.face.pose.rotation[2] for shot in shots])
+    chosen = [int(forward[:, 2].argmax())]
+    while len(chosen) < min(count, len(shots)):
+        likeness = (forward @ forward[chosen].T).max(axis=1)
+        likeness[chosen] = np.inf
+        chosen.append(int(likeness.argmin()))
+    return [shots[index] for index in chosen]
 
 
 def recover_head(shot: Shot, texture_size: int = TEXTURE_SIZE) -> Head:

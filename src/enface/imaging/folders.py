@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from enface.errors import BadArgumentError
 from enface.imaging.reading import looks_like_image
 from enface.imaging.video import is_video
 
@@ -27,8 +28,15 @@ def media_in(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return [path for path in _listed(folder) if path.is_dir()]
+def labelled_media(folder: Path) -> list[tuple[str, list[Path]]]:
+    """Each subfolder's name, with the photos and videos under it."""
+    try:
+        people = [path for path in _listed(folder) if path.is_dir() and not folder.resolve().is_relative_to(path.resolve())]
+    except OSError as error:
+        raise BadArgumentError(f"can't read the folder {folder}: {error.strerror}") from error
+    if not people:
+        raise BadArgumentError(f"{folder} must hold a folder of photos for each person")
+    return [(person.name, list(media_in([person]))) for person in people]
 
 
 def _listed(folder: Path) -> Iterator[Path]:

@@ -4,16 +4,17 @@ import io
 import math
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from enface.arrays import Array, Pixels
-from enface.errors import ImageTooLargeError, PhotoError, UnreadableImageError
+from enface.errors import BadArgumentError, ImageTooLargeError, PhotoError, UnreadableImageError
 
 MAX_PIXELS = 250_000_000
 # Pillow's other formats are not how people keep photos, and some of them run outside programs.
@@ -28,6 +29,7 @@ class Photo:
 
 
 PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Array | Photo
+Other = TypeVar("Other")
 
 
 def read_photo(source: PhotoLike) -> Photo:
@@ -56,6 +58,15 @@ def read_photo(source: PhotoLike) -> Photo:
     except Exception as error:  # decoders fail on damaged files in every way there is
         cause = getattr(error, "strerror", None) or f"the image is damaged ({' '.join(str(error).split())})"
         raise UnreadableImageError(cause) from error
+
+
+def as_list(photos: PhotoLike | Iterable[Other]) -> list[PhotoLike | Other]:
+    """One photo or several. A path, bytes and an array are iterable too, and are each one photo."""
+    several = isinstance(photos, Iterable) and not isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray)
+    listed = list(photos) if several else [photos]  # type: ignore[arg-type, list-item]
+    if not listed:
+        raise BadArgumentError("at least one photo is needed")
+    return listed  # type: ignore[return-value]
 
 
 def looks_like_image(path: Path) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from enface.arrays import Floats
-from enface.faces.face import Shot
+from enface.faces.face import Face, Shot
+from enface.methods.conditions import Condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +25,12 @@ class Template:
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    shot: Shot
+    face: Face
+    condition: Condition
     numbers: Floats  # in the method's own layout
     key: Floats  # (D,): the larger its dot product with a person's key, the likelier that person
     band: int = 0
+    crop: Shot | None = None  # for a method that looks at the pixels again for each candidate
 
 
 Matcher = Callable[[Probe], Floats]  # a score for each template, higher for a closer match

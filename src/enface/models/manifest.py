@@ -25,6 +25,9 @@ class ModelFile:
     sha256: str
     source: Wheel | Bzip2Download
 
+    def as_json(self) -> dict[str, object]:
+        return {"name": self.name, "purpose": self.purpose, "licence": self.licence, "sha256": self.sha256}
+
 
 MEDIAPIPE = ("mediapipe==0.10.21", "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3")
 

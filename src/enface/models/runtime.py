@@ -1,24 +1,97 @@
-"""Running ONNX networks. Each call takes one thread, and batches of photos share out the cores."""
+"""Running ONNX networks. On a CPU each call takes one thread; on a GPU the threads' calls are joined into batches."""
 
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from enface.arrays import Array
+from enface.errors import BadArgumentError, MissingDeviceError
+
+PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/performance.md says, or use --device cpu"
+
+Run = Callable[[Array], list[Array]]
+_device = "cpu"
+
+
+def use_device(device: str) -> None:
+    """Run the landmark and descriptor networks on "cpu" or "cuda" from now on."""
+    global _device
+    if device not in PROVIDERS:
+        raise BadArgumentError(f"the device must be one of {', '.join(PROVIDERS)}")
+    if device != "cpu":
+        import onnxruntime
+
+        if PROVIDERS[device] not in onnxruntime.get_available_providers():
+            raise MissingDeviceError(NO_GPU)
+        onnxruntime.preload_dlls()
+    _device = device
 
 
 class OnnxNetwork:
     """A network with one input, safe to call from several threads."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._runs: dict[str, Run] = {}
+        self._starting = threading.Lock()
+
+    def __call__(self, batch: Array) -> list[Array]:
+        if _device not in self._runs:
+            with self._starting:
+                if _device not in self._runs:
+                    self._runs[_device] = self._start(_device)
+        return self._runs[_device](batch)
+
+    def _start(self, device: str) -> Run:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        self._session: Any = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-        self.input: Any = self._session.get_inputs()[0]
+        # TF32 would keep three digits, and move the scores.
+        settings = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"} if device == "cuda" else {}
+        session: Any = onnxruntime.InferenceSession(str(self._path), options, [(PROVIDERS[device], settings)])
+        if session.get_providers()[0] != PROVIDERS[device]:  # it falls back to the CPU without an error
+            raise MissingDeviceError(NO_GPU)
+        entrance = session.get_inputs()[0]
+        name, fixed_batch = entrance.name, entrance.shape[0] == 1
+
+        def run(batch: Array) -> list[Array]:
+            parts = [session.run(None, {name: part}) for part in (batch[:, None] if fixed_batch else [batch])]
+            return parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+        return run if device == "cpu" else Batching(run)
+
+
+class Batching:
+    """Whichever thread gets the device next runs all the calls that are waiting, as one batch."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._waiting: list[tuple[Array, Future[list[Array]]]] = []
+        self._busy = threading.Lock()
 
     def __call__(self, batch: Array) -> list[Array]:
-        outputs: list[Array] = self._session.run(None, {self.input.name: batch})
-        return outputs
+        answer: Future[list[Array]] = Future()
+        self._waiting.append((batch, answer))
+        with self._busy:
+            if not answer.done():
+                self._serve([self._waiting.pop(0) for _ in range(len(self._waiting))])
+        return answer.result()
+
+    def _serve(self, calls: list[tuple[Array, Future[list[Array]]]]) -> None:
+        try:
+            outputs, start = self._run(np.concatenate([batch for batch, _ in calls])), 0
+        except Exception as error:
+            for _, answer in calls:
+                answer.set_exception(error)
+            return
+        for batch, answer in calls:
+            answer.set_result([output[start : start + len(batch)] for output in outputs])
+            start += len(batch)

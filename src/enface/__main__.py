@@ -1,0 +1,3 @@
+from enface.cli.main import main
+
+main()

@@ -1,0 +1,96 @@
+"""The application, and running it."""
+
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib import metadata
+from pathlib import Path
+
+import anyio
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartParser
+
+from enface.errors import BadArgumentError, EnfaceError
+from enface.gallery.gallery import Gallery
+from enface.progress import jobs
+from enface.web.api import router
+from enface.web.guard import MAX_BODY_BYTES, Guard, failure, is_loopback
+
+PAGE = Path(__file__).parent / "page"
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+PLACES_PER_JOB = 8
+MIN_TOKEN_LENGTH = 16
+STATUSES = {
+    "no_such_person": 404,
+    "name_taken": 409,
+    "already_enrolled": 409,
+    "image_too_large": 413,
+    **dict.fromkeys(("missing_model", "bad_model", "bad_gallery", "unwritable", "connection_lost"), 424),
+}
+
+
+def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
+    @asynccontextmanager
+    async def within_budget(_: FastAPI) -> AsyncIterator[None]:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = jobs()
+        yield
+
+    MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="enface", version=metadata.version("enface"), docs_url=None, redoc_url=None, lifespan=within_budget)
+    app.state.gallery = gallery
+    app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * jobs())
+    app.include_router(router)
+    # Held in memory, so that the page loads while every thread is busy with photos.
+    for file in PAGE.iterdir():
+        address = "/" if file.name == "index.html" else f"/{file.name}"
+        app.add_route(address, _Constant(file.read_bytes(), MEDIA_TYPES[file.suffix]).answer, include_in_schema=False)
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.exception_handler(EnfaceError)
+    async def refused(_: Request, error: EnfaceError) -> Response:
+        return failure(STATUSES.get(error.code, 422), error.code, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        problems = (f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors())
+        return failure(422, BadArgumentError.code, "; ".join(problems))
+
+    @app.exception_handler(HTTPException)
+    async def misdirected(_: Request, error: HTTPException) -> Response:
+        return failure(error.status_code, "bad_request", error.detail, dict(error.headers or {}))
+
+    return app
+
+
+class _Constant:
+    def __init__(self, content: bytes, media_type: str) -> None:
+        self._content, self._media_type = content, media_type
+
+    async def answer(self, _: Request) -> Response:
+        return Response(self._content, media_type=self._media_type)
+
+
+def run_server(gallery: Gallery, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
+    if not token and not is_loopback(host):
+        raise BadArgumentError(f"serving on {host} needs a token: set ENFACE_TOKEN, and see docs/web.md for TLS")
+    if token and (len(token) < MIN_TOKEN_LENGTH or not token.isascii()):
+        raise BadArgumentError(f"the token must be at least {MIN_TOKEN_LENGTH} ASCII characters")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise BadArgumentError(f"can't listen on {host} port {port}: {error.strerror}") from error
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        method = gallery.choice(None).name
+        shown = f"[{host}]" if ":" in host else host
+        announce(f"Serving {gallery.store.location} with {method} at http://{shown}:{listener.getsockname()[1]}/")
+        config = uvicorn.Config(create_app(gallery, token), access_log=False, log_level="warning", server_header=False)
+        uvicorn.Server(config).run([listener])
