@@ -16,7 +16,13 @@ from enface.models.shipped import TRAINED
 from enface.progress import in_parallel, set_jobs
 from training.landmarks.augment import Batches
 from training.landmarks.examples import Label, open_pool, photo_record, write_pool
-from training.landmarks.labels import Fitted, label_by_network, label_by_teacher, make_teacher, training_people
+from training.landmarks.labels import (
+    Fitted,
+    label_by_network,
+    label_by_teacher,
+    make_teacher,
+    training_people,
+)
 from training.landmarks.puppets import ArtistHead, BakedHead
 from training.landmarks.renders import rendered_record
 from training.landmarks.teacher import Teacher

@@ -41,7 +41,11 @@ class Batches:
         is_face, blank = random.random() > NOT_A_FACE_SHARE, False
         # A first pass is framed by the detector, and a second by the first.
         loose = 1.0 if random.random() < 0.4 else 0.35
-        shift, zoom, turn = random.normal(0, 0.07 * loose, 2), random.normal(0, 0.14 * loose), random.normal(0, 22 * loose)
+        shift, zoom, turn = (
+            random.normal(0, 0.07 * loose, 2),
+            random.normal(0, 0.14 * loose),
+            random.normal(0, 22 * loose),
+        )
         if not is_face:
             kind = random.random()
             if kind < 0.3:
@@ -57,7 +61,9 @@ class Batches:
             stored_from_patch = stored_from_patch @ np.array([[-1, 0, PATCH_SIZE - 1], [0, 1, 0], [0, 0, 1]])
             order = generic_head().dense_mirror
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        picture = cv2.warpAffine(stored["picture"], stored_from_patch, SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        picture = cv2.warpAffine(
+            stored["picture"], stored_from_patch, SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
         patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool == "renders")
         points = stored["points"][order] * np.float32(PATCH_SIZE / square.side)
         points[:, :2] = transformed(inverted(stored_from_patch), stored["points"][order, :2])
@@ -93,7 +99,9 @@ class Batches:
         if kind < 0.25:
             x, y = STORED_SIZE / 2 + random.choice([-1, 1], 2) * random.uniform(45, 80, 2)
             corner = Square(x, y, random.uniform(40, 90), random.uniform(0, 360)).photo_from_patch(192)
-            return cut_patch(self._any(random.choice(["london", "pointing", "fairface"]))["picture"], corner, size)[:, :, :3]
+            return cut_patch(self._any(random.choice(["london", "pointing", "fairface"]))["picture"], corner, size)[
+                :, :, :3
+            ]
         scene = np.full((*size, 3), random.uniform(0, 255) + random.normal(0, 25, 3), np.float32)
         for cells in (2, 5, 12, 30, 90)[: random.integers(1, 6)]:
             noise = random.normal(size=(cells, cells, 1)) + random.normal(0, 0.4, (cells, cells, 3))
@@ -119,7 +127,10 @@ class Batches:
         x, y = random.uniform(15, 113, 2)
         if kind < 0.08:  # a hand, in the face's own colour
             skin, angle = patch[58:72:3, 58:72:3].mean(axis=(0, 1)), random.uniform(0, 2 * np.pi)
-            along, across = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
+            along, across = (
+                np.array([np.cos(angle), np.sin(angle)]),
+                np.array([-np.sin(angle), np.cos(angle)]),
+            )
             for finger in range(random.integers(2, 6)):
                 tip = np.array([x, y + 15]) + across * 9 * finger + along * random.uniform(-6, 6)
                 ends = tip.astype(int).tolist(), (tip + 70 * along).astype(int).tolist()

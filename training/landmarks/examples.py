@@ -26,7 +26,11 @@ class Label:
 def record_type() -> np.dtype[np.void]:
     count = len(generic_head().dense)
     picture = ("picture", np.uint8, (STORED_SIZE, STORED_SIZE, 4))
-    labels = [("points", np.float32, (count, 3)), ("sigma_mm", np.float32, (count,)), ("square", np.float32, (4,))]
+    labels = [
+        ("points", np.float32, (count, 3)),
+        ("sigma_mm", np.float32, (count,)),
+        ("square", np.float32, (4,)),
+    ]
     return np.dtype([picture, *labels])
 
 
@@ -51,7 +55,10 @@ def photo_record(pixels: Pixels, label: Label) -> Array:
     picture = cv2.cvtColor(cut_patch(pixels, photo_from_patch, size), cv2.COLOR_RGB2RGBA)
     picture[:, :, 3] = cut_patch(np.full(pixels.shape[:2], 255, np.uint8), photo_from_patch, size, repeat_edge=False)
     points = np.column_stack(
-        [transformed(inverted(photo_from_patch), label.points[:, :2]), label.points[:, 2] * STORED_SIZE / side]
+        [
+            transformed(inverted(photo_from_patch), label.points[:, :2]),
+            label.points[:, 2] * STORED_SIZE / side,
+        ]
     )
     return record(np.asarray(picture, np.uint8), Label(points, label.sigma_mm))
 

@@ -96,7 +96,7 @@ def label_by_network(
 def _with_teacher(reader: LandmarkReader, pixels: Pixels, label: Label) -> Landmarks:
     generic = generic_head()
     seen = Similarity.fit(generic.dense_points, label.points)
-    ours = Landmarks.mean([reader(pixels, square_around(seen), mirrored) for mirrored in (False, True)])
+    ours = reader(pixels, square_around(seen)).averaged(reader(pixels, square_around(seen), mirrored=True))
     theirs = label.sigma_mm * seen.scale
     share = (theirs**2 / (theirs**2 + (1.5 * ours.sigma) ** 2))[:, None]
     points = label.points + share * (ours.points - label.points) * [1, 1, 0]
@@ -112,12 +112,13 @@ def _agreed(reader: LandmarkReader, pixels: Pixels, random: np.random.Generator)
         square = square_around(reader(pixels, square).photo_from_head)
     copies = []
     for copy in range(6):
-        x, y = [square.x, square.y] + random.normal(0, 0.025 * square.side, 2)
+        x, y = random.normal([square.x, square.y], 0.025 * square.side)
         jittered = Square(x, y, square.side * random.uniform(0.94, 1.06), square.angle + random.normal(0, 6))
         copies.append(reader(pixels, jittered, mirrored=copy % 2 == 1))
-    mean = Landmarks.mean(copies)
+    points, sigma = np.mean([copy.points for copy in copies], axis=0), np.mean([copy.sigma for copy in copies], axis=0)
+    mean = Landmarks(points, sigma, float(np.mean([copy.face_logit for copy in copies])))
     apart = np.mean([np.linalg.norm((copy.points - mean.points)[17:68, :2], axis=1) for copy in copies])
-    return mean if mean.face_logit > 0 and apart / mean.photo_from_head.scale < MAX_DISAGREEMENT_MM else None
+    return mean if mean.evidence > 0 and apart / mean.photo_from_head.scale < MAX_DISAGREEMENT_MM else None
 
 
 def _plausible(sample: Sample, found: Landmarks) -> bool:

@@ -60,7 +60,10 @@ class BakedHead:
         shape = own * self.shape + np.sqrt(1 - own**2) * random.normal(size=len(self.shape))
         extra = random.uniform(0, 0.6, len(self.expression)) * (random.random(len(self.expression)) < 0.04)
         vertices = generic.shaped(shape) + generic.expression_offsets(self.expression + extra)
-        return Posable(TexturedMesh(vertices, generic.triangles, generic.corner_uv, self.texture), vertices[generic.dense])
+        return Posable(
+            TexturedMesh(vertices, generic.triangles, generic.corner_uv, self.texture),
+            vertices[generic.dense],
+        )
 
 
 class ArtistHead:
@@ -78,7 +81,10 @@ class ArtistHead:
     def varied(self, random: np.random.Generator) -> Posable:
         weights = random.normal(0, random.uniform(0.2, 0.9), len(self._modes)).astype(np.float32)
         offsets, count = np.tensordot(weights, self._modes, 1), len(self._mesh.vertices)
-        return Posable(replace(self._mesh, vertices=self._mesh.vertices + offsets[:count]), self._points + offsets[count:])
+        return Posable(
+            replace(self._mesh, vertices=self._mesh.vertices + offsets[:count]),
+            self._points + offsets[count:],
+        )
 
 
 def register(mesh: TexturedMesh, teacher: Teacher) -> tuple[Floats, Floats]:
@@ -96,10 +102,14 @@ def register(mesh: TexturedMesh, teacher: Teacher) -> tuple[Floats, Floats]:
 
     placed = Similarity.fit(generic.points[OURS], pins)
     neutral = placed(generic.vertices)
-    rigid = [np.cross(axis, neutral) / 10 for axis in np.eye(3)] + [np.tile(10 * axis, (len(neutral), 1)) for axis in np.eye(3)]
+    rigid = [np.cross(axis, neutral) / 10 for axis in np.eye(3)] + [
+        np.tile(10 * axis, (len(neutral), 1)) for axis in np.eye(3)
+    ]
     modes = np.concatenate([generic.shape_modes, 0.1 * generic.expression_modes]) @ placed.rotation.T * placed.scale
     modes = np.concatenate([modes, rigid, neutral[None] / 20])
-    skin = np.flatnonzero((generic.vertices[:, 1] > -85) & (generic.vertices[:, 1] < 95) & (generic.vertices[:, 2] < 115))
+    skin = np.flatnonzero(
+        (generic.vertices[:, 1] > -85) & (generic.vertices[:, 1] < 95) & (generic.vertices[:, 2] < 115)
+    )
     vertices = neutral
     for reach_mm in (8, 6, 4, 3, 2, 2, 1.5, 1.5):
         nearest = nearest_on_surface(vertices[skin], mesh.vertices, mesh.triangles)
@@ -107,12 +117,18 @@ def register(mesh: TexturedMesh, teacher: Teacher) -> tuple[Floats, Floats]:
         target = nearest.on(mesh.vertices)
         agree = (normals * nearest.on(mesh.normals)).sum(axis=1) > 0.6
         weight = 0.5 * agree / (1 + ((target - vertices[skin]) ** 2).sum(axis=1) / reach_mm**2)
-        rows = np.vstack([
-            np.einsum("mvk,vk->vm", modes[:, skin], normals) * weight[:, None],
-            modes[:, generic.landmarks[OURS]].reshape(len(modes), -1).T,
-        ])
-        wanted = np.append(((target - neutral[skin]) * normals).sum(axis=1) * weight, pins - neutral[generic.landmarks[OURS]])
-        vertices = neutral + np.tensordot(np.linalg.solve(rows.T @ rows + np.eye(len(modes)), rows.T @ wanted), modes, 1)
+        rows = np.vstack(
+            [
+                np.einsum("mvk,vk->vm", modes[:, skin], normals) * weight[:, None],
+                modes[:, generic.landmarks[OURS]].reshape(len(modes), -1).T,
+            ]
+        )
+        wanted = np.append(
+            ((target - neutral[skin]) * normals).sum(axis=1) * weight, pins - neutral[generic.landmarks[OURS]]
+        )
+        vertices = neutral + np.tensordot(
+            np.linalg.solve(rows.T @ rows + np.eye(len(modes)), rows.T @ wanted), modes, 1
+        )
 
     points = vertices[generic.dense]
     surface = nearest_on_surface(points, mesh.vertices, mesh.triangles).on(mesh.vertices)

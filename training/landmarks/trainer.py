@@ -44,7 +44,9 @@ class Trainer:
     def train(self, batches: Batches, until: int) -> None:
         errors, started = [], time.monotonic()
         while self.step < until:
-            batch = {key: torch.from_numpy(value).to(self._device) for key, value in batches.batch(self.step, BATCH).items()}
+            batch = {
+                key: torch.from_numpy(value).to(self._device) for key, value in batches.batch(self.step, BATCH).items()
+            }
             with torch.autocast(self._device.type, torch.bfloat16):
                 outputs = self._network(batch["patch"])
             loss, error = landmark_loss(*outputs, batch)
@@ -72,7 +74,11 @@ class Trainer:
             matrix.mul_(1 - 0.02 * MATRIX_RATE * share).sub_(direction.view(matrix.shape), alpha=MATRIX_RATE * share)
 
     def _save(self) -> None:
-        state = {"network": self._network.state_dict(), "adam": self._adam.state_dict(), "momenta": self._momenta}
+        state = {
+            "network": self._network.state_dict(),
+            "adam": self._adam.state_dict(),
+            "momenta": self._momenta,
+        }
         torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
         partial.replace(self._checkpoint)
 

@@ -16,7 +16,9 @@ def enroll(
     folder: Annotated[Path | None, Option(metavar="DIR", help="Enrol each subfolder, under its name.")] = None,
     gallery: opt.GalleryAt = None,
     consent: Annotated[str | None, Option(metavar="TEXT", help="Why this person may be held.")] = None,
-    expires: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The last day on which they may be named.")] = None,
+    expires: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="The last day on which they may be named.")
+    ] = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
     method: opt.Method = None,
@@ -41,7 +43,9 @@ def enroll(
         else:
             raise BadArgumentError("give a NAME and photos, or --folder DIR")
         with Gallery(gallery, descriptor=descriptor) as opened:
-            for result in enroll_people(opened, people, EnrolOptions(opened.choice(method), *terms, face, force), scheduler):
+            for result in enroll_people(
+                opened, people, EnrolOptions(opened.choice(method), *terms, face, force), scheduler
+            ):
                 if isinstance(result, Failure):
                     output.failure(result.error, result.path)
                     continue
@@ -58,7 +62,12 @@ def list_people(gallery: opt.GalleryAt = None, as_json: opt.Json = False, as_csv
     with reporting(as_json, as_csv) as output, Gallery(gallery, must_exist=True) as opened:
         people = opened.people()
         width = max((cell_len(person.name) for person in people), default=0)
-        output.columns = [Column("name", max(width, 4)), Column("photos", 6, 0), Column("expires", 10), Column("consent")]
+        output.columns = [
+            Column("name", max(width, 4)),
+            Column("photos", 6, 0),
+            Column("expires", 10),
+            Column("consent"),
+        ]
         for person in people:
             output.result(person.as_json())
         if not people:
@@ -107,12 +116,18 @@ def backup(file: Path, gallery: opt.GalleryAt = None, as_json: opt.Json = False)
 
 
 def copy(
-    source: Annotated[str, Argument(metavar="FROM")], target: Annotated[str, Argument(metavar="TO")], as_json: opt.Json = False
+    source: Annotated[str, Argument(metavar="FROM")],
+    target: Annotated[str, Argument(metavar="TO")],
+    as_json: opt.Json = False,
 ) -> None:
     """Copy everyone from one gallery to another, file or PostgreSQL."""
     from enface.gallery.gallery import Gallery
     from enface.gallery.handover import copy_people
 
-    with reporting(as_json) as output, Gallery(source, must_exist=True) as origin, Gallery(target) as destination:
+    with (
+        reporting(as_json) as output,
+        Gallery(source, must_exist=True) as origin,
+        Gallery(target) as destination,
+    ):
         copied = copy_people(origin.store, destination.store)
         output.result({"copied": copied}, f"Copied {copied} people to {destination.store.location}.")

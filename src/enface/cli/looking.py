@@ -37,7 +37,12 @@ def identify(
     from enface.gallery.gallery import Gallery, check_question
     from enface.tasks.batches import identify_files
 
-    verdict = [Column("name", 18, absent="unknown"), Column("score", 6, 2), Column("threshold", 9, 2), Column("method", 11)]
+    verdict = [
+        Column("name", 18, absent="unknown"),
+        Column("score", 6, 2),
+        Column("threshold", 9, 2),
+        Column("method", 11),
+    ]
     with reporting(as_json, as_csv, [*verdict, *ANGLES, *WHERE]) as output:
         opt.use_machine(jobs, device)
         check_question(false_accept_rate, top)
@@ -80,10 +85,13 @@ def verify(
 
     with reporting(as_json) as output:
         opt.use_machine(jobs, device)
-        verdict = verifying.verify(first, second, method=method, false_accept_rate=false_accept_rate, descriptor=descriptor)
+        verdict = verifying.verify(
+            first, second, method=method, false_accept_rate=false_accept_rate, descriptor=descriptor
+        )
         answer = "The same person" if verdict.same else "Not shown to be the same person"
         output.result(
-            verdict.as_json(), f"{answer}: score {verdict.score:.2f}, threshold {verdict.threshold:.2f}, {verdict.method}"
+            verdict.as_json(),
+            f"{answer}: score {verdict.score:.2f}, threshold {verdict.threshold:.2f}, {verdict.method}",
         )
 
 
@@ -143,7 +151,10 @@ def _media(paths: list[Path]) -> list[Path]:
 
 
 def _report(
-    output: Output, results: Iterator["PhotoResult[Any] | VideoResult[Any] | Failure"], draw: Path | None, points: bool
+    output: Output,
+    results: Iterator["PhotoResult[Any] | VideoResult[Any] | Failure"],
+    draw: Path | None,
+    points: bool,
 ) -> None:
     from enface.tasks.batches import Failure, PhotoResult
     from enface.tasks.drawing import Drawings

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,7 +12,7 @@ import typer
 from enface.cli import keeping, looking, project
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "enroll": keeping.enroll,
     "identify": looking.identify,
     "verify": looking.verify,

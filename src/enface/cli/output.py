@@ -83,7 +83,9 @@ def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = (
         from rich.progress import Progress
 
         # A bar on the same terminal as the results has to lift them above itself.
-        bars = Progress(console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty())
+        bars = Progress(
+            console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        )
         show_bars(bars)
     try:
         yield output

@@ -25,7 +25,9 @@ class SetName(StrEnum):
 def serve(
     host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
-    token: Annotated[str | None, Option(envvar="ENFACE_TOKEN", help="What clients must send as their Bearer token.")] = None,
+    token: Annotated[
+        str | None, Option(envvar="ENFACE_TOKEN", help="What clients must send as their Bearer token.")
+    ] = None,
     gallery: opt.GalleryAt = None,
     descriptor: opt.Descriptor = None,
     jobs: opt.Jobs = None,
@@ -50,7 +52,12 @@ def demo(
     """Enrol, identify, and draw it all in one picture. Your gallery is not touched."""
     from enface.tasks.demo import run_demo
 
-    columns = [Column("name", 14, absent="unknown"), Column("score", 6, 2), Column("threshold", 9, 2), Column("yaw", 6, 1)]
+    columns = [
+        Column("name", 14, absent="unknown"),
+        Column("score", 6, 2),
+        Column("threshold", 9, 2),
+        Column("yaw", 6, 1),
+    ]
     with reporting(as_json, columns=[*columns, Column("method", 11), Column("shows")]) as output:
         opt.use_machine(jobs)
         for result in run_demo(folder, target, method):
@@ -77,7 +84,9 @@ def models(as_json: opt.Json = False) -> None:
 def evaluate(
     name: Annotated[SetName, Argument(metavar="SET", help=f"One of {', '.join(SetName)}.")],
     folder: Annotated[Path | None, Argument(metavar="DIR", help="The data; synthetic needs none.")] = None,
-    target: Annotated[Path | None, Option("--output", "-o", metavar="REPORT_DIR", help="Write JSON and HTML here.")] = None,
+    target: Annotated[
+        Path | None, Option("--output", "-o", metavar="REPORT_DIR", help="Write JSON and HTML here.")
+    ] = None,
     method: Annotated[list[opt.MethodName] | None, Option(help="Only this method; may be repeated.")] = None,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
@@ -87,7 +96,13 @@ def evaluate(
     """Run a benchmark protocol, or one on your own folders."""
     from enface.evaluation.run import run_evaluation
 
-    columns = [Column("method", 22), Column("value", 8, 2), Column("unit", 4), Column("interval", 16), Column("measure")]
+    columns = [
+        Column("method", 22),
+        Column("value", 8, 2),
+        Column("unit", 4),
+        Column("interval", 16),
+        Column("measure"),
+    ]
     with reporting(as_json, columns=columns) as output:
         opt.use_machine(jobs, device)
         for figure in run_evaluation(name, folder, target, method, descriptor).figures:

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,17 @@ class Sample:
     pan: int = 0
     tilt: int = 0
     groups: tuple[str, ...] = ()  # FairFace's annotators' labels, for reporting errors alone
+
+    @property
+    def is_mugshot(self) -> bool:
+        """The one frontal photo that London's and Pointing'04's people are enrolled from."""
+        return self.view == "neutral_front" or (self.series == 1 and self.pan == self.tilt == 0)
+
+    @property
+    def in_three_photos(self) -> bool:
+        """The mugshot and a three-quarter view of each side."""
+        side = self.view.startswith("neutral") and "3quarter" in self.view
+        return self.is_mugshot or side or (self.series == 1 and self.tilt == 0 and abs(self.pan) == 45)
 
 
 def london(data: Path) -> list[Sample]:
@@ -59,6 +72,13 @@ def valid_heads(data: Path) -> list[Sample]:
     return [
         Sample(path, f"valid {path.stem}", "_3" not in path.stem) for path in files_of(data, "heads/valid", "*.glb")
     ]
+
+
+def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+    people = defaultdict(list)
+    for sample in samples:
+        people[sample.person].append(sample)
+    return dict(sorted(people.items()))
 
 
 def files_of(data: Path, name: str, pattern: str) -> list[Path]:

@@ -1,12 +1,14 @@
 """The three experiments of the multi-view paper's §6.1, with its parameters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from enface.arrays import Floats, Indices
+from enface.evaluation.results import Chart, Evaluation, Figure
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
@@ -15,13 +17,42 @@ from enface.models.generic_head import generic_head
 from enface.progress import bar
 
 # The paper's figure of its 25 points is lost: brows, eyes and nose, then jaw and mouth, as its text describes.
-PAPER_POINTS = [17, 21, 22, 26, 36, 39, 42, 45, 37, 44, 41, 46, 30, 31, 35, 33, 0, 16, 4, 12, 48, 62, 66, 54, 8]
+PAPER_POINTS = [
+    17,
+    21,
+    22,
+    26,
+    36,
+    39,
+    42,
+    45,
+    37,
+    44,
+    41,
+    46,
+    30,
+    31,
+    35,
+    33,
+    0,
+    16,
+    4,
+    12,
+    48,
+    62,
+    66,
+    54,
+    8,
+]
 DISTANCE = 2000.0
 CAMERA = Camera(10.0 * 256 / 2, (127.5, 127.5))  # f = 10, with a 2 × 2 plane digitised to 256 × 256
 SETTINGS = (((1.0, 0.9, 1.1), 3.0), ((1.0, 0.85, 1.15), 5.0), ((1.0, 0.8, 1.2), 7.0))
+Setting = tuple[tuple[float, float, float], float]  # S and σ3d
+VIEW_COUNTS, NOISES = (1, 2, 3, 4, 6, 8), [float(sigma) for sigma in range(9)]
 WIDE, USUAL = Pose(50, 50, 50), Pose(40, 30, 20)
 
 
+@cache
 def paper_model() -> tuple[Floats, Indices]:
     """The 25 points and each one's twin. The paper's head is 170 × 270 units, about the size of ours in mm."""
     generic = generic_head()
@@ -70,41 +101,63 @@ def normalised_distance(target: Floats, source: Floats) -> float:
     return float(best.fun / np.linalg.norm(target, axis=1).sum())
 
 
-def evaluate_synthetic(faces: int = 100, seed: int = 0) -> dict[str, Any]:
-    random, (model, mirror) = np.random.default_rng(seed), paper_model()
+def pose_error(random: np.random.Generator, setting: Setting, views: int) -> float:
+    scene = Scene.draw(random, *setting, views)
+    return scene.pose_error(mblpe(scene.observations, *paper_model()))
 
-    def pose_error(scale: tuple[float, float, float], sigma_3d: float, views: int) -> float:
-        scene = Scene.draw(random, scale, sigma_3d, views)
-        return scene.pose_error(mblpe(scene.observations, model, mirror))
 
-    def distances(sigma_3d: float) -> tuple[float, float]:
-        scene = Scene.draw(random, SETTINGS[2][0], sigma_3d, 4)
-        adapted = mblpe(scene.observations, model, mirror).points
-        return normalised_distance(scene.face, adapted), normalised_distance(scene.face, model)
+def model_distances(random: np.random.Generator, sigma_3d: float) -> tuple[float, float]:
+    """The adapted model's, and the generic one's."""
+    scene, (model, mirror) = Scene.draw(random, SETTINGS[2][0], sigma_3d, 4), paper_model()
+    adapted = mblpe(scene.observations, model, mirror).points
+    return normalised_distance(scene.face, adapted), normalised_distance(scene.face, model)
 
-    def new_view_error(sigma_2d: float) -> float:
-        scale = (1.0, random.uniform(0.8, 1.2), random.uniform(0.8, 1.2))
-        scene = Scene.draw(random, scale, random.uniform(0, 8), 5, sigma_2d, USUAL)
-        adapted, new = mblpe(scene.observations[:4], model, mirror).points, scene.observations[4]
-        found = pose_from_rays(adapted, new.points, new.weights, CAMERA).view.rotation
-        return Pose.from_rotation(found).error_from(scene.poses[4])
 
-    view_counts, noises = (1, 2, 3, 4, 6, 8), range(9)
-    with bar("Fitting synthetic faces", len(SETTINGS) * len(view_counts) + 2 * len(noises)) as advance:
+def new_view_error(random: np.random.Generator, sigma_2d: float) -> float:
+    scale = (1.0, random.uniform(0.8, 1.2), random.uniform(0.8, 1.2))
+    scene = Scene.draw(random, scale, random.uniform(0, 8), 5, sigma_2d, USUAL)
+    adapted, new = mblpe(scene.observations[:4], *paper_model()).points, scene.observations[4]
+    return Pose.from_rotation(pose_from_rays(adapted, new.points, new.weights, CAMERA).view.rotation).error_from(
+        scene.poses[4]
+    )
 
-        def mean_of(trial: Any, *arguments: Any) -> Any:
+
+def synthetic(faces: int = 100) -> Evaluation:
+    random = np.random.default_rng(0)
+    evaluation = Evaluation(f"The three experiments of the multi-view paper's §6.1, with {faces} faces for each point.")
+    with bar("Fitting synthetic faces", len(SETTINGS) * len(VIEW_COUNTS) + 2 * len(NOISES)) as advance:
+
+        def figure(measure: str, method: str, values: Iterable[float], unit: str) -> float:
+            evaluation.figures.append(
+                Figure.mean_of(measure, method, [(str(n), v) for n, v in enumerate(values)], unit)
+            )
+            return evaluation.figures[-1].value
+
+        by_views, adapted, generic, new_view = {}, [], [], []
+        for setting in SETTINGS:
+            label, errors = f"S = {setting[0]}, σ3d = {setting[1]:g}", []
+            for views in VIEW_COUNTS:
+                trials = (pose_error(random, setting, views) for _ in range(faces))
+                errors.append(figure(f"pose error, {label}, views = {views}", "MBLPE", trials, "°"))
+                advance(1)
+            by_views[label] = (list(map(float, VIEW_COUNTS)), errors)
+        for sigma in NOISES:
+            ours, generics = zip(*(model_distances(random, sigma) for _ in range(faces)), strict=True)
+            adapted.append(figure(f"model distance (Eq. 21), σ3d = {sigma:g}", "MBLPE", ours, "%"))
+            generic.append(figure(f"model distance (Eq. 21), σ3d = {sigma:g}", "generic model", generics, "%"))
             advance(1)
-            return np.mean([trial(*arguments) for _ in range(faces)], axis=0).round(4).tolist()
-
-        return {
-            "pose_error": [
-                {"scale": list(scale), "sigma_3d": sigma, "views": views, "degrees": mean_of(pose_error, scale, sigma, views)}
-                for scale, sigma in SETTINGS
-                for views in view_counts
-            ],
-            "model_distance": [
-                {"sigma_3d": sigma, **dict(zip(("adapted", "generic"), mean_of(distances, sigma), strict=True))}
-                for sigma in noises
-            ],
-            "new_view_error": [{"sigma_2d": sigma, "degrees": mean_of(new_view_error, sigma)} for sigma in noises],
-        }
+        for sigma in NOISES:
+            trials = (new_view_error(random, sigma) for _ in range(faces))
+            new_view.append(figure(f"pose error of a new view, σ2d = {sigma:g}", "MBLPE", trials, "°"))
+            advance(1)
+    evaluation.charts += [
+        Chart("Figure 6a: pose error by the number of views", "views", "degrees", by_views),
+        Chart(
+            "Figure 6b: distance from the true face",
+            "σ3d",
+            "%",
+            {"adapted": (NOISES, adapted), "generic": (NOISES, generic)},
+        ),
+        Chart("Figure 6c: pose error of a new view", "σ2d, pixels", "degrees", {"adapted": (NOISES, new_view)}),
+    ]
+    return evaluation

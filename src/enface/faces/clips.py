@@ -2,30 +2,17 @@
 
 import io
 
-import cv2
-
 from enface.errors import ClipTooLongError, NoFaceError, SeveralFacesError
 from enface.faces.crops import head_crop
 from enface.faces.face import Shot
 from enface.faces.finder import chosen, subject_of
-from enface.faces.framing import square_around
+from enface.faces.quality import Quality
 from enface.faces.tracking import Tracker
 from enface.imaging.reading import PhotoLike
 from enface.imaging.video import VideoLike, is_video, read_frames
-from enface.imaging.warps import Square, cut_patch
 
 YAW_STEP = 22.5
 MAX_CLIP_SECONDS = 120
-
-
-def sharpness(shot: Shot) -> float:
-    """Fine detail as a share of coarse, over the middle of the face at a fixed size."""
-    frame = square_around(shot.face.landmarks.photo_from_head)
-    x, y = shot.face.points[27:].mean(axis=0).tolist()
-    patch = cut_patch(shot.pixels, Square(x, y, 0.45 * frame.side, frame.angle).photo_from_patch(64), (64, 64))
-    grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype("float32")
-    smooth = cv2.GaussianBlur(grey, (0, 0), 1.0)
-    return float(cv2.norm(grey, smooth) / (cv2.norm(smooth, cv2.GaussianBlur(grey, (0, 0), 3.0)) + 20))
 
 
 class BestViews:
@@ -37,14 +24,16 @@ class BestViews:
     def offer(self, shot: Shot) -> None:
         pose = shot.face.pose
         step = round(pose.yaw / YAW_STEP)
-        merit = sharpness(shot) / shot.face.uncertainty_mm / (1 + (pose.pitch / 30) ** 2)
+        merit = Quality.of(shot).sharpness / shot.face.landmarks.uncertainty_mm / (1 + (pose.pitch / 30) ** 2)
         if step not in self._best or merit > self._best[step][0]:
             self._best[step] = (merit, head_crop(shot))
 
     def shots(self) -> list[Shot]:
         """The most frontal first, less those much worse than the best."""
         floor = 0.45 * max(merit for merit, _ in self._best.values())
-        return [shot for _, (merit, shot) in sorted(self._best.items(), key=lambda item: abs(item[0])) if merit >= floor]
+        return [
+            shot for _, (merit, shot) in sorted(self._best.items(), key=lambda item: abs(item[0])) if merit >= floor
+        ]
 
 
 def subjects_of(source: PhotoLike | Shot, face: int | None = None) -> list[Shot]:

@@ -24,7 +24,10 @@ def head_crop(shot: Shot) -> Shot:
     zoom = min(MAX_PIXELS_PER_MM / face.pixels_per_mm, 1.0)
     width, height = max(round(region.shape[1] * zoom), 1), max(round(region.shape[0] * zoom), 1)
     points = found.points * zoom
-    points[:, :2] = (found.points[:, :2] - corner + 0.5) * [width / region.shape[1], height / region.shape[0]] - 0.5
+    points[:, :2] = (found.points[:, :2] - corner + 0.5) * [
+        width / region.shape[1],
+        height / region.shape[0],
+    ] - 0.5
     pixels = np.asarray(cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
     return Shot(pixels, Face(Landmarks(points, found.sigma * zoom, found.face_logit), (width, height)))
 

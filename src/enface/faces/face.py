@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from enface.arrays import Floats, Pixels, ramp
-from enface.faces.framing import camera_facing
+from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import Landmarks
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
+from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
 
 SURE_MM = 1.5  # a point this certain has weight 1
@@ -37,7 +38,8 @@ class Face:
         visible = unoccluded(projected[generic.landmarks], projected, generic.triangles)
         visible *= ramp(facing(generic.points, generic.dense_normals[:68], view), -0.5, -0.2)
         visible *= ((self.points >= -0.5) & (self.points <= np.array(self.photo_size) - 0.5)).all(axis=1)
-        return visible * np.minimum(SURE_MM * self.pixels_per_mm / self.landmarks.sigma[:68], 1) ** 2
+        sureness: Floats = np.minimum(SURE_MM * self.pixels_per_mm / self.landmarks.sigma[:68], 1) ** 2
+        return visible * sureness
 
     @cached_property
     def box(self) -> tuple[int, int, int, int]:
@@ -46,6 +48,11 @@ class Face:
         (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         width, height = self.photo_size
         return max(round(x0), 0), max(round(y0), 0), min(round(x1), width), min(round(y1), height)
+
+    @property
+    def area(self) -> int:
+        x0, y0, x1, y1 = self.box
+        return (x1 - x0) * (y1 - y0)
 
     @cached_property
     def pose(self) -> Pose:
@@ -57,9 +64,9 @@ class Face:
         return self.landmarks.photo_from_head.scale
 
     @cached_property
-    def uncertainty_mm(self) -> float:
-        """The usual error of the surer inner points. It grows with blur, darkness, smallness and occlusion."""
-        return float(np.sort(self.landmarks.sigma[17:68])[:30].mean() / self.pixels_per_mm)
+    def frame(self) -> Square:
+        """The region around the face that the landmark network reads best."""
+        return square_around(self.landmarks.photo_from_head)
 
     @cached_property
     def view(self) -> View:

@@ -8,12 +8,12 @@ from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
 from enface.faces.detector import Detection, detect
 from enface.faces.face import Face, Shot
 from enface.faces.framing import square_around
-from enface.faces.landmarks import Landmarks, landmark_reader
+from enface.faces.landmarks import landmark_reader
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.warps import Square
 
-MIN_FACE_LOGIT = 0.0
-HOPELESS_LOGIT = -6.0
+# Of `Landmarks.evidence`, which is about 9 for a clear face, and below −5 for most things that fool the detector.
+HOPELESS, ACCEPTED, SURE = -9.0, 2.0, 6.5
 COMPARABLE_SIZE = 0.6  # a face this wide beside the largest may be the photo's subject too
 
 
@@ -48,46 +48,57 @@ def chosen(shots: Sequence[Shot], face: int | None) -> Shot:
 
 
 def faces_in(pixels: Pixels) -> list[Face]:
-    """A photo with no upright face may lie on its side or its head, so the other ways are tried in turn."""
-    for angle in (0.0, 90.0, -90.0, 180.0):
-        if faces := confirmed(pixels, detect(pixels, angle)):
+    """With no sure upright face, the faces may be small, or the photo may lie on its side or its head."""
+    best: list[Face] = []
+    for angle, thorough in ((0.0, False), (0.0, True), (90.0, False), (-90.0, False), (180.0, False)):
+        faces = confirmed(pixels, detect(pixels, angle, thorough))
+        if _evidence(faces) > _evidence(best) + (1 if angle and best else 0):
+            best = faces
             # One face that was caught lying down says which way the others lie.
-            if (lying := 90.0 * round(faces[0].pose.roll / 90)) % 360 != angle % 360:
-                faces = confirmed(pixels, detect(pixels, lying), faces)
-            return sorted(faces, key=lambda face: -face.pixels_per_mm)
-    return []
+            if (
+                lying := 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).pose.roll / 90)
+            ) % 360 != angle % 360:
+                best = (
+                    confirmed(pixels, detect(pixels, lying), [face for face in faces if face.landmarks.evidence > SURE])
+                    or faces
+                )
+        if _evidence(best) > SURE:
+            break
+    return sorted(best, key=lambda face: -face.area)
+
+
+def _evidence(faces: Iterable[Face]) -> float:
+    return max((face.landmarks.evidence for face in faces), default=0.0)
 
 
 def confirmed(pixels: Pixels, detections: Iterable[Detection], known: Iterable[Face] = ()) -> list[Face]:
     """The known faces, and those among the detections that are real and new."""
     faces = list(known)
-    squares = [square_around(face.landmarks.photo_from_head) for face in faces]
     for detection in detections:
-        if any(same_place(detection.square, square) for square in squares):
+        if any(_within(detection.square, face.frame) for face in faces):
             continue
-        if (face := measure(pixels, detection.square)) is None:
+        face = measure(pixels, detection.square)
+        if face is None or face.landmarks.evidence + min(detection.logit, 0) < ACCEPTED:
             continue
-        found = square_around(face.landmarks.photo_from_head)
-        if not any(same_place(found, square) for square in squares):
-            faces.append(face)
-            squares.append(found)
+        if not any(_within(face.frame, other.frame) for other in faces):
+            faces = [*(other for other in faces if not _within(other.frame, face.frame)), face]
     return faces
 
 
 def measure(pixels: Pixels, square: Square) -> Face | None:
-    """Read the landmarks, reframing until the frame fits. Mirrored readings alternate, and the last two are averaged."""
+    """Read the landmarks, reframing until the frame fits. Every other reading is mirrored, and two are averaged."""
     read = landmark_reader()
     previous = read(pixels, square)
     for attempt in range(3):
-        if previous.face_logit < HOPELESS_LOGIT:
+        if previous.evidence < HOPELESS:
             return None
         refit = square_around(previous.photo_from_head)
         current = read(pixels, refit, mirrored=attempt % 2 == 0)
         if well_framed(square, refit):
-            current = Landmarks.mean([previous, current])
+            current = previous.averaged(current)
             break
         previous, square = current, refit
-    return Face(current, (pixels.shape[1], pixels.shape[0])) if current.face_logit > MIN_FACE_LOGIT else None
+    return Face(current, (pixels.shape[1], pixels.shape[0]))
 
 
 def well_framed(used: Square, ideal: Square) -> bool:
@@ -98,6 +109,9 @@ def well_framed(used: Square, ideal: Square) -> bool:
 
 
 def same_place(first: Square, second: Square) -> bool:
-    return math.hypot(first.x - second.x, first.y - second.y) < 0.3 * max(first.side, second.side) and (
-        0.4 < first.side / second.side < 2.5
-    )
+    return _within(first, second) and _within(second, first)
+
+
+def _within(part: Square, whole: Square) -> bool:
+    """The same face again, or an eye or a mouth of it that was taken for a face."""
+    return math.hypot(part.x - whole.x, part.y - whole.y) < 0.35 * whole.side and part.side < 1.7 * whole.side

@@ -1,6 +1,5 @@
 """The landmark network, and the only code that knows its inputs and outputs. docs/model-card.md describes it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -29,12 +28,19 @@ class Landmarks:
         generic = generic_head()
         return Similarity.fit(generic.dense_points, self.points, 1 / self.sigma)
 
-    @classmethod
-    def mean(cls, readings: Sequence["Landmarks"]) -> "Landmarks":
-        return cls(
-            np.mean([each.points for each in readings], axis=0),
-            np.mean([each.sigma for each in readings], axis=0),
-            float(np.mean([each.face_logit for each in readings])),
+    @cached_property
+    def uncertainty_mm(self) -> float:
+        """The usual error of the surer inner points. It grows with blur, darkness, smallness and occlusion."""
+        return float(np.sort(self.sigma[17:68])[:30].sum() / (30 * self.photo_from_head.scale))
+
+    @property
+    def evidence(self) -> float:
+        """That this is an upright face. Where there is none, the network is also very unsure of its points."""
+        return self.face_logit - self.uncertainty_mm
+
+    def averaged(self, other: "Landmarks") -> "Landmarks":
+        return Landmarks(
+            (self.points + other.points) / 2, (self.sigma + other.sigma) / 2, (self.face_logit + other.face_logit) / 2
         )
 
 

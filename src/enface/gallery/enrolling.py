@@ -1,6 +1,5 @@
 """Photos -> what is stored about a person. Nothing here touches a store, so it can run on any machine."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,10 +7,8 @@ import numpy as np
 
 from enface.errors import BadArgumentError, DifferentPeopleError, PhotoError
 from enface.faces.clips import subjects_of
-from enface.faces.crops import head_crop, packed, unpacked
 from enface.faces.face import Face, Shot
 from enface.gallery.records import Person, Record, StoredPhoto
-from enface.head.mblpe import fit_faces
 from enface.imaging.reading import PhotoLike
 from enface.methods.choice import Choice
 from enface.methods.method import Enrolment, Probe, Template
@@ -66,14 +63,14 @@ def draft_from_photos(
     for place, photo in enumerate(photos):
         try:
             for shot in subjects_of(photo, face):
-                if (stored := _stored(shot)).fingerprint not in known:
+                if (stored := StoredPhoto.of(shot)).fingerprint not in known:
                     fresh.setdefault(stored.fingerprint, (place, stored))
         except PhotoError as error:
             refused[place] = error
 
     places, added = [place for place, _ in fresh.values()], [stored for _, stored in fresh.values()]
     if added and not force:
-        shots = [unpacked(photo.picture, photo.points) for photo in held.photos + added]
+        shots = [photo.shot() for photo in held.photos + added]
         for odd in odd_ones_out(shots, choice, trusted=len(held.photos)):
             refused[places[odd - len(held.photos)]] = DifferentPeopleError(
                 f"this seems to show someone other than {held.person.name}'s other photos do; --force adds it anyway"
@@ -89,27 +86,25 @@ def draft_from_crops(held: Record, crops: Sequence[StoredPhoto], choice: Choice)
     photos = held.photos + added
     if len(photos) > MAX_PHOTOS:
         raise _too_many(held)
-    shots = [unpacked(photo.picture, photo.points) for photo in photos]
+    shots = [photo.shot() for photo in photos]
     faces = [shot.face for shot in shots]
     if not added:
         return Draft(held, [], missing_angles(faces))
-    head = fit_faces(faces).points.astype(np.float32)
-    record = Record(replace(held.person, photos=len(photos)), photos, head, held.revision)
-    method = choice.method()
-    template = method.template(Enrolment(shots, head.astype(np.float64)))
+    enrolment, method = Enrolment.of(shots), choice.method()
+    record = Record(replace(held.person, photos=len(photos)), photos, enrolment.head, held.revision)
+    template = method.template(enrolment)
     frontal = min(shots[len(held.photos) :], key=lambda shot: shot.face.pose.turn)
     probes = [method.probe(frontal)] if method.name == "fusion" else []
     return Draft(record, added, missing_angles(faces), {}, {method.model: template}, probes)
 
 
 def missing_angles(faces: Sequence[Face]) -> tuple[str, ...]:
-    return tuple(name for name, (low, high) in ANGLES.items() if not any(low <= face.pose.yaw <= high for face in faces))
-
-
-def _stored(shot: Shot) -> StoredPhoto:
-    crop = head_crop(shot)
-    return StoredPhoto(hashlib.sha256(crop.pixels.tobytes()).digest(), *packed(crop))
+    return tuple(
+        name for name, (low, high) in ANGLES.items() if not any(low <= face.pose.yaw <= high for face in faces)
+    )
 
 
 def _too_many(held: Record) -> BadArgumentError:
-    return BadArgumentError(f"{held.person.name} would have more than {MAX_PHOTOS} photos; a few at each angle are enough")
+    return BadArgumentError(
+        f"{held.person.name} would have more than {MAX_PHOTOS} photos; a few at each angle are enough"
+    )

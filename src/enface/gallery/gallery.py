@@ -19,12 +19,12 @@ from enface.faces.face import Shot
 from enface.faces.finder import find_shots
 from enface.gallery.decision import Match
 from enface.gallery.enrolling import Draft, Enrolled, draft_from_crops, draft_from_photos, new_record
+from enface.gallery.handover import back_up, export_person
 from enface.gallery.locations import open_store
 from enface.gallery.names import clean_consent, clean_name
 from enface.gallery.records import Person, Record
 from enface.gallery.search import Search
 from enface.gallery.store import no_such_person
-from enface.gallery.handover import back_up, export_person
 from enface.head.reconstruction import TEXTURE_SIZE, Head, fit_head, spread_views
 from enface.imaging.reading import PhotoLike, as_list
 from enface.methods.calibration import DEFAULT_RATE, calibration_of, check_rate
@@ -33,6 +33,7 @@ from enface.methods.method import Method, Probe
 
 DEFAULT_TOP = 5
 HEAD_VIEWS = 7
+SECOND_NAME_RATE = 1e-8  # for each pair, so that even a large gallery seldom refuses a newcomer
 
 
 class Gallery:
@@ -62,7 +63,9 @@ class Gallery:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.close()
 
     def close(self) -> None:
@@ -161,7 +164,9 @@ class Gallery:
         while True:
             held = draft.record.person
             person = replace(held, consent=consent or held.consent, expires=expires or held.expires)
-            if (person == held and not draft.added) or self.store.save(replace(draft.record, person=person), draft.templates):
+            if (person == held and not draft.added) or self.store.save(
+                replace(draft.record, person=person), draft.templates
+            ):
                 return Enrolled(name, person.photos, len(draft.added), draft.missing_angles)
             draft = draft_from_crops(self.held(name), draft.added, choice)  # another writer came first
             if not draft.record.photos:
@@ -176,7 +181,7 @@ class Gallery:
     def _refuse_second_name(self, name: str, probes: Sequence[Probe], method: Method) -> None:
         for probe in probes:
             try:
-                certain = calibration_of(method).strictest(probe.condition)
+                certain = calibration_of(method).passed_by(probe.condition, SECOND_NAME_RATE)
             except UnsupportedRateError:
                 return  # a user's own descriptor, not yet calibrated
             names, [scores] = self.search(method).scores([probe])

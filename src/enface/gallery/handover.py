@@ -19,15 +19,22 @@ def person_files(store: Store, record: Record) -> dict[str, bytes]:
     for number, (photo, shot) in enumerate(zip(record.photos, record.enrolment().shots, strict=True), 1):
         files[name := f"photo-{number:03}.jpg"] = photo.picture
         found = shot.face.landmarks
-        photos.append({
-            "file": name,
-            "fingerprint": photo.fingerprint.hex(),
-            "pose": shot.face.pose.as_json(),
-            "points": found.points.round(2).tolist(),
-            "sigma": found.sigma.round(2).tolist(),
-        })
+        photos.append(
+            {
+                "file": name,
+                "fingerprint": photo.fingerprint.hex(),
+                "pose": shot.face.pose.as_json(),
+                "points": found.points.round(2).tolist(),
+                "sigma": found.sigma.round(2).tolist(),
+            }
+        )
     templates = {model: each.numbers.tolist() for model, each in store.templates_of(record.person.name).items()}
-    about = {**record.person.as_json(), "crops": photos, "head_mm": record.head.tolist(), "templates": templates}
+    about = {
+        **record.person.as_json(),
+        "crops": photos,
+        "head_mm": record.head.tolist(),
+        "templates": templates,
+    }
     return {"person.json": json.dumps(about, ensure_ascii=False).encode(), **files}
 
 

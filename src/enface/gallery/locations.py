@@ -3,22 +3,23 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from enface.errors import BadGalleryError
 from enface.gallery.sqlite_store import SqliteStore
 from enface.gallery.store import Store
+from enface.models.folders import data_folder
 
 
 def open_store(location: str | os.PathLike[str] | None) -> Store:
     if location is None:
-        location = os.environ.get("ENFACE_GALLERY") or user_data_path("enface") / "gallery.db"
+        location = os.environ.get("ENFACE_GALLERY") or data_folder() / "gallery.db"
     text = os.fspath(location)
     if text.startswith(("postgresql://", "postgres://")):
         try:
             from enface.gallery.postgres_store import PostgresStore
         except ImportError as error:
-            raise BadGalleryError("a PostgreSQL gallery needs the `postgres` extra: pip install '.[postgres]'") from error
+            raise BadGalleryError(
+                "a PostgreSQL gallery needs the `postgres` extra: pip install '.[postgres]'"
+            ) from error
         return PostgresStore(text)
     # Neither is echoed or made into a file's name, because it may hold a password.
     if "://" in text or "password=" in text or text.startswith(("postgresql:", "postgres:")):

@@ -1,7 +1,6 @@
 """A shared gallery in PostgreSQL, searched through pgvector's HNSW indexes."""
 
 import hashlib
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,7 +23,12 @@ OWN_TABLES = (
         band INTEGER NOT NULL, key halfvec NOT NULL, PRIMARY KEY (template, band))""",
 )
 # Without these a server that has vanished would be waited on for hours.
-PATIENCE = {"connect_timeout": "10", "keepalives_idle": "15", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
+PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
 
 
 class PostgresStore(Store):
@@ -53,7 +57,9 @@ class PostgresStore(Store):
         column, rows = _indexed(model, band, len(key))
         with self.reading() as query:
             query(f"SET LOCAL hnsw.ef_search = {min(max(2 * count, 400), 1000)}")
-            found = query(f"SELECT template FROM keys WHERE {rows} ORDER BY {column} <#> ? LIMIT ?", _vector(key), count)
+            found = query(
+                f"SELECT template FROM keys WHERE {rows} ORDER BY {column} <#> ? LIMIT ?", _vector(key), count
+            )
         return [template for (template,) in found]
 
     def close(self) -> None:
@@ -104,7 +110,9 @@ class PostgresStore(Store):
                 if writing and not (self._made or self._is_gallery(query)):
                     query("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
                     query("CREATE SCHEMA IF NOT EXISTS enface")
-                    create_tables(query, OWN_TABLES, id="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", bytes="BYTEA")
+                    create_tables(
+                        query, OWN_TABLES, id="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", bytes="BYTEA"
+                    )
                 yield query
         except psycopg.Error as error:
             raise self._translated(error) from None  # the driver's error holds the connection's settings

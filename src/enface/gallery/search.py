@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import date
 from statistics import fmean
 
@@ -40,7 +40,7 @@ class Search:
 
     def check(self, false_accept_rate: float) -> None:
         """Build any missing templates, and refuse a rate that can't be kept at this size."""
-        calibration_of(self._method).pair_rate(false_accept_rate, *astuple(self._current().census))
+        calibration_of(self._method).pair_rate(false_accept_rate, self._current().census.people)
 
     def match(self, probes: Sequence[Probe], false_accept_rate: float, top: int) -> Match:
         """Name one face from one or more looks at it.

@@ -2,10 +2,8 @@
 
 import os
 import sqlite3
-import tempfile
-import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +23,14 @@ KEYS = (
         band INTEGER NOT NULL, key BLOB NOT NULL, PRIMARY KEY (model, band, template)) WITHOUT ROWID""",
     "CREATE INDEX keys_by_template ON keys (template)",
 )
-CANT_WRITE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_PERM")
+CANT_WRITE = (
+    "SQLITE_FULL",
+    "SQLITE_READONLY",
+    "SQLITE_IOERR",
+    "SQLITE_BUSY",
+    "SQLITE_CANTOPEN",
+    "SQLITE_PERM",
+)
 
 
 class SqliteStore(Store):
@@ -105,7 +110,10 @@ class SqliteStore(Store):
             raise self._foreign()
         with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True)) as look:
             try:
-                [(application,)], [(pages,)] = look.execute("PRAGMA application_id"), look.execute("PRAGMA page_count")
+                [(application,)], [(pages,)] = (
+                    look.execute("PRAGMA application_id"),
+                    look.execute("PRAGMA page_count"),
+                )
             except sqlite3.DatabaseError:
                 return  # perhaps ours, caught in the middle of a write; opening it properly will tell
         if application != APPLICATION_ID and (pages or self._path.stat().st_size == 1):

@@ -118,7 +118,10 @@ class Store(ABC):
             if not found:
                 return None
             [(person, revision, head, checksum, *about)] = found
-            rows = query("SELECT checksum, fingerprint, picture, points FROM photos WHERE person = ? ORDER BY id", person)
+            rows = query(
+                "SELECT checksum, fingerprint, picture, points FROM photos WHERE person = ? ORDER BY id",
+                person,
+            )
         self._check(checksum, head)
         for expected, *content in rows:
             self._check(expected, *content)
@@ -186,12 +189,15 @@ class Store(ABC):
         """The names of those who have no template of this model yet."""
         with self.reading() as query:
             [(missing,)] = query(
-                "SELECT (SELECT count(*) FROM people) - (SELECT count(*) FROM templates WHERE model = ?)", model
+                "SELECT (SELECT count(*) FROM people) - (SELECT count(*) FROM templates WHERE model = ?)",
+                model,
             )
             if not missing:
                 return []
             unmatched = "NOT EXISTS (SELECT 1 FROM templates WHERE model = ? AND person = people.id)"
-            return [name for (name,) in query(f"SELECT name FROM people WHERE {unmatched} AND {CURRENT}", model, _today())]
+            return [
+                name for (name,) in query(f"SELECT name FROM people WHERE {unmatched} AND {CURRENT}", model, _today())
+            ]
 
     def add_template(self, record: Record, model: str, template: Template) -> None:
         """Keep a rebuilt template, unless its person has changed meanwhile."""
@@ -227,7 +233,10 @@ class Store(ABC):
             )
             for _, _, checksum, numbers in rows:
                 self._check(checksum, numbers)
-            return {model: Template(np.frombuffer(numbers, "<f4"), self._keys(query, row)) for row, model, _, numbers in rows}
+            return {
+                model: Template(np.frombuffer(numbers, "<f4"), self._keys(query, row))
+                for row, model, _, numbers in rows
+            }
 
     def _put_template(self, query: Query, person: int, model: str, template: Template) -> None:
         numbers = template.numbers.astype("<f4").tobytes()

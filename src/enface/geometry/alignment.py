@@ -40,5 +40,10 @@ class Similarity:
         return self.scale * points @ self.rotation.T + self.translation
 
     @property
+    def matrix(self) -> Floats:
+        """(D, D + 1), as an affine map."""
+        return np.column_stack([self.scale * self.rotation, self.translation])
+
+    @property
     def inverse(self) -> "Similarity":
         return Similarity(1 / self.scale, self.rotation.T, -self.translation @ self.rotation / self.scale)

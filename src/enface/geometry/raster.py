@@ -32,7 +32,7 @@ def rasterise(projected: Floats, triangles: Indices, size: tuple[int, int]) -> F
     `projected` is (V, 3): x and y in pixels, centres on integers, and depth. Interpolation is linear
     in the picture, which suits triangles that are small beside their distance.
     """
-    return Fragments(*_rasterise(np.ascontiguousarray(projected, np.float64), _as_int32(triangles), *size))
+    return Fragments(*draw_triangles(np.ascontiguousarray(projected, np.float64), _as_int32(triangles), *size))
 
 
 def depth_behind_surface(points: Floats, projected: Floats, triangles: Indices, resolution: int) -> Floats:
@@ -49,14 +49,21 @@ def _as_int32(triangles: Indices) -> Indices:
 
 
 @compiled
-def _rasterise(points: Floats, triangles: Indices, width: int, height: int) -> tuple[Indices, Floats, Floats]:
+def draw_triangles(points: Floats, triangles: Indices, width: int, height: int) -> tuple[Indices, Floats, Floats]:
     seen = np.full((height, width), -1, np.int32)
     barycentric = np.zeros((height, width, 3), np.float32)
     depth = np.full((height, width), np.inf, np.float32)
     slack = -1e-9  # so that rounding leaves no gap along a shared edge
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-        ax, ay, bx, by, cx, cy = points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1]
+        ax, ay, bx, by, cx, cy = (
+            points[a, 0],
+            points[a, 1],
+            points[b, 0],
+            points[b, 1],
+            points[c, 0],
+            points[c, 1],
+        )
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if not 1e-12 < abs(area) < np.inf:
             continue

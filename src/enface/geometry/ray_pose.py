@@ -54,7 +54,13 @@ def pose_from_rays(
 
 @compiled
 def solve_pose(
-    model: Floats, rays: Floats, weights: Floats, rotation: Floats, frontal_pull: float, tolerance: float, max_iterations: int
+    model: Floats,
+    rays: Floats,
+    weights: Floats,
+    rotation: Floats,
+    frontal_pull: float,
+    tolerance: float,
+    max_iterations: int,
 ) -> tuple[Floats, Floats, float, int]:
     """Repeat the three linear stages, none of which can raise the cost. Returns R, t, cost and iterations."""
     weighted_rays = rays * weights.reshape(-1, 1)
@@ -70,9 +76,7 @@ def solve_pose(
             along = 0.0
             for k in range(3):
                 turned[j, k] = (
-                    rotation[k, 0] * centred[j, 0]
-                    + rotation[k, 1] * centred[j, 1]
-                    + rotation[k, 2] * centred[j, 2]
+                    rotation[k, 0] * centred[j, 0] + rotation[k, 1] * centred[j, 1] + rotation[k, 2] * centred[j, 2]
                 )
                 along += rays[j, k] * turned[j, k]
             for k in range(3):

@@ -55,7 +55,7 @@ class DenseFit:
 
     @classmethod
     def starting_at(cls, views: Sequence[View], shape: Floats | None = None) -> "DenseFit":
-        expressions = [np.zeros(len(generic_head().expression_modes)) for _ in views]
+        expressions: list[Floats] = [np.zeros(len(generic_head().expression_modes)) for _ in views]
         return cls(np.zeros(SHAPE_MODES) if shape is None else shape, list(views), expressions, [])
 
     def vertices_in(self, photo: int) -> Floats:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
+from enface.arrays import Array, Floats
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
@@ -17,7 +17,7 @@ from enface.head.rendering import TexturedMesh
 from enface.imaging.flow import optical_flow, warped
 from enface.imaging.lighting import without_shading
 from enface.imaging.warps import cut_patch
-from enface.models.fetch import cache_folder, write_to_cache
+from enface.models.folders import cache_folder, write_to_cache
 from enface.models.generic_head import generic_head
 from enface.models.shipped import fingerprint
 from enface.progress import bar
@@ -60,13 +60,13 @@ class Reference:
     mask: Floats
     mean: Floats  # Eq. 2's R
 
-    def describe(self, grey: Floats, points: Floats) -> Floats:
+    def describe(self, grey: Array, points: Floats) -> Floats:
         """Align on the components, warp along the flow to the mean, and return the result with that flow.
 
         The warp takes the shape out of the picture, and the flow is where it goes.
         """
         to_photo = Similarity.fit(self.centres, component_centres(points))
-        aligned = cut_patch(grey, np.column_stack([to_photo.scale * to_photo.rotation, to_photo.translation]), SIZE)
+        aligned = cut_patch(grey, to_photo.matrix, SIZE)
         picture = without_shading(aligned.astype(np.float32), self.mask, SHADING_SIGMA)
         flow = optical_flow(self.mean, picture)
         inside = self.mask[::2, ::2] > 0.9
@@ -108,14 +108,25 @@ def _built(pose: Pose) -> bytes:
 
     # The examples share a mesh, so morphing one to the reference is drawing it on the mean surface.
     morphed = [without_shading(grey(head, mean_surface), mask, SHADING_SIGMA) for head in example_heads()]
-    reference = Reference(component_centres(view.project(mean_surface[generic.landmarks])), mask, np.mean(morphed, axis=0))
+    reference = Reference(
+        component_centres(view.project(mean_surface[generic.landmarks])), mask, np.mean(morphed, axis=0)
+    )
     described = []
     with bar(f"Building the face space at yaw {pose.yaw:.0f}°, pitch {pose.pitch:.0f}°", EXAMPLES) as advance:
         for head in example_heads():
-            described.append(reference.describe(grey(head, head.vertices), view.project(head.vertices[generic.landmarks])))
+            described.append(
+                reference.describe(grey(head, head.vertices), view.project(head.vertices[generic.landmarks]))
+            )
             advance(1)
     origin = np.mean(described, axis=0)
     mixtures, spreads, basis = np.linalg.svd(described - origin, full_matrices=False)  # Eq. 1
     file = io.BytesIO()
-    np.savez(file, **vars(reference), origin=origin, basis=basis.astype(np.float16), spreads=spreads, mixtures=mixtures)
+    np.savez(
+        file,
+        **vars(reference),
+        origin=origin,
+        basis=basis.astype(np.float16),
+        spreads=spreads,
+        mixtures=mixtures,
+    )
     return file.getvalue()

@@ -47,7 +47,9 @@ def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:
     # An OBJ's references end at a space or a #. The suffix keeps the texture from replacing a photo.
     stem = re.sub(r"[^\w.-]", "_", Path(name).stem)
     surface = (
-        material.PBRMaterial("skin", baseColorTexture=picture, metallicFactor=0.0, roughnessFactor=0.9, doubleSided=True)
+        material.PBRMaterial(
+            "skin", baseColorTexture=picture, metallicFactor=0.0, roughnessFactor=0.9, doubleSided=True
+        )
         if suffix == ".glb"
         else material.SimpleMaterial(picture, diffuse=[255] * 4, specular=[0, 0, 0, 255], name=f"{stem}_texture")
     )

@@ -7,21 +7,21 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from enface.arrays import Floats, Indices, compiled
-from enface.faces.face import Shot
-from enface.geometry.mesh import vertex_normals
-from enface.geometry.raster import depth_behind_surface, rasterise
-from enface.geometry.ray_pose import pose_from_rays
-from enface.head.mblpe import Observation, deformed_head
-from enface.imaging.warps import Square, cut_patch, inverted, sample, transformed
+from enface.arrays import Floats, Indices, Mask, compiled, ramp
+from enface.faces.face import Face, Shot
+from enface.geometry.mesh import facing, unoccluded, vertex_normals
+from enface.geometry.raster import draw_triangles
+from enface.geometry.ray_pose import solve_pose
+from enface.head.mblpe import Observation
+from enface.imaging.warps import Square, blurred, cut_patch, inverted
 from enface.models.generic_head import generic_head
 
 SIZE = (112, 168)
 PIXEL_MM = 1.35
-CENTRE_MM = np.array([0.0, -25.0])
+CENTRE_Y_MM = -25.0
 ADJUSTMENT_REACH_MM = 20.0  # Eq. 17's σe
 PRINTED_MIRROR_DEGREES = 15.0
-PATCH_SIZE = 256
+PATCH_MM = 340.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class _Front:
     triangles: Indices
     mirror: Indices
     landmarks: Indices
+    normals: Floats
     kernel: Floats  # (V, 68) Eq. 17's Θ, over the distance on the head
 
 
@@ -41,91 +42,169 @@ def _front() -> _Front:
     _, y, z = generic.vertices.T
     triangles = generic.triangles[((z < 75) & (y < 100))[generic.triangles].all(axis=1)]
     used = np.unique(triangles)
-    place = np.searchsorted(used, np.arange(len(y)))
-    kernel = np.exp(-cdist(generic.vertices[used], generic.points) / ADJUSTMENT_REACH_MM)
-    return _Front(used, place[triangles].astype(np.int32), place[generic.mirror[used]], place[generic.landmarks], kernel)
+    place, vertices = np.searchsorted(used, np.arange(len(y))), generic.vertices[used]
+    return _Front(
+        used,
+        place[triangles].astype(np.int32),
+        place[generic.mirror[used]],
+        place[generic.landmarks],
+        vertex_normals(generic.vertices, generic.triangles)[used],
+        np.exp(-cdist(vertices, generic.points) / ADJUSTMENT_REACH_MM).astype(np.float32),
+    )
 
 
-def frontal_mesh(points: Floats) -> Floats:
-    """What `Frontaliser` needs of the head that has these 68 points."""
-    return deformed_head(points)[_front().vertices]
+def front_of(vertices: Floats) -> Floats:
+    """What `frontal_views` needs of a head."""
+    return vertices[_front().vertices].astype(np.float32)
 
 
-class Frontaliser:
-    """Holds what is the same for every head that one photo is tried with.
+def frontal_views(shot: Shot, heads: Floats, shrink: int = 1, as_printed: bool = False) -> tuple[Floats, Mask]:
+    """Pose each of the heads (M, V, 3) on the face, and turn it to the front with the photo on it.
 
-    `as_printed` follows the paper where we depart from it: Eq. 17's separate averages along x and y, which
-    leave a spike at each landmark, and mirroring half the face past 15°, which discards what was seen.
+    Returns the (M, 168 / shrink, 112 / shrink) views, and where the head covers them. `as_printed` follows
+    the paper where we depart from it: Eq. 17's separate averages along x and y, which leave a spike at
+    each landmark, and mirroring half the face past 15°, which discards what was seen.
     """
+    face, front, seen = shot.face, _front(), Observation.of(shot.face)
+    # Cut at the view's own resolution, the patch is its low-pass filter too.
+    pixel_mm = PIXEL_MM * shrink
+    size = round(1.5 * PATCH_MM / pixel_mm)
+    x, y, _ = face.view.project(np.array([[0.0, -20.0, 40.0]]))[0]
+    photo_from_patch = Square(x, y, PATCH_MM * face.pixels_per_mm).photo_from_patch(size)
+    grey = cv2.cvtColor(cut_patch(shot.pixels, photo_from_patch, (size, size)), cv2.COLOR_RGB2GRAY)
 
-    def __init__(self, shot: Shot, as_printed: bool = False) -> None:
-        face, front = shot.face, _front()
-        self._face, self._seen, self._as_printed = face, Observation.of(face), as_printed
-        x, y, _ = face.view.project(np.array([[0.0, -20.0, 40.0]]))[0]
-        photo_from_patch = Square(x, y, PATCH_SIZE * PIXEL_MM * face.pixels_per_mm).photo_from_patch(PATCH_SIZE)
-        patch = cut_patch(shot.pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))
-        self._grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
-        self._patch_from_photo = inverted(photo_from_patch)
+    poses = _poses(
+        heads[:, front.landmarks].astype(np.float64),
+        seen.camera.rays(seen.points),
+        seen.weights,
+        face.view.rotation,
+    )
+    in_camera = heads[:, front.landmarks] @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]  # Eq. 16
+    misses = seen.points - seen.camera.project(in_camera.reshape(-1, 3))[:, :2].reshape(len(heads), 68, 2)
+    shifts = [
+        misses[:, :, axis].astype(np.float32) @ spread.T for axis, spread in enumerate(_adjustment(face, as_printed))
+    ]
+    patch_from_image_plane = inverted(photo_from_patch) @ np.array(
+        [[1, 0, seen.camera.centre[0]], [0, 1, seen.camera.centre[1]], [0, 0, 1]]
+    )
+    return _texture_mapped(
+        heads,
+        poses,
+        shifts[0],
+        shifts[1],
+        seen.camera.focal,
+        patch_from_image_plane,
+        blurred(grey.astype(np.float32), 0.6),
+        front.triangles,
+        front.mirror,
+        _mirror_shares(face, as_printed),
+        pixel_mm,
+        (SIZE[0] // shrink, SIZE[1] // shrink),
+    )
+
+
+def _adjustment(face: Face, as_printed: bool) -> list[Floats]:
+    """For x and for y, the (V, 68) matrix that spreads the landmarks' misses over the head."""
+    front = _front()
+    if not as_printed:
         # Rule (i): sure points are met exactly. Rule (ii): the rest of the head follows smoothly.
         slack = np.diag(0.02 / (face.weights + 1e-6))
-        self._adjustment = front.kernel @ np.linalg.inv(front.kernel[front.landmarks] + slack)
+        return [front.kernel @ np.linalg.inv(front.kernel[front.landmarks] + slack).astype(np.float32)] * 2
+    projected, visible = face.view.project(front_of(generic_head().vertices)), face.weights > 0
+    matrices = []
+    for along in projected.T[:2] / face.pixels_per_mm:
+        theta = visible * np.exp(-np.abs(along[:, None] - along[front.landmarks]) / ADJUSTMENT_REACH_MM)
+        theta[front.landmarks[visible]] = np.eye(68)[visible]
+        matrices.append((theta / np.maximum(theta.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32))
+    return matrices
 
-    def __call__(self, mesh: Floats) -> tuple[Floats, Floats]:
-        """The (168, 112) frontal view through a `frontal_mesh`, and where the head covers it."""
-        front, seen = _front(), self._seen
-        view = pose_from_rays(mesh[front.landmarks], seen.points, seen.weights, seen.camera, seen.rotation, 0.05).view
-        projected = view.project(mesh)  # Eq. 16
-        misses = seen.points - projected[front.landmarks, :2]
-        if self._as_printed:
-            projected[:, :2] += self._printed_adjustment(projected[:, :2], misses)
-        else:
-            projected[:, :2] += self._adjustment @ misses
-        adjusted = view.to_head(view.camera.unproject(projected))
 
-        if self._as_printed:
-            far_side = adjusted[:, 0] * view.pose.yaw < 0
-            borrowed = (far_side & (abs(view.pose.yaw) > PRINTED_MIRROR_DEGREES)).astype(np.float64)
-        else:
-            behind = depth_behind_surface(projected, projected, front.triangles, 64)
-            normals = vertex_normals(adjusted, front.triangles)
-            borrowed = _mirror_shares(adjusted, normals, view.eye, behind, projected, self._face.photo_size, front.mirror)
-        in_patch = transformed(self._patch_from_photo, projected[:, :2])
-        adjusted[:, :2] = (adjusted[:, :2] - CENTRE_MM) / PIXEL_MM + (np.array(SIZE) - 1) / 2
-        fragments = rasterise(adjusted, front.triangles, SIZE)
-        where = fragments.interpolate(np.column_stack([in_patch, in_patch[front.mirror]]), front.triangles)
-        share = fragments.interpolate(borrowed[:, None], front.triangles)[:, :, 0]
-        own, other = (sample(self._grey, cv2.mixChannels([where], [np.empty((*share.shape, 2), np.float32)], pairs)[0]) for pairs in ([0, 0, 1, 1], [2, 0, 3, 1]))
-        return own + share * (other - own), fragments.covered.astype(np.float32)
-
-    def _printed_adjustment(self, projected: Floats, misses: Floats) -> Floats:
-        visible = self._face.weights > 0
-        landmarks = _front().landmarks[visible]
-        reach = ADJUSTMENT_REACH_MM * self._face.pixels_per_mm
-        shifts = np.zeros_like(projected)
-        for axis in range(2):
-            theta = np.exp(-np.abs(projected[:, axis, None] - projected[landmarks, axis]) / reach)
-            shifts[:, axis] = theta @ misses[visible, axis] / np.maximum(theta.sum(axis=1), 1e-12)
-        shifts[landmarks] = misses[visible]
-        return shifts
+def _mirror_shares(face: Face, as_printed: bool) -> Floats:
+    """How much of each vertex's grey comes from its twin. What is hidden hardly depends on whose head it is."""
+    front, vertices, view = _front(), front_of(generic_head().vertices), face.view
+    if as_printed:
+        return (vertices[:, 0] * view.pose.yaw < 0) * float(abs(view.pose.yaw) > PRINTED_MIRROR_DEGREES)
+    projected = view.project(vertices)
+    seen = unoccluded(projected, projected, front.triangles) * ramp(facing(vertices, front.normals, view), 0.0, 0.55)
+    seen *= ((projected[:, :2] >= 0) & (projected[:, :2] <= np.array(face.photo_size) - 1)).all(axis=1)
+    return np.maximum(1 - (seen + 1e-3) / (seen[front.mirror] + 1e-3), 0)
 
 
 @compiled
-def _mirror_shares(
-    vertices: Floats,
-    normals: Floats,
-    eye: Floats,
-    behind: Floats,
-    projected: Floats,
-    photo_size: tuple[int, int],
+def _poses(points: Floats, rays: Floats, weights: Floats, start: Floats) -> Floats:
+    """MBLPE's inner layer for each head. Returns each one's (3, 4) [R | t]."""
+    poses = np.empty((len(points), 3, 4))
+    for head in range(len(points)):
+        solved = solve_pose(
+            np.ascontiguousarray(points[head]), rays, weights, np.ascontiguousarray(start), 0.0, 1e-3, 50
+        )
+        poses[head, :, :3], poses[head, :, 3] = solved[0], solved[1]
+    return poses
+
+
+@compiled
+def _texture_mapped(
+    heads: Floats,
+    poses: Floats,
+    shift_x: Floats,
+    shift_y: Floats,
+    focal: float,
+    to_patch: Floats,
+    grey: Floats,
+    triangles: Indices,
     mirror: Indices,
-) -> Floats:
-    """How much of each vertex's colour comes from its twin: as much as the twin is better seen."""
-    seen = np.zeros(len(vertices))
-    for j in range(len(vertices)):
-        if 0 <= projected[j, 0] <= photo_size[0] - 1 and 0 <= projected[j, 1] <= photo_size[1] - 1:
-            x, y, z = eye[0] - vertices[j, 0], eye[1] - vertices[j, 1], eye[2] - vertices[j, 2]
-            cosine = (normals[j, 0] * x + normals[j, 1] * y + normals[j, 2] * z) / np.sqrt(x * x + y * y + z * z)
-            seen[j] = min(max(cosine / 0.35, 0.0), 1.0) * min(max((8 - behind[j]) / 5, 0.0), 1.0)
-    twin = seen[mirror]
-    shares: Floats = np.maximum(twin - seen, 0.0) / np.maximum(twin, 1e-6)
-    return shares
+    mirror_shares: Floats,
+    pixel_mm: float,
+    size: tuple[int, int],
+) -> tuple[Floats, Mask]:
+    width, height = size
+    views, covered = (
+        np.zeros((len(heads), height, width), np.float32),
+        np.zeros((len(heads), height, width), np.bool_),
+    )
+    frontal, in_patch = np.empty((heads.shape[1], 3)), np.empty((heads.shape[1], 2))
+    for head in range(len(heads)):
+        (r00, r01, r02, tx), (r10, r11, r12, ty), (r20, r21, r22, tz) = (
+            poses[head, 0],
+            poses[head, 1],
+            poses[head, 2],
+        )
+        for j in range(heads.shape[1]):
+            x, y, z = heads[head, j, 0], heads[head, j, 1], heads[head, j, 2]
+            zoom = focal / (r20 * x + r21 * y + r22 * z + tz)
+            u = (r00 * x + r01 * y + r02 * z + tx) * zoom + shift_x[head, j]
+            v = (r10 * x + r11 * y + r12 * z + ty) * zoom + shift_y[head, j]
+            for k in range(2):
+                in_patch[j, k] = to_patch[k, 0] * u + to_patch[k, 1] * v + to_patch[k, 2]
+            across, down = shift_x[head, j] / zoom, shift_y[head, j] / zoom  # the adjustment keeps the depth
+            frontal[j, 0] = (x + r00 * across + r10 * down) / pixel_mm + (width - 1) / 2
+            frontal[j, 1] = (y + r01 * across + r11 * down - CENTRE_Y_MM) / pixel_mm + (height - 1) / 2
+            frontal[j, 2] = z + r02 * across + r12 * down
+
+        seen, barycentric, _ = draw_triangles(frontal, triangles, width, height)
+        for row in range(height):
+            for column in range(width):
+                if seen[row, column] < 0:
+                    continue
+                u = v = twin_u = twin_v = share = 0.0
+                for corner in range(3):
+                    j, part = triangles[seen[row, column], corner], barycentric[row, column, corner]
+                    u, v = u + part * in_patch[j, 0], v + part * in_patch[j, 1]
+                    twin_u, twin_v = (
+                        twin_u + part * in_patch[mirror[j], 0],
+                        twin_v + part * in_patch[mirror[j], 1],
+                    )
+                    share += part * mirror_shares[j]
+                views[head, row, column] = (1 - share) * _bilinear(grey, u, v) + share * _bilinear(grey, twin_u, twin_v)
+                covered[head, row, column] = True
+    return views, covered
+
+
+@compiled
+def _bilinear(grey: Floats, x: float, y: float) -> float:
+    last = len(grey) - 1.001
+    x, y = (min(x, last) if x > 0 else 0.0), (min(y, last) if y > 0 else 0.0)
+    left, top = int(x), int(y)
+    upper = grey[top, left] + (x - left) * (grey[top, left + 1] - grey[top, left])
+    lower = grey[top + 1, left] + (x - left) * (grey[top + 1, left + 1] - grey[top + 1, left])
+    return float(upper + (y - top) * (lower - upper))

@@ -109,9 +109,10 @@ def mblpe(
     rays = np.array([seen.camera.rays(seen.points) for seen in observations])
     weights = np.array([seen.weights for seen in observations], np.float64)
     off_ray = weights[:, :, None, None] * (np.eye(3) - rays[:, :, :, None] * rays[:, :, None, :])
-    origin = generic.mean(axis=0)
+    origin: Floats = generic.mean(axis=0)
     centred = generic - origin
-    scale, local = np.ones(3), np.zeros_like(centred)
+    scale: Floats = np.ones(3)
+    local: Floats = np.zeros_like(centred)
 
     def model() -> Floats:
         return origin + scale * centred + local
@@ -155,7 +156,9 @@ def mblpe(
 
     views = [pose.view for pose in poses]
     residuals = [
-        float(np.sqrt(np.average(((view.project(model())[:, :2] - seen.points) ** 2).sum(axis=1), weights=seen.weights)))
+        float(
+            np.sqrt(np.average(((view.project(model())[:, :2] - seen.points) ** 2).sum(axis=1), weights=seen.weights))
+        )
         for view, seen in zip(views, observations, strict=True)
     ]
     return MblpeFit(model(), scale, views, residuals, costs, converged)

@@ -37,6 +37,7 @@ class Head:
     """A textured head in mm. Photos don't show absolute size, so that comes from the prior."""
 
     mesh: TexturedMesh
+    neutral: Floats  # the mesh's vertices without the photos' expression
     views: list[View]  # where the head is in each photo
     seen_share: float  # of the surface; the rest is mirrored or filled in
     face_seen_share: float
@@ -62,23 +63,25 @@ class Head:
         save_mesh(self.mesh, Path(path))
 
 
-def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
-    """MBLPE for a start, then the shape modes on the dense points and the outline, then the texture."""
+def fit_shape(shots: Sequence[Shot]) -> DenseFit:
+    """MBLPE for a start, then the shape modes on the dense points and the outline."""
     generic = generic_head()
     observations = [_observation(shot) for shot in shots]
     adapted = mblpe(observations, generic.points, generic.dense_mirror[:68])
     modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
     shape = np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes @ (adapted.points - generic.points).ravel())
-    sightings = [_sighting(shot) for shot in shots]
-    fit = refine(sightings, DenseFit.starting_at(adapted.views, shape))
+    return refine([_sighting(shot) for shot in shots], DenseFit.starting_at(adapted.views, shape))
 
+
+def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
+    generic, fit = generic_head(), fit_shape(shots)
     # The head wears the expression of the photo that gives it its eyes and mouth.
-    overlays = overlays_of(sightings, fit)
+    overlays = overlays_of([_sighting(shot) for shot in shots], fit)
     strain = [float(np.abs(generic.expression_offsets(each)[generic.landmarks]).mean()) for each in fit.expressions]
     preference = [math.exp(-each) for each in strain]
     chief = max(range(len(shots)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
     preference[chief] *= 2
-    return _textured(fit.vertices_in(chief), overlays, texture_size, preference)
+    return _textured(fit.vertices_in(chief), generic.shaped(fit.shape), overlays, texture_size, preference)
 
 
 def spread_views(shots: Sequence[Shot], count: int) -> list[Shot]:
@@ -95,14 +98,24 @@ def spread_views(shots: Sequence[Shot], count: int) -> list[Shot]:
 def recover_head(shot: Shot, texture_size: int = TEXTURE_SIZE) -> Head:
     """The single-view paper's head."""
     vertices, seen, found = recover_surface(shot), _observation(shot), _sighting(shot)
-    view = pose_from_rays(vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation).view
-    return _textured(vertices, [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)], texture_size, [1.0])
+    view = pose_from_rays(
+        vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation
+    ).view
+    return _textured(
+        vertices,
+        vertices,
+        [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)],
+        texture_size,
+        [1.0],
+    )
 
 
-def _textured(vertices: Floats, overlays: Sequence[Overlay], size: int, preference: Sequence[float]) -> Head:
+def _textured(
+    vertices: Floats, neutral: Floats, overlays: Sequence[Overlay], size: int, preference: Sequence[float]
+) -> Head:
     generic, texture = generic_head(), bake_texture(overlays, size, preference)
     mesh = TexturedMesh(vertices, generic.triangles, generic.corner_uv, texture.pixels)
-    return Head(mesh, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
+    return Head(mesh, neutral, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
 
 
 def _observation(shot: Shot) -> Observation:

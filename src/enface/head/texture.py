@@ -149,7 +149,7 @@ def _blended(colours: list[Floats], weights: list[Floats]) -> Floats:
         shading += smooth * widely
         detail += (colour - smooth) * narrowly
     blend: Floats = shading / np.sum(wide, axis=0) + detail / np.sum(narrow, axis=0)
-    return blend
+    return np.maximum(blend, 0)
 
 
 def _completed(direct: Floats, seen: Floats) -> Floats:

@@ -10,8 +10,35 @@ from enface.imaging.video import is_video
 
 # A file with one of these endings claims to be a picture, so it is reported if it isn't one.
 ENDINGS = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .webp .avif .heic .heif .hif .tif .tiff .bmp .gif .pgm .ppm .pnm"
-    " .mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .3gp .mts".split()
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".png",
+        ".webp",
+        ".avif",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".tif",
+        ".tiff",
+        ".bmp",
+        ".gif",
+        ".pgm",
+        ".ppm",
+        ".pnm",
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".mpg",
+        ".mpeg",
+        ".3gp",
+        ".mts",
+    ]
 )
 THUMBNAIL_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
@@ -31,7 +58,9 @@ def media_in(paths: Iterable[Path]) -> Iterator[Path]:
 def labelled_media(folder: Path) -> list[tuple[str, list[Path]]]:
     """Each subfolder's name, with the photos and videos under it."""
     try:
-        people = [path for path in _listed(folder) if path.is_dir() and not folder.resolve().is_relative_to(path.resolve())]
+        people = [
+            path for path in _listed(folder) if path.is_dir() and not folder.resolve().is_relative_to(path.resolve())
+        ]
     except OSError as error:
         raise BadArgumentError(f"can't read the folder {folder}: {error.strerror}") from error
     if not people:

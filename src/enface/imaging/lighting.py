@@ -7,10 +7,11 @@ from enface.imaging.warps import blurred
 
 
 def standardised(grey: Floats, mask: Floats) -> Floats:
-    """Zero mean and unit variance under the mask (from 0 to 1), and 0 outside it."""
-    area = max(float(mask.sum()), 1.0)
-    centred = (grey - float((grey * mask).sum()) / area) * mask
-    return centred / (float(np.sqrt((centred**2).sum() / area)) + 1e-6)
+    """Each (..., H, W) picture at zero mean and unit variance under the mask (from 0 to 1), and 0 outside it."""
+    area = np.maximum(mask.sum(axis=(-2, -1), keepdims=True), 1)
+    centred = (grey - (grey * mask).sum(axis=(-2, -1), keepdims=True) / area) * mask
+    scaled: Floats = centred / (np.sqrt((centred**2).sum(axis=(-2, -1), keepdims=True) / area) + 1e-6)
+    return scaled
 
 
 def without_shading(grey: Floats, mask: Floats, sigma: float) -> Floats:

@@ -44,9 +44,7 @@ def read_photo(source: PhotoLike) -> Photo:
         if isinstance(source, bytes | bytearray | memoryview):
             return _from_file(io.BytesIO(source))
         if not isinstance(source, str | os.PathLike):
-            raise UnreadableImageError(
-                f"pass a path, bytes, a PIL image or an RGB array, not {type(source).__name__}"
-            )
+            raise UnreadableImageError(f"pass a path, bytes, a PIL image or an RGB array, not {type(source).__name__}")
         with Path(source).open("rb") as file:
             return _from_file(file)
     except PhotoError:
@@ -63,7 +61,7 @@ def read_photo(source: PhotoLike) -> Photo:
 def as_list(photos: PhotoLike | Iterable[Other]) -> list[PhotoLike | Other]:
     """One photo or several. A path, bytes and an array are iterable too, and are each one photo."""
     several = isinstance(photos, Iterable) and not isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray)
-    listed = list(photos) if several else [photos]  # type: ignore[arg-type, list-item]
+    listed = list(photos) if several else [photos]  # type: ignore[arg-type]
     if not listed:
         raise BadArgumentError("at least one photo is needed")
     return listed  # type: ignore[return-value]

@@ -1,12 +1,12 @@
 """Reading and writing video, through PyAV."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO, Callable, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import cv2
 import numpy as np
@@ -54,7 +54,10 @@ def read_frames(source: VideoLike) -> Iterator[Frame]:
     import av
 
     try:
-        with _opened(source) as file, av.open(file, "r", options={"format_whitelist": CONTAINERS}) as container:
+        with (
+            _opened(source) as file,
+            av.open(file, "r", options={"format_whitelist": CONTAINERS}) as container,
+        ):
             if not container.streams.video:
                 raise UnreadableImageError("the file holds no video")
             stream = container.streams.video[0]
@@ -97,7 +100,9 @@ def video_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
             nonlocal last_tick
             if last_tick < 0:
                 stream.height, stream.width = (max(length // 2 * 2, 2) for length in frame.pixels.shape[:2])
-            picture = av.VideoFrame.from_ndarray(cv2.resize(frame.pixels, (stream.width, stream.height)), "rgb24")
+            picture = av.VideoFrame.from_ndarray(
+                np.asarray(cv2.resize(frame.pixels, (stream.width, stream.height)), np.uint8), "rgb24"
+            )
             last_tick = max(round(frame.time / CLOCK), last_tick + 1)
             picture.pts, picture.time_base = last_tick, CLOCK
             container.mux(stream.encode(picture))

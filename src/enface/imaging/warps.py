@@ -57,7 +57,7 @@ def cut_patch(pixels: Array, photo_from_patch: Floats, size: tuple[int, int], re
 def sample(pixels: Array, where: Floats) -> Array:
     """Bilinear samples at (H, W, 2) positions. Past the edge, the edge repeats."""
     positions = np.ascontiguousarray(where, np.float32)
-    return cv2.remap(pixels, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(pixels, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def blurred(picture: Array, sigma: float) -> Array:

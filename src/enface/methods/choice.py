@@ -7,9 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from enface.errors import BadArgumentError, MissingModelError
-from enface.methods.descriptors import ArcFaceDescriptor, DlibDescriptor
 from enface.methods.eigenface import Eigenface
-from enface.methods.fusion import Fusion
+from enface.methods.fusion import Fusion, OwnFusion
 from enface.methods.method import Method
 from enface.methods.waveletface import Waveletface
 from enface.models.fetch import find
@@ -40,9 +39,9 @@ class Choice:
     def method(self) -> Method:
         return _fusion(self.descriptor) if self.name == "fusion" else _classic(self.name)
 
-    def judge(self) -> Fusion | None:
+    def judge(self) -> Fusion | OwnFusion | None:
         """Fusion if it is at hand. The papers' methods are too weak to tell a user that a photo is wrong."""
-        return _fusion(self.descriptor) if self.name == "fusion" or self.descriptor or find(DESCRIPTOR) else None
+        return _fusion(self.descriptor) if self.name == "fusion" or self.descriptor or _descriptor_is_here() else None
 
 
 @cache
@@ -55,8 +54,13 @@ def _default_method() -> str:
 
 
 @cache
-def _fusion(descriptor: Path | None) -> Fusion:
-    return Fusion(ArcFaceDescriptor(descriptor) if descriptor else DlibDescriptor())
+def _descriptor_is_here() -> bool:
+    return find(DESCRIPTOR) is not None
+
+
+@cache
+def _fusion(descriptor: Path | None) -> Fusion | OwnFusion:
+    return OwnFusion(descriptor) if descriptor else Fusion()
 
 
 @cache

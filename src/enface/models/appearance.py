@@ -14,4 +14,4 @@ def appearance_texture(weights: Floats) -> Pixels:
     """The texture for standard normal weights. The model holds one half, and the other is its mirror image."""
     model = trained("appearance")
     half = model["mean"] + np.einsum("m,mhwc->hwc", (weights * model["step"]).astype(np.float32), model["modes"])
-    return np.clip(np.hstack([half, half[:, ::-1]]), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(np.hstack([half, half[:, ::-1]]), 0, 255), np.uint8)

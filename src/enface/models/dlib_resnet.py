@@ -54,7 +54,9 @@ class _Graph:
 
     def padded(self, value: str, channels: int, pixels: int) -> str:
         """dlib adds tensors of different sizes as if the smaller ended in zeros."""
-        return self.add("Pad", value, np.array([0, 0, 0, 0, 0, channels, pixels, pixels])) if channels or pixels else value
+        return (
+            self.add("Pad", value, np.array([0, 0, 0, 0, 0, channels, pixels, pixels])) if channels or pixels else value
+        )
 
 
 def to_onnx(content: bytes) -> bytes:
@@ -88,5 +90,7 @@ def to_onnx(content: bytes) -> bytes:
     chips = helper.make_tensor_value_info("chips", TensorProto.UINT8, ["batch", CHIP_SIZE, CHIP_SIZE, 3])
     result = helper.make_tensor_value_info(descriptors, TensorProto.FLOAT, ["batch", 128])
     whole = helper.make_graph(graph.nodes, "dlib_resnet", [chips], [result], graph.constants)
-    serialised: bytes = helper.make_model(whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+    serialised: bytes = helper.make_model(
+        whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    ).SerializeToString()
     return serialised

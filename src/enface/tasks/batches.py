@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from enface.errors import AlreadyEnrolledError, BadArgumentError, EnfaceError, NoFaceError, PhotoError
-from enface.faces.face import Face, Shot
+from enface.faces.face import Face
 from enface.faces.finder import find_faces, find_shots
 from enface.gallery.decision import Match
 from enface.gallery.enrolling import Draft, Enrolled, draft_from_photos
@@ -55,7 +55,12 @@ def pose_files(
 
 
 def identify_files(
-    gallery: Gallery, paths: Sequence[Path], choice: Choice, false_accept_rate: float, top: int, scheduler: str | None = None
+    gallery: Gallery,
+    paths: Sequence[Path],
+    choice: Choice,
+    false_accept_rate: float,
+    top: int,
+    scheduler: str | None = None,
 ) -> Iterator[PhotoResult[Match] | VideoResult[Match] | Failure]:
     """A cluster's workers get photos and return probes. They never see the gallery or its address."""
     method = choice.method()
@@ -72,7 +77,7 @@ def identify_files(
         outcomes = (matches(each) if isinstance(each, list) else each for each in probed)
     for path, found in zip(paths, outcomes, strict=True):
         if found is None:
-            yield VideoResult(path, names_in_video(path, gallery, method, false_accept_rate, top))
+            yield VideoResult(path, names_in_video(path, gallery, choice, false_accept_rate, top))
         else:
             yield Failure(path, found) if isinstance(found, PhotoError) else PhotoResult(path, found)
 
@@ -87,7 +92,10 @@ class EnrolOptions:
 
 
 def enroll_people(
-    gallery: Gallery, people: Sequence[tuple[str, Sequence[Path]]], options: EnrolOptions, scheduler: str | None = None
+    gallery: Gallery,
+    people: Sequence[tuple[str, Sequence[Path]]],
+    options: EnrolOptions,
+    scheduler: str | None = None,
 ) -> Iterator[Enrolled | Failure]:
     """Enrol each name from the files that can be used. Each person is stored as soon as they are ready."""
 
@@ -117,7 +125,11 @@ def enroll_people(
 
 def _drafted(options: EnrolOptions, job: tuple[Record, list[PhotoLike]] | BadArgumentError) -> Draft | EnfaceError:
     try:
-        return job if isinstance(job, EnfaceError) else draft_from_photos(*job, options.choice, options.face, options.force)
+        return (
+            job
+            if isinstance(job, EnfaceError)
+            else draft_from_photos(*job, options.choice, options.face, options.force)
+        )
     except BadArgumentError as error:
         return error
 

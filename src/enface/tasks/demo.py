@@ -62,7 +62,9 @@ def run_demo(folder: Path | None, output: Path, method: str | None) -> Iterator[
                     heads[subject.name] = (shots, fit_head(shots, 512))
                 advance(1)
         for subject in subjects:
-            row = _enrolment_tiles(*heads[subject.name]) if subject.name in heads else [None] * 5
+            row: list[Image.Image | None] = [None] * 5
+            if subject.name in heads:
+                row = _enrolment_tiles(*heads[subject.name])
             try:
                 if subject.probe is not None:
                     shot = subject_of(subject.probe)
@@ -80,10 +82,21 @@ def _built_in() -> list[Subject]:
     from matplotlib import cbook
 
     subjects = []
-    for seed, name, turn in ((103, "Head A", Pose(-55, 6)), (108, "Head B", Pose(62, -5, 6)), (111, "Head C", Pose(30))):
+    for seed, name, turn in (
+        (103, "Head A", Pose(-55, 6)),
+        (108, "Head B", Pose(62, -5, 6)),
+        (111, "Head C", Pose(30)),
+    ):
         head, known = made_up_head(seed), name != "Head C"
         photos: list[PhotoLike] = [photograph(head, pose) for pose in (Pose(3), Pose(32, 4), Pose(-28, -6)) if known]
-        subjects.append(Subject(name, photos, photograph(head, turn, backdrop=110), "(rendered)" if known else "(rendered, not enrolled)"))
+        subjects.append(
+            Subject(
+                name,
+                photos,
+                photograph(head, turn, backdrop=110),
+                "(rendered)" if known else "(rendered, not enrolled)",
+            )
+        )
     portrait = read_photo(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels
     changed = Image.fromarray(portrait[:, ::-1]).rotate(18, Image.Resampling.BICUBIC).reduce(2)
     real = Subject("Grace Hopper", [portrait], changed, "(a real photo; the probe is a mirrored, turned, smaller copy)")
@@ -101,7 +114,8 @@ def _from_folder(folder: Path) -> list[Subject]:
 def _enrolment_tiles(shots: list[Shot], head: Head) -> list[Image.Image | None]:
     photos = [_tile(shot, f"yaw {shot.face.pose.yaw:.0f}°") for shot in shots[:2]]
     shown = len(photos) - 1
-    return [*photos, None][:2] + [_mesh_tile(shots[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
+    fitted = [_mesh_tile(shots[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
+    return [photos[0], photos[1] if shown else None, *fitted]
 
 
 def _framing(shot: Shot) -> Square:

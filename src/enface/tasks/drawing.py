@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -19,15 +18,19 @@ from enface.imaging.video import read_frames, video_writer
 from enface.tasks.videos import Found, Moment
 
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
-AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))  # the head's left, up and forward
+AXES = (
+    ((1, 0, 0), "#ef4444"),
+    ((0, -1, 0), "#22c55e"),
+    ((0, 0, -1), "#3b82f6"),
+)  # the head's left, up and forward
 
 
 @lru_cache(maxsize=32)
 def font(size: int) -> ImageFont.FreeTypeFont:
     """DejaVu Sans, from Matplotlib's folder. Importing Matplotlib for it would take half a second."""
     package = find_spec("matplotlib")
-    assert package and package.origin
-    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+    assert package is not None
+    return ImageFont.truetype(Path(str(package.origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
 def annotated(pixels: Pixels, results: Sequence[Face | Match], points: bool = False) -> Image.Image:
@@ -37,7 +40,11 @@ def annotated(pixels: Pixels, results: Sequence[Face | Match], points: bool = Fa
         if isinstance(result, Match):
             face, label, colour = result.face, result.name or "unknown", NAMED if result.name else UNKNOWN
         else:
-            face, label, colour = result, "yaw {yaw:.0f}° pitch {pitch:.0f}° roll {roll:.0f}°".format(**vars(result.pose)), PLAIN
+            face, label, colour = (
+                result,
+                "yaw {yaw:.0f}° pitch {pitch:.0f}° roll {roll:.0f}°".format(**vars(result.pose)),
+                PLAIN,
+            )
         line = max(round(face.pixels_per_mm * 1.3), 1)
         pen.rectangle(face.box, outline=colour, width=line)
         for x, y in face.points[face.weights > 0] if points else ():

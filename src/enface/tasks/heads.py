@@ -16,7 +16,11 @@ MAX_PHOTOS = 40
 
 
 def reconstruct(
-    photos: PhotoLike | Iterable[PhotoLike], *, method: str | None = None, face: int | None = None, force: bool = False
+    photos: PhotoLike | Iterable[PhotoLike],
+    *,
+    method: str | None = None,
+    face: int | None = None,
+    force: bool = False,
 ) -> Head:
     """Fit one head to photos or clips. `method="eigenface"` gives the single-view paper's, from one photo.
 
@@ -58,7 +62,9 @@ def head_of(shots: Sequence[tuple[int, Shot]], sources: Sequence[object], method
     views = [shot for _, shot in shots]
     if len(views) > 1 and not force and (odd := odd_ones_out(views, Choice.of())):
         place = shots[odd[-1]][0]
-        problem = DifferentPeopleError("this seems to show someone other than the other photos do; --force uses it anyway")
+        problem = DifferentPeopleError(
+            "this seems to show someone other than the other photos do; --force uses it anyway"
+        )
         raise problem.about(sources[place], place)
     if method == "eigenface":
         return recover_head(min(views, key=lambda shot: shot.face.pose.turn))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enface.errors import PhotoError
 from enface.faces.face import Shot
 from enface.faces.finder import subject_of
-from enface.head.mblpe import fit_faces
 from enface.imaging.reading import PhotoLike
 from enface.methods.calibration import DEFAULT_RATE, calibration_of, check_rate
 from enface.methods.choice import Choice
@@ -48,6 +47,6 @@ def verify(
     for enrolled, shown in (shots, shots[::-1]):
         probe = chosen.probe(shown)
         threshold += calibration_of(chosen).threshold(probe.condition, false_accept_rate) / 2
-        template = chosen.template(Enrolment([enrolled], fit_faces([enrolled.face]).points))
+        template = chosen.template(Enrolment.of([enrolled]))
         score += float(chosen.matcher([template.numbers])(probe)[0]) / 2
     return Verdict(score >= threshold, score, threshold, chosen.name)

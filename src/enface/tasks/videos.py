@@ -12,7 +12,8 @@ from enface.faces.tracking import Tracker
 from enface.gallery.decision import Match
 from enface.gallery.gallery import Gallery
 from enface.imaging.video import VideoLike, read_frames
-from enface.methods.method import Method
+from enface.methods.choice import Choice
+from enface.methods.same_person import odd_ones_out
 
 LOOKS_PER_TRACK = 3
 Found = TypeVar("Found", Face, Match)
@@ -36,9 +37,11 @@ def poses_in_video(video: VideoLike) -> Iterator[Moment[Face]]:
         yield Moment(frame.number, frame.time, dict(tracker(frame)))
 
 
-def names_in_video(video: VideoLike, gallery: Gallery, method: Method, false_accept_rate: float, top: int) -> Iterator[Moment[Match]]:
+def names_in_video(
+    video: VideoLike, gallery: Gallery, choice: Choice, false_accept_rate: float, top: int
+) -> Iterator[Moment[Match]]:
     """Each track is named once, from its best frames together. A frame comes out when all its tracks have ended."""
-    tracker = Tracker()
+    tracker, method = Tracker(lambda first, second: not odd_ones_out([first, second], choice)), choice.method()
     waiting: deque[Moment[Face]] = deque()
     running: dict[int, BestViews] = {}
     named: dict[int, Match] = {}

@@ -4,17 +4,16 @@ import io
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from PIL import Image
 
-from enface.errors import BadArgumentError, ClipTooLongError, PhotoError
+from enface.errors import ClipTooLongError
 from enface.faces.finder import find_faces
 from enface.gallery.gallery import DEFAULT_TOP, Gallery, check_question
 from enface.gallery.handover import person_files
@@ -56,7 +55,12 @@ HeadFormat = Annotated[Literal["glb", "obj", "ply"], Form(alias="format", descri
 
 def _returns(media_type: str) -> dict[str, Any]:
     content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
-    failures = {"4XX": {"description": "A failure", "content": {"application/json": {"schema": schemas.Failure.model_json_schema()}}}}
+    failures = {
+        "4XX": {
+            "description": "A failure",
+            "content": {"application/json": {"schema": schemas.Failure.model_json_schema()}},
+        }
+    }
     return {"response_class": Response, "responses": {200: {"content": content}, **failures}}
 
 
@@ -74,8 +78,7 @@ def identify(
         matches = gallery.identify(content, method=method, false_accept_rate=false_accept_rate, top=top)
         return [{"path": photo.filename, **match.as_json()} for match in matches]
     check_question(false_accept_rate, top)
-    chosen = gallery.choice(method).method()
-    return _video_lines(photo, names_in_video(photo.file, gallery, chosen, false_accept_rate, top))
+    return _video_lines(photo, names_in_video(photo.file, gallery, gallery.choice(method), false_accept_rate, top))
 
 
 @router.post("/pose", response_model=list[schemas.PoseLine], response_model_exclude_unset=True)
@@ -91,7 +94,10 @@ def verify(gallery: People, a: Upload, b: Upload, method: Method = None, false_a
     """Say whether two photos show one person."""
     choice = gallery.choice(method)
     return verifying.verify(
-        *_contents([a, b]), method=choice.name, false_accept_rate=false_accept_rate, descriptor=choice.descriptor
+        *_contents([a, b]),
+        method=choice.name,
+        false_accept_rate=false_accept_rate,
+        descriptor=choice.descriptor,
     ).as_json()
 
 
@@ -106,12 +112,18 @@ def frontalize(
     force: Flag = False,
 ) -> Response:
     """Show a face from the front, or from any other direction."""
-    return _png(heads.frontalize(_contents(photos), yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force))
+    return _png(
+        heads.frontalize(_contents(photos), yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force)
+    )
 
 
 @router.post("/reconstruct", **_returns(BINARY))
 def reconstruct(
-    photos: Uploads, ending: HeadFormat = "glb", method: Method = None, face: FaceNumber = None, force: Flag = False
+    photos: Uploads,
+    ending: HeadFormat = "glb",
+    method: Method = None,
+    face: FaceNumber = None,
+    force: Flag = False,
 ) -> Response:
     """Fit a textured 3D head."""
     return _head_file(heads.reconstruct(_contents(photos), method=method, face=face, force=force), "head", ending)

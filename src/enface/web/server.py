@@ -41,7 +41,13 @@ def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
 
     MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(title="enface", version=metadata.version("enface"), docs_url=None, redoc_url=None, lifespan=within_budget)
+    app = FastAPI(
+        title="enface",
+        version=metadata.version("enface"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=within_budget,
+    )
     app.state.gallery = gallery
     app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * jobs())
     app.include_router(router)

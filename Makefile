@@ -1,0 +1,35 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# Tests and benchmarks take the descriptor's file from a package, so that they need only the package index.
+WITH_MODELS := ENFACE_MODELS="$$($(BIN)/python -m tests.descriptor_folder)"
+
+.PHONY: demo test benchmark speed
+
+demo: .venv/.product
+	$(BIN)/enface demo $(DIR)
+
+test: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+benchmark: .venv/.development
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)
+
+speed: .venv/.development
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.speed $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/.development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev,postgres,dask]'
+	@touch $@

@@ -1,0 +1,70 @@
+"""Many clients at once against a server on loopback, enrolling and identifying."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from tests.support import KNOWN, encoded, rendered
+
+ENROL_EVERY = 10
+
+
+@dataclass
+class Load:
+    statuses: Counter[int] = field(default_factory=Counter)
+    enrolled: int = 0
+    identified: int = 0
+    lost: int = 0
+    health_failures: int = 0
+    slowest_health: float = 0.0
+    memory_mb: list[float] = field(default_factory=list)
+
+
+def memory_mb(pid: int | str, kind: str = "VmRSS") -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
+
+
+def run_load(server: Any, clients: int, seconds: float, photos: list[bytes] | None = None, enrol: bool = True) -> Load:
+    """`server` comes from `tests.web.serving`."""
+    photos = photos or [encoded(rendered(name)) for name in KNOWN]
+    load, promised, lock, end = Load(), set(), threading.Lock(), time.monotonic() + seconds
+
+    def client(number: int) -> None:
+        with httpx.Client(base_url=server.url, timeout=120, trust_env=False, verify=False) as own:
+            turn = number
+            while time.monotonic() < end:
+                photo, name, enrolling = (
+                    photos[turn % len(photos)],
+                    f"{number}-{turn}",
+                    enrol and turn % ENROL_EVERY == 0,
+                )
+                if enrolling:
+                    answer = own.post("/api/enroll", data={"name": name, "force": True}, files={"photos": photo})
+                else:
+                    answer = own.post("/api/identify", files={"photo": photo})
+                with lock:
+                    load.statuses[answer.status_code] += 1
+                    if answer.is_success:
+                        turn += 1
+                        load.identified += not enrolling
+                        promised.update([name] * enrolling)
+                time.sleep(float(answer.headers.get("retry-after", 0)))
+
+    with ThreadPoolExecutor(clients) as pool:
+        running = [pool.submit(client, number) for number in range(clients)]
+        while (asked := time.monotonic()) < end:
+            load.health_failures += not server.client.get("/healthz").is_success
+            load.slowest_health = max(load.slowest_health, time.monotonic() - asked)
+            load.memory_mb.append(memory_mb(server.pid) if Path("/proc").exists() else 0)
+            time.sleep(0.25)
+        for each in running:
+            each.result()
+    load.enrolled = len(promised)
+    load.lost = len(promised - {person["name"] for person in server.client.get("/api/list").json()})
+    return load

@@ -1,0 +1,100 @@
+"""How near a fitted head is to the true one, on artists' heads that are rendered and then reconstructed."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from enface.arrays import Floats
+from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.datasets import Sample, valid_heads
+from enface.evaluation.results import Evaluation, Figure
+from enface.faces.face import Shot
+from enface.faces.finder import find_shots
+from enface.geometry.camera import View
+from enface.geometry.mesh import nearest_on_surface, vertex_normals
+from enface.geometry.pose import Pose
+from enface.geometry.raster import rasterise
+from enface.head.made_up import photograph
+from enface.head.reconstruction import fit_head
+from enface.head.rendering import TexturedMesh
+from enface.head.single_view import recover_surface
+from enface.models.generic_head import generic_head
+from enface.progress import in_parallel
+
+VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 35, -80, 80)}
+WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)
+FACE_RADIUS_MM = 95.0
+SAMPLE_STEP_MM = 4.0
+PHOTO_SIZE = 640
+
+
+def true_face(mesh: TexturedMesh) -> Floats:
+    """Points on what is seen from the front within 95 mm of the nose's tip, no higher than the brows' ridge."""
+    size = (round(240 / SAMPLE_STEP_MM),) * 2
+    view = View.framing(Pose(), np.zeros(3), size, 1 / SAMPLE_STEP_MM, 1e4)
+    seen = rasterise(view.project(mesh.vertices), mesh.triangles, size)
+    points = seen.interpolate(mesh.vertices, mesh.triangles)[seen.covered].astype(np.float64)
+    middle = points[(np.abs(points[:, 0]) < 10) & (np.abs(points[:, 1]) < 25)]
+    near = np.linalg.norm(points - middle[middle[:, 2].argmin()], axis=1) < FACE_RADIUS_MM
+    face: Floats = points[near & (points[:, 1] > -65)]
+    return face
+
+
+def surface_distance(truth: Floats, fitted: Floats) -> float:
+    """The mean distance in the truth's mm from its points to a fitted head, after the best similarity."""
+    triangles = generic_head().triangles
+    normals, points, scale = vertex_normals(fitted, triangles), truth, 1.0
+    for _ in range(15):
+        nearest = nearest_on_surface(points, fitted, triangles)
+        normal, centred = nearest.on(normals), points - points.mean(axis=0)
+        gap = ((nearest.on(fitted) - points) * normal).sum(axis=1)
+        # Shrinking the truth would shrink every gap, so the gaps are taken in its own units.
+        rows = np.column_stack([np.cross(centred, normal), normal, (centred * normal).sum(axis=1) + gap])
+        trust = 1 / np.sqrt(1 + np.abs(gap))
+        step = np.linalg.lstsq(rows * trust[:, None], gap * trust)[0]
+        points = points.mean(axis=0) + step[3:6] + (1 + step[6]) * Rotation.from_rotvec(step[:3]).apply(centred)
+        scale *= 1 + step[6]
+    return float(
+        np.linalg.norm(nearest_on_surface(points, fitted, triangles).on(fitted) - points, axis=1).mean() / scale
+    )
+
+
+def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
+    """The distances by way of fitting, and the yaw errors. Where no face is found, the generic head and 0° stand in."""
+    mesh = load_artist_head(sample.path)
+    shots: dict[int, list[Shot]] = {
+        yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in {*VIEWS["five views"], *WIDE_YAWS}
+    }
+    generic = generic_head().vertices
+    surfaces = {
+        "generic head": generic,
+        "single-view paper": recover_surface(shots[0][0]) if shots[0] else generic,
+    }
+    for name, yaws in VIEWS.items():
+        found = [shot for yaw in yaws for shot in shots[yaw]]
+        surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
+    truth = true_face(mesh)
+    yaw_errors = [abs((shots[yaw][0].face.pose.yaw if shots[yaw] else 0) - yaw) for yaw in WIDE_YAWS]
+    return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}, yaw_errors
+
+
+def heads(data: Path) -> Evaluation:
+    samples = [sample for sample in valid_heads(data) if not sample.training]
+    measured = dict(
+        zip(
+            (sample.person for sample in samples),
+            in_parallel(measure_head, samples, "Fitting heads"),
+            strict=True,
+        )
+    )
+    evaluation = Evaluation(
+        "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface to the fitted one, "
+        "after a similarity alignment."
+    )
+    for name in measured[samples[0].person][0]:
+        distances = [(person, each[name]) for person, (each, _) in measured.items()]
+        evaluation.figures.append(Figure.mean_of(f"surface distance, {name}", "head", distances, "mm"))
+    errors = [(person, error) for person, (_, each) in measured.items() for error in each]
+    evaluation.figures.append(Figure.mean_of("yaw error, 60° to 90°", "head", errors, "°"))
+    return evaluation

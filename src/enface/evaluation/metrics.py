@@ -1,0 +1,84 @@
+"""Outcomes -> figures, curves and the worst mistakes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
+from enface.evaluation.trials import Outcome, upright_crop
+from enface.methods.method import Enrolment
+
+RANKS = 10
+MISTAKES = 8
+YAW_STEP = 15
+ByMethod = Mapping[str, Sequence[Outcome]]
+
+
+def shares(label: str, outcomes: ByMethod, counted: Callable[[Outcome], bool]) -> list[Figure]:
+    """For each group of trials and each method, the share of probes that count."""
+    values = defaultdict(list)
+    for method, each in outcomes.items():
+        for outcome in each:
+            values[outcome.trial.group, method].append((outcome.person, float(counted(outcome))))
+    return [Figure.mean_of(f"{label}, {group}", method, values[group, method]) for group, method in sorted(values)]
+
+
+def add_ranking(evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str, Enrolment], note: str = "") -> None:
+    """Rank-1 by group, the curves, and the first method's worst mistakes."""
+    evaluation.figures += shares(f"rank-1{note}", outcomes, lambda outcome: outcome.rank == 1)
+    by_pose, cumulative, detection = {}, {}, {}
+    for method, each in outcomes.items():
+        ranks = np.array([outcome.rank for outcome in each])
+        cumulative[method] = (
+            list(map(float, range(1, RANKS + 1))),
+            [100 * np.mean(ranks <= k + 1) for k in range(RANKS)],
+        )
+        yaws = np.array(
+            [np.nan if outcome.yaw is None else round(abs(outcome.yaw) / YAW_STEP) * YAW_STEP for outcome in each]
+        )
+        if steps := sorted(set(yaws[~np.isnan(yaws)].tolist())):
+            by_pose[method] = (steps, [100 * np.mean(ranks[yaws == step] == 1) for step in steps])
+        detection[method] = _error_trade_off(each)
+    evaluation.charts += [
+        Chart(f"Rank-1 by pose{note}", "measured yaw of the faces found, degrees", "rank-1, %", by_pose),
+        Chart(f"CMC{note}", "rank", "identified, %", cumulative),
+        Chart(f"DET{note}", "false matches, % of pairs", "false non-matches, %", detection, logarithmic=True),
+    ]
+    method, each = next(iter(outcomes.items()))
+    evaluation.mistakes += worst_mistakes(f"{method}{note}", (outcome for outcome in each if outcome.rank > 1), people)
+
+
+def worst_mistakes(method: str, wrong: Iterable[Outcome], people: Mapping[str, Enrolment]) -> list[Mistake]:
+    """Those that came nearest to a wrong name, or went furthest past the threshold."""
+
+    def severity(outcome: Outcome) -> float:
+        return float(outcome.scores.max() - (outcome.threshold if np.isfinite(outcome.threshold) else 0))
+
+    mistakes = []
+    for outcome in sorted((each for each in wrong if len(each.scores)), key=severity, reverse=True)[:MISTAKES]:
+        first, shot = outcome.names[int(outcome.scores.argmax())], outcome.trial.shot()
+        assert shot is not None
+        pictures = [(f"probe: {outcome.trial.sample.path.name}", upright_crop(shot))]
+        for role, name in (("ranked first", first), ("true", outcome.person)):
+            if name in people:
+                pictures.append((f"{role}: {name}", upright_crop(people[name].shots[0])))
+        answer = "named wrongly" if outcome.name else "answered unknown"
+        mistakes.append(
+            Mistake(f"{method}, {outcome.trial.group}: score {outcome.scores.max():.2f}, {answer}", pictures)
+        )
+    return mistakes
+
+
+def _error_trade_off(outcomes: Sequence[Outcome]) -> tuple[list[float], list[float]]:
+    """A probe with no face is a false non-match at every threshold."""
+    own, others = [], [np.zeros(0)]
+    for outcome in outcomes:
+        is_own = np.array([name == outcome.person for name in outcome.names])[: len(outcome.scores)]
+        own.append(outcome.scores[is_own].max(initial=-np.inf))
+        others.append(outcome.scores[~is_own])
+    if not len(strangers := np.concatenate(others)):
+        return [], []
+    rates = np.geomspace(1 / len(strangers), 0.5, 40)
+    missed = np.mean(np.array(own)[:, None] <= np.quantile(strangers, 1 - rates), axis=0)
+    return (100 * rates).tolist(), (100 * missed).tolist()

@@ -1,0 +1,99 @@
+"""An evaluation as JSON, and as one HTML page that needs nothing beside it."""
+
+import base64
+import io
+import json
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+
+from PIL import Image
+
+from enface.errors import writing_to
+from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
+
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse } th, td { padding: .25rem .9rem; border-bottom: 1px solid #e2e8f0; text-align: right }
+tr > :first-child { text-align: left; padding-left: 0 } small, figcaption { color: #64748b }
+.row { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem } .row > img { width: 22rem; max-width: 100% }
+.mistake .row { gap: .4rem } figure { margin: 0; width: 112px; font-size: 12px; overflow-wrap: anywhere }
+"""
+
+
+def write_report(evaluation: Evaluation, folder: Path, name: str) -> None:
+    summary = {
+        "set": name,
+        "protocol": evaluation.protocol,
+        "figures": [figure.as_json() for figure in evaluation.figures],
+        "charts": [asdict(chart) for chart in evaluation.charts],
+    }
+    with writing_to(folder):
+        (folder / f"{name}.json").write_text(json.dumps(summary, indent=1), "utf-8")
+        (folder / f"{name}.html").write_text(_page(evaluation, name), "utf-8", "replace")
+
+
+def _page(evaluation: Evaluation, name: str) -> str:
+    charts = "".join(_chart(chart) for chart in evaluation.charts if chart.lines)
+    mistakes = "".join(map(_mistake, evaluation.mistakes))
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"<title>enface: {name}</title><style>{STYLE}</style><h1>enface on <em>{name}</em></h1>"
+        f"<p>{escape(evaluation.protocol)} A photo in which no face was found is a miss. "
+        f"The ranges are 95% intervals from resampling people.</p>{_table(evaluation.figures)}"
+        + (charts and f'<h2>Curves</h2><div class="row">{charts}</div>')
+        + (mistakes and f'<h2>The worst mistakes</h2><div class="row">{mistakes}</div>')
+        + "</html>"
+    )
+
+
+def _table(figures: list[Figure]) -> str:
+    methods = list(dict.fromkeys(figure.method for figure in figures))
+    rows: dict[str, dict[str, Figure]] = {}
+    for figure in figures:
+        rows.setdefault(figure.measure, {})[figure.method] = figure
+
+    def cell(figure: Figure | None) -> str:
+        if figure is None:
+            return "<td></td>"
+        interval = " <small>{:.1f}–{:.1f}</small>".format(*figure.interval) if figure.interval else ""
+        return f"<td>{figure.value:.2f} {figure.unit}{interval}</td>"
+
+    body = "".join(
+        f"<tr><td>{escape(measure)}</td><td>{next(iter(row.values())).count}</td>{''.join(map(cell, map(row.get, methods)))}</tr>"
+        for measure, row in rows.items()
+    )
+    return f"<table><tr><th>Measure</th><th>Trials</th>{''.join(f'<th>{escape(m)}</th>' for m in methods)}</tr>{body}</table>"
+
+
+def _chart(chart: Chart) -> str:
+    from matplotlib.figure import Figure as Drawing
+
+    drawing = Drawing((4.6, 3.4), layout="constrained")
+    axes = drawing.subplots()
+    for label, (xs, ys) in chart.lines.items():
+        axes.plot(xs, ys, "-" if chart.logarithmic else ".-", label=label)
+    if chart.logarithmic:
+        axes.set_xscale("log")
+        axes.set_yscale("symlog", linthresh=1)
+        axes.set_ylim(0, 100)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_title(chart.title, fontsize=10)
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize=8)
+    drawing.savefig(file := io.BytesIO(), format="png", dpi=150, metadata={"Software": None})
+    return _image(file, "png", chart.title)
+
+
+def _mistake(mistake: Mistake) -> str:
+    figures = ""
+    for caption, pixels in mistake.pictures:
+        Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=88)
+        figures += f"<figure>{_image(file, 'jpeg', caption)}<figcaption>{escape(caption)}</figcaption></figure>"
+    return f'<div class="mistake"><p>{escape(mistake.caption)}</p><div class="row">{figures}</div></div>'
+
+
+def _image(file: io.BytesIO, kind: str, description: str) -> str:
+    return (
+        f'<img alt="{escape(description)}" src="data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}">'
+    )

@@ -1,0 +1,62 @@
+"""What an evaluation produces."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from enface.arrays import Pixels
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Figure:
+    measure: str
+    method: str
+    value: float
+    unit: str
+    count: int
+    interval: tuple[float, float] | None = None  # 95%
+
+    @classmethod
+    def mean_of(cls, measure: str, method: str, values: Sequence[tuple[str, float]], unit: str = "%") -> "Figure":
+        """The mean of (person, value) pairs. One person's photos aren't independent, so people are resampled."""
+        people: dict[str, list[float]] = defaultdict(list)
+        for person, value in values:
+            people[person].append(value * (100 if unit == "%" else 1))
+        sums, counts = np.array([(sum(each), len(each)) for each in people.values()]).T
+        draws = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
+        low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5]).round(2).tolist()
+        return cls(measure, method, float(sums.sum() / counts.sum()), unit, len(values), (low, high))
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            **vars(self),
+            "value": round(self.value, 4),
+            "interval": self.interval and list(self.interval),
+        }
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    lines: dict[str, tuple[list[float], list[float]]]
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    caption: str
+    pictures: list[tuple[str, Pixels]]
+
+
+@dataclass
+class Evaluation:
+    protocol: str  # in a sentence or two
+    figures: list[Figure] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)

@@ -1,0 +1,98 @@
+"""From a false-accept rate to a threshold, through the measured scores of strangers."""
+
+import math
+import zipfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from enface.arrays import Arrays, Floats
+from enface.errors import BadArgumentError, BadModelError, UnsupportedRateError, writing_to
+from enface.methods.conditions import Condition
+from enface.methods.method import Method
+from enface.models.folders import data_folder
+from enface.models.shipped import trained
+
+DEFAULT_RATE = 0.01
+DECADES = np.arange(0.25, 9.01, 0.25)  # the table's rates for one pair are 10 ** −DECADES
+HELD_BACK = 0.5  # the share of the user's rate that is kept for people and cameras unlike the calibration's
+MEASURED_PHOTOS = 3  # the galleries that `photo_shift` was measured on held this many of each person
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    tails: Floats  # (bands, clear or poor, DECADES): the score that a stranger passes against one person
+    lowest_rate: float  # for one pair; the data says nothing about rarer events
+    margin: float  # how far the best candidate must lead the next
+    photo_shift: float  # how much better strangers score against people who are held in several photos
+
+    def pair_rate(self, rate: float, people: int) -> float:
+        """The rate for each person that bounds the whole gallery's, however alike its people are."""
+        each = rate / max(people, 1)
+        if each < self.lowest_rate:
+            raise UnsupportedRateError(
+                f"the calibration can't support a false-accept rate of {rate:g} over {people} "
+                f"{'person' if people == 1 else 'people'}; the lowest is {self.lowest_rate * max(people, 1):.2g}"
+            )
+        return each
+
+    def threshold(self, condition: Condition, rate: float, people: int = 1, photos: int = 1) -> float:
+        """`photos` counts the whole gallery's."""
+        each = HELD_BACK * self.pair_rate(rate, people)
+        held = math.log(min(max(photos / max(people, 1), 1), MEASURED_PHOTOS**2), MEASURED_PHOTOS)
+        return self.passed_by(condition, each) + held * self.photo_shift
+
+    def passed_by(self, condition: Condition, share: float) -> float:
+        """The score that this share of strangers pass against one photo."""
+        return float(np.interp(-math.log10(share), DECADES, self.tails[condition.band, int(condition.poor)]))
+
+    def arrays(self) -> Arrays:
+        return {name: np.asarray(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Calibration":
+        return cls(arrays["tails"], *(float(arrays[name]) for name in ("lowest_rate", "margin", "photo_shift")))
+
+
+def check_rate(rate: float) -> None:
+    if not 0 < rate < 1:
+        raise BadArgumentError("the false-accept rate must be between 0 and 1, such as 0.01 for one in a hundred")
+
+
+@cache
+def calibration_of(method: Method) -> Calibration:
+    """The user's own, from `enface calibrate`, or else the shipped one."""
+    if (path := _own_path(method)).exists():
+        try:
+            with np.load(path) as file:
+                return Calibration.from_arrays(dict(file))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise BadModelError(f"{path} is damaged; run `enface calibrate` again, or with --reset") from error
+    if (shipped := shipped_calibration(method)) is None:
+        raise UnsupportedRateError("this descriptor has no thresholds yet; run `enface calibrate DIR` with it")
+    return shipped
+
+
+def shipped_calibration(method: Method) -> Calibration | None:
+    return Calibration.from_arrays(trained(f"{method.name}_thresholds")) if method.is_shipped else None
+
+
+def save_calibration(method: Method, calibration: Calibration) -> Path:
+    with writing_to(path := _own_path(method)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(partial := path.with_suffix(".partial.npz"), allow_pickle=False, **calibration.arrays())
+        partial.replace(path)
+    calibration_of.cache_clear()
+    return path
+
+
+def remove_calibration(method: Method) -> None:
+    with writing_to(path := _own_path(method)):
+        path.unlink(missing_ok=True)
+    calibration_of.cache_clear()
+
+
+def _own_path(method: Method) -> Path:
+    return data_folder() / "calibrations" / f"{method.model}.npz"

@@ -1,0 +1,95 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from enface import find_faces
+from enface.errors import NoFaceError, SeveralFacesError
+from enface.evaluation.recognition import turned
+from enface.faces.finder import subject_of
+from enface.geometry.camera import View
+from enface.geometry.pose import Pose
+from enface.head.made_up import HEAD_CENTRE, made_up_head
+from enface.imaging.reading import read_photo
+from enface.models.generic_head import generic_head
+from tests.faceless import faceless_pictures
+from tests.support import SEEDS, london, rendered
+
+
+@pytest.mark.parametrize(
+    "angles", [(0, 0, 0), (35, 0, 0), (-60, 10, 0), (90, 0, 0), (-85, 0, 15), (0, 35, 0), (20, -30, -30)]
+)
+def test_pose_and_points_match_the_truth(angles):
+    [face] = find_faces(rendered("Head B", *angles))
+    assert face.pose.error_from(Pose(*angles)) < 5
+    view = View.framing(Pose(*angles), HEAD_CENTRE, (360, 360), 1.0)
+    truth = view.project(made_up_head(SEEDS["Head B"]).vertices[generic_head().landmarks])[:, :2]
+    assert np.average(np.linalg.norm(face.points - truth, axis=1), weights=face.weights) < 3
+
+
+def test_hidden_points_have_no_weight():
+    assert find_faces(rendered("Head A"))[0].weights[17:].min() > 0
+    weights = find_faces(rendered("Head A", 85))[0].weights  # it shows the left side
+    assert weights[[0, 1, 2, 36]].max() == 0
+    assert weights[[14, 30, 45, 54]].min() > 0
+
+
+def test_a_mirrored_photo_negates_yaw_and_roll():
+    pixels = turned(read_photo(london(2, "neutral_left_3quarter")).pixels, 10)
+    [plain], [mirrored] = find_faces(pixels), find_faces(pixels[:, ::-1])
+    assert plain.pose.yaw > 25
+    assert mirrored.pose.error_from(Pose(-plain.pose.yaw, plain.pose.pitch, -plain.pose.roll)) < 1.5
+
+
+@pytest.mark.parametrize("view", ["neutral_front", "smiling_right_3quarter"])
+@pytest.mark.parametrize("degrees", [25, -25])
+def test_roll_follows_a_turned_photo(view, degrees):
+    pixels = read_photo(london(3, view)).pixels
+    assert find_faces(turned(pixels, degrees))[0].pose.roll - find_faces(pixels)[0].pose.roll == pytest.approx(
+        degrees, abs=2
+    )
+
+
+@pytest.mark.parametrize("place", [(0, 0), (3760, 2760), (1810, 1400), (850, 700)])
+def test_a_100_pixel_face_anywhere_in_twelve_megapixels(london_gallery, place):
+    scene = Image.new("RGB", (4000, 3000), (120, 140, 110))
+    scene.paste(Image.open(london(5, "smiling_front")).resize((240, 240)), place)
+    [match] = london_gallery.identify(scene)
+    assert match.name == "005"
+    assert place[0] < match.box[0] < match.box[2] < place[0] + 240
+
+
+def test_a_49_megapixel_photo(london_gallery):
+    huge = cv2.resize(read_photo(london(6, "smiling_front")).pixels, (7000, 7000))
+    assert [match.name for match in london_gallery.identify(huge)] == ["006"]
+
+
+@pytest.mark.parametrize("tile", [128, 300])
+def test_a_group_of_fifty_gives_each_face_once_and_the_largest_first(data, tile):
+    paths = sorted((data / "london" / "smiling_front").iterdir())[:50]
+    tiles = [np.asarray(Image.open(path).crop((105, 105, 705, 705)).resize((tile, tile))) for path in paths]
+    faces = find_faces(np.vstack([np.hstack(tiles[row : row + 10]) for row in range(0, 50, 10)]))
+    assert sorted((face.points[30] // tile) @ [1, 10] for face in faces) == list(range(50))
+    areas = [(face.box[2] - face.box[0]) * (face.box[3] - face.box[1]) for face in faces]
+    assert areas == sorted(areas, reverse=True)
+
+
+def test_pictures_with_no_face_give_none():
+    assert not [face for picture in faceless_pictures(40) for face in find_faces(picture)]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (900, 3)])
+def test_slivers_give_no_face(shape):
+    assert find_faces(np.zeros(shape, np.uint8)) == []
+
+
+def test_the_subject_must_stand_out_or_be_picked():
+    pair = np.hstack([rendered("Head A"), rendered("Head B")])
+    with pytest.raises(SeveralFacesError):
+        subject_of(pair)
+    assert {subject_of(pair, number).face.box[0] < 360 for number in (1, 2)} == {True, False}
+    with pytest.raises(NoFaceError):
+        subject_of(pair, 3)
+    pair[:, 360:] = 150
+    pair[:130, 400:530] = rendered("Head B", size=130)
+    assert subject_of(pair).face.box[2] < 360

@@ -1,0 +1,125 @@
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import trimesh
+
+import enface
+from enface.errors import BadArgumentError, DifferentPeopleError
+from enface.evaluation.heads import surface_distance, true_face
+from enface.faces.finder import subject_of
+from enface.geometry.camera import View
+from enface.geometry.pose import Pose
+from enface.head.example_spaces import example_surfaces, pose_class
+from enface.head.frontal import front_of, frontal_views
+from enface.head.made_up import HEAD_CENTRE, made_up_head, photograph
+from enface.head.rendering import over
+from enface.imaging.reading import Photo
+from enface.models.generic_head import generic_head
+from tests.support import SEEDS, london, need, rendered
+
+VALIDATE = "require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[1])).then(r => console.log(JSON.stringify(r.issues)))"
+
+
+@pytest.fixture(scope="module")
+def head():
+    return enface.reconstruct([rendered("Head B", yaw) for yaw in (0, 35, -35)])
+
+
+def test_the_fit_is_nearer_the_truth_than_the_generic_head(head):
+    truth = true_face(made_up_head(SEEDS["Head B"]))
+    assert surface_distance(truth, head.mesh.vertices) < min(
+        1.5, 0.8 * surface_distance(truth, generic_head().vertices)
+    )
+    assert [pose.yaw for pose in head.poses] == pytest.approx([0, 35, -35], abs=4)
+
+
+def test_more_views_see_more(head):
+    assert 0.2 < enface.reconstruct(rendered("Head B")).seen_share < head.seen_share < head.face_seen_share <= 1
+
+
+def test_the_backdrop_stays_off_the_head():
+    mesh, size = made_up_head(SEEDS["Head A"]), (400, 400)
+    views = [View.framing(Pose(yaw), HEAD_CENTRE, size, 1.1) for yaw in (0, 40)]
+    photos = [over(mesh.render(view, size), np.full((*size, 3), (0, 255, 0), np.uint8)) for view in views]
+    red, green, _ = enface.reconstruct(photos).mesh.texture.astype(int).transpose(2, 0, 1)
+    assert np.mean(green > red + 25) < 0.002
+
+
+def test_a_darker_photo_leaves_the_two_sides_alike():
+    photos = [rendered("Head A", 40), (rendered("Head A", -40) * 0.55).astype(np.uint8)]
+    left, right = np.hsplit(enface.reconstruct(photos).mesh.texture[350:750, 250:774].astype(float), 2)
+    assert left.mean() == pytest.approx(right.mean(), rel=0.05)
+
+
+def test_a_known_focal_length_gives_the_distance_of_a_close_up():
+    view = View.framing(Pose(15), np.zeros(3), (600, 600), 1.6, distance_mm=320)
+    pixels = over(made_up_head(SEEDS["Head A"]).render(view, (600, 600)), 150)
+    assert enface.reconstruct(Photo(pixels, view.camera.focal)).views[0].translation[2] == pytest.approx(320, rel=0.15)
+
+
+def test_a_portrait_has_the_pose_that_was_asked_for(head):
+    assert enface.find_faces(head.render(yaw=30, pitch=15))[0].pose.error_from(Pose(30, 15)) < 4
+
+
+@pytest.mark.parametrize(
+    "views", [["neutral_left_3quarter"], ["neutral_left_profile", "neutral_front", "smiling_right_profile"]]
+)
+def test_a_frontal_view_of_real_photos_is_recognised(london_gallery, views):
+    [match] = london_gallery.identify(enface.frontalize([london(4, view) for view in views]))
+    assert (match.name, match.pose.turn < 8) == ("004", True)
+
+
+def test_the_odd_photo_is_named_unless_the_user_insists():
+    photos = [london(1), odd := london(2), london(1, "smiling_left_3quarter"), london(1, "neutral_right_profile")]
+    with pytest.raises(DifferentPeopleError, match=odd.name):
+        enface.reconstruct(photos)
+    assert len(enface.reconstruct(photos, force=True).poses) == 4
+
+
+@pytest.mark.parametrize(("ending", "unit_mm"), [("glb", 1000), ("obj", 1), ("ply", 1)])
+def test_exports_are_upright_coloured_and_in_their_units(head, tmp_path, ending, unit_mm):
+    head.save(path := tmp_path / f"a head #1.{ending}")
+    mesh = trimesh.load_mesh(path)
+    assert mesh.bounds * unit_mm == pytest.approx(trimesh.PointCloud(head.mesh.vertices * [1, -1, -1]).bounds, abs=0.01)
+    colours = (mesh.visual if ending == "ply" else mesh.visual.to_color()).vertex_colors
+    red, _, blue, _ = colours[mesh.vertices[:, 2].argmax()].tolist()  # the tip of the nose
+    assert red > blue + 10
+
+
+def test_an_unknown_ending_is_refused(head, tmp_path):
+    with pytest.raises(BadArgumentError):
+        head.save(tmp_path / "head.stl")
+
+
+def test_the_glb_passes_the_khronos_validator(head, tmp_path):
+    need(shutil.which("node") and "NODE_PATH" in os.environ, "node, with gltf-validator on NODE_PATH")
+    head.save(tmp_path / "head.glb")
+    issues = json.loads(subprocess.check_output(["node", "-e", VALIDATE, tmp_path / "head.glb"]))
+    assert (issues["numErrors"], issues["numWarnings"]) == (0, 0), issues
+
+
+@pytest.mark.parametrize("as_printed", [False, True])
+def test_the_papers_frontal_view_undoes_the_pose(as_printed):
+    mesh = front_of(made_up_head(SEEDS["Head A"]).vertices)[None]
+    front, side, other = (
+        frontal_views(subject_of(photo), mesh, as_printed=as_printed)[0][0, 45:150, 20:92].ravel()
+        for photo in (rendered("Head A"), rendered("Head A", 40, 10, 20), rendered("Head B"))
+    )
+    assert np.corrcoef(front, side)[0, 1] > max(0.8, np.corrcoef(front, other)[0, 1])
+
+
+def test_pose_classes_are_nine_degrees_apart_and_stop_at_45():
+    assert pose_class(Pose(80, -13, 5)) == Pose(45, -9, 9)
+
+
+def test_the_single_view_method_moves_toward_the_true_surface():
+    mean, gains = example_surfaces().mean(axis=0), []
+    for seed in range(200, 206):
+        truth, face = made_up_head(seed), generic_head().is_face
+        found = enface.reconstruct(photograph(truth, Pose(27)), method="eigenface").mesh.vertices
+        gains.append(np.corrcoef((found - mean)[face].ravel(), (truth.vertices - mean)[face].ravel())[0, 1])
+    assert np.mean(gains) > 0.15

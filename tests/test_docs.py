@@ -1,0 +1,52 @@
+"""The manual's examples are run, in order, on rendered photos under the names that the pages use."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT, enface, rendered, saved, write_video
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a server, a GPU or the benchmark data. Other tests run them, and here only their options are checked.
+NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders)")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("enface "))
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ENFACE_DATA", str(tmp_path / "own"))
+    for name, yaw in {"front": 0, "left": 35, "right": -35, "visitor": 15, "group": -10, "a": 5, "b": -20}.items():
+        saved(tmp_path / f"{name}.jpg", rendered("Head A", yaw))
+    for person in ("Head B", "Head C"):
+        for yaw in (0, 25):
+            saved(tmp_path / "people" / person / f"{yaw}.jpg", rendered(person, yaw))
+    write_video(tmp_path / "clip.mp4", [rendered("Head A", yaw) for yaw in range(0, 30, 5)])
+    for arguments in commands(page):
+        if NOT_HERE.search(" ".join(arguments)):
+            offered = enface(arguments[0], "--help").out
+            assert all(argument in offered for argument in arguments if argument.startswith("--"))
+        else:
+            assert (run := enface(*arguments)).status == 0, (arguments, run.err)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(block, names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_and_the_source_files_that_are_named_exist(page):
+    text = page.read_text()
+    assert not [link for link in re.findall(r"\]\(([^):#]+)[)#]", text) if not (page.parent / link).exists()]
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", text)
+    assert not [path for path in named if not (ROOT / path).exists() and not (ROOT / "src/enface" / path).exists()]

@@ -1,0 +1,1 @@
+"""What the methods learn from the training people: `python -m training.recognition DATA`."""
