@@ -25,10 +25,9 @@ def test_the_search_uses_the_hnsw_index(rendered_gallery, postgres_address):
     with Gallery(postgres_address) as gallery, gallery.store.reading() as query:
         [(model, template)] = gallery.store.templates_of("Head A").items()
         column, rows = postgres_store._indexed(model, 2, template.keys.shape[1])
+        key = template.keys[0].tolist()
         query("SET LOCAL enable_seqscan = off")
-        plan = query(
-            f"EXPLAIN SELECT template FROM keys WHERE {rows} ORDER BY {column} <#> '{template.keys[0].tolist()}' LIMIT 5"
-        )
+        plan = query(f"EXPLAIN SELECT template FROM keys WHERE {rows} ORDER BY {column} <#> '{key}' LIMIT 5")
     assert "Order By" in str(plan)
 
 

@@ -21,7 +21,10 @@ from enface.imaging.reading import Photo
 from enface.models.generic_head import generic_head
 from tests.support import SEEDS, london, need, rendered
 
-VALIDATE = "require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[1])).then(r => console.log(JSON.stringify(r.issues)))"
+VALIDATE = """
+require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[1]))
+  .then(report => console.log(JSON.stringify(report.issues)))
+"""
 
 
 @pytest.fixture(scope="module")

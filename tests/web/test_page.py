@@ -74,7 +74,8 @@ def test_a_first_visit_enrols_dropped_photos_with_consent(visit, tmp_path):
         page.get_by_role("link", name="Enrol the first person.").click()
         dropped = page.evaluate_handle(
             "photos => { const data = new DataTransfer();"
-            " photos.forEach((bytes, n) => data.items.add(new File([new Uint8Array(bytes)], `${n}.jpg`))); return data; }",
+            " photos.forEach((bytes, n) => data.items.add(new File([new Uint8Array(bytes)], `${n}.jpg`)));"
+            " return data; }",
             [
                 list(encoded(each))
                 for each in (rendered("Head A"), rendered("Head A", 35), np.zeros((64, 64, 3), np.uint8))

@@ -1,4 +1,4 @@
-"""Learn the appearance model, the three methods' models and their thresholds, in the order that they need each other."""
+"""Learn the appearance model, the three methods' models and their thresholds, in that order."""
 
 import numpy as np
 

@@ -16,7 +16,9 @@ def learn_appearance(photos: TrainingPhotos) -> Arrays:
     people = by_person(sample for sample in photos.studio if sample.view.startswith("neutral"))
 
     def half_texture(person: str) -> Floats:
-        texture = fit_head([photos.studio[sample] for sample in people[person]], SIZE).mesh.texture.astype(np.float32)
+        texture = fit_head(
+            [photos.studio[sample] for sample in people[person]], SIZE, plain_fill=True
+        ).mesh.texture.astype(np.float32)
         return (texture + texture[:, ::-1])[:, : SIZE // 2] / 2
 
     halves = np.array(list(in_parallel(half_texture, people, "Baking")))

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Annotated
 
@@ -59,5 +60,6 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which does the photo no harm
     logging.basicConfig(format="enface: %(message)s")
     app(command_first(sys.argv[1:]), prog_name="enface")

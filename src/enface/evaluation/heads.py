@@ -89,8 +89,8 @@ def heads(data: Path) -> Evaluation:
         )
     )
     evaluation = Evaluation(
-        "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface to the fitted one, "
-        "after a similarity alignment."
+        "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface "
+        "to the fitted one, after a similarity alignment."
     )
     for name in measured[samples[0].person][0]:
         distances = [(person, each[name]) for person, (each, _) in measured.items()]

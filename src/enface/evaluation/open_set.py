@@ -18,6 +18,7 @@ from enface.evaluation.spoiling import KINDS, spoiled
 from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots
 from enface.faces.finder import find_shots
 from enface.imaging.folders import labelled_media
+from enface.imaging.video import is_video
 from enface.methods.conditions import band_of
 from enface.methods.method import Enrolment, Method
 
@@ -46,8 +47,9 @@ def strangers(data: Path, methods: Sequence[Method]) -> Evaluation:
     outcomes = {method.name: each for method, each in zip(methods, results, strict=True)}
 
     evaluation = Evaluation(
-        f"The training people and every second test person of London and Pointing'04 are enrolled from one photo: {len(people)} "
-        "in all. The other test people and FairFace's validation photos are strangers. Names are given at the default rate, 1%."
+        f"The training people and every second test person of London and Pointing'04 are enrolled from one photo: "
+        f"{len(people)} in all. The other test people and FairFace's validation photos are strangers. "
+        "Names are given at the default rate, 1%."
     )
     _add_naming(
         evaluation,
@@ -69,7 +71,7 @@ def strangers(data: Path, methods: Sequence[Method]) -> Evaluation:
 
 
 def folder_samples(folder: Path) -> list[Sample]:
-    return [Sample(path, name, False) for name, paths in labelled_media(folder) for path in paths]
+    return [Sample(path, name, False) for name, paths in labelled_media(folder) for path in paths if not is_video(path)]
 
 
 def folders(folder: Path, methods: Sequence[Method]) -> Evaluation:

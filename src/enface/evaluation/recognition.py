@@ -122,7 +122,8 @@ def pointing(data: Path, methods: Sequence[Method]) -> Evaluation:
     results = run_trials([Bench(method, people) for method in methods], trials)
     outcomes = {method.name: each for method, each in zip(methods, results, strict=True)}
     evaluation = Evaluation(
-        "Series 1's frontal photos are enrolled, with London's. The test people's series 2, tilted up to 30°, are probes."
+        "Series 1's frontal photos are enrolled, with London's. "
+        "The test people's series 2, tilted up to 30°, are probes."
     )
     add_ranking(evaluation, outcomes, people)
     for label, low, high in (("pan 00° to 45°", 0, 45), ("pan 75° and 90°", 75, 90)):

@@ -14,7 +14,8 @@ from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse } th, td { padding: .25rem .9rem; border-bottom: 1px solid #e2e8f0; text-align: right }
+table { border-collapse: collapse }
+th, td { padding: .25rem .9rem; border-bottom: 1px solid #e2e8f0; text-align: right }
 tr > :first-child { text-align: left; padding-left: 0 } small, figcaption { color: #64748b }
 .row { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem } .row > img { width: 22rem; max-width: 100% }
 .mistake .row { gap: .4rem } figure { margin: 0; width: 112px; font-size: 12px; overflow-wrap: anywhere }
@@ -59,11 +60,11 @@ def _table(figures: list[Figure]) -> str:
         interval = " <small>{:.1f}–{:.1f}</small>".format(*figure.interval) if figure.interval else ""
         return f"<td>{figure.value:.2f} {figure.unit}{interval}</td>"
 
-    body = "".join(
-        f"<tr><td>{escape(measure)}</td><td>{next(iter(row.values())).count}</td>{''.join(map(cell, map(row.get, methods)))}</tr>"
-        for measure, row in rows.items()
-    )
-    return f"<table><tr><th>Measure</th><th>Trials</th>{''.join(f'<th>{escape(m)}</th>' for m in methods)}</tr>{body}</table>"
+    html = "".join(f"<th>{escape(title)}</th>" for title in ("Measure", "Trials", *methods))
+    for measure, row in rows.items():
+        html += f"</tr><tr><td>{escape(measure)}</td><td>{next(iter(row.values())).count}</td>"
+        html += "".join(cell(row.get(method)) for method in methods)
+    return f"<table><tr>{html}</tr></table>"
 
 
 def _chart(chart: Chart) -> str:

@@ -157,11 +157,11 @@ class Gallery:
         name = draft.record.person.name
         if not draft.record.photos:
             raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
-        if self.store.exists() and self.store.has_expired():
-            self.store.erase()
         if not force:
             self._refuse_second_name(name, draft.probes, choice.method())
         while True:
+            if self.store.exists() and self.store.has_expired():
+                self.store.erase()
             held = draft.record.person
             person = replace(held, consent=consent or held.consent, expires=expires or held.expires)
             if (person == held and not draft.added) or self.store.save(

@@ -22,7 +22,8 @@ from enface.head.overlay import Overlay
 from enface.head.refine import Sighting, overlays_of, refine
 from enface.head.rendering import TexturedMesh, over
 from enface.head.single_view import recover_surface
-from enface.head.texture import bake_texture
+from enface.head.texture import Texture, bake_texture
+from enface.models.appearance import mean_texture
 from enface.models.generic_head import generic_head
 
 TEXTURE_SIZE = 1024
@@ -73,7 +74,8 @@ def fit_shape(shots: Sequence[Shot]) -> DenseFit:
     return refine([_sighting(shot) for shot in shots], DenseFit.starting_at(adapted.views, shape))
 
 
-def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
+def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE, plain_fill: bool = False) -> Head:
+    """`plain_fill` leaves out the appearance model, which is itself learned from such heads."""
     generic, fit = generic_head(), fit_shape(shots)
     # The head wears the expression of the photo that gives it its eyes and mouth.
     overlays = overlays_of([_sighting(shot) for shot in shots], fit)
@@ -81,7 +83,12 @@ def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE) -> Head:
     preference = [math.exp(-each) for each in strain]
     chief = max(range(len(shots)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
     preference[chief] *= 2
-    return _textured(fit.vertices_in(chief), generic.shaped(fit.shape), overlays, texture_size, preference)
+    return _textured(
+        fit.vertices_in(chief),
+        generic.shaped(fit.shape),
+        overlays,
+        bake_texture(overlays, texture_size, preference, None if plain_fill else mean_texture()),
+    )
 
 
 def spread_views(shots: Sequence[Shot], count: int) -> list[Shot]:
@@ -101,19 +108,12 @@ def recover_head(shot: Shot, texture_size: int = TEXTURE_SIZE) -> Head:
     view = pose_from_rays(
         vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation
     ).view
-    return _textured(
-        vertices,
-        vertices,
-        [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)],
-        texture_size,
-        [1.0],
-    )
+    overlays = [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)]
+    return _textured(vertices, vertices, overlays, bake_texture(overlays, texture_size, usual=mean_texture()))
 
 
-def _textured(
-    vertices: Floats, neutral: Floats, overlays: Sequence[Overlay], size: int, preference: Sequence[float]
-) -> Head:
-    generic, texture = generic_head(), bake_texture(overlays, size, preference)
+def _textured(vertices: Floats, neutral: Floats, overlays: Sequence[Overlay], texture: Texture) -> Head:
+    generic = generic_head()
     mesh = TexturedMesh(vertices, generic.triangles, generic.corner_uv, texture.pixels)
     return Head(mesh, neutral, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
 

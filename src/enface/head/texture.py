@@ -15,6 +15,8 @@ from enface.head.overlay import Overlay
 from enface.imaging.warps import blurred, cut_patch, filled, sample
 from enface.models.generic_head import generic_head
 
+PATTERN_FLOOR = 15  # grey levels; without it, fair hair over the usual dark hair would be many times too bright
+COLLAR_MM, COLLAR_SLOPE = 125.0, 0.35  # a plane across the neck, below which photos mostly show clothes
 MASK_MM = 2.0  # the size of a pixel in the masks that keep the background out
 
 
@@ -26,8 +28,13 @@ class Texture:
     face_seen_share: float
 
 
-def bake_texture(overlays: Sequence[Overlay], size: int, preference: Sequence[float] | None = None) -> Texture:
-    """Blend the photos by visibility and angle, mirror what none saw, and fill the rest."""
+def bake_texture(
+    overlays: Sequence[Overlay], size: int, preference: Sequence[float] | None = None, usual: Pixels | None = None
+) -> Texture:
+    """Blend the photos by visibility and angle, mirror what none saw, and fill the rest.
+
+    The fill takes its pattern, such as the ears and the hairline, from the `usual` texture if there is one.
+    """
     generic = generic_head()
     colours, trusts, weights, vertex_trusts = [], [], [], []
     for overlay, preferred in zip(overlays, preference or [1.0] * len(overlays), strict=True):
@@ -39,7 +46,11 @@ def bake_texture(overlays: Sequence[Overlay], size: int, preference: Sequence[fl
 
     seen = np.max(trusts, axis=0)
     direct = colours[0] if len(colours) == 1 else _blended(_exposure_matched(colours, weights), weights)
-    pixels = np.clip(_completed(direct, seen), 0, 255).astype(np.uint8)
+    pattern = np.ones_like(direct) if usual is None else cv2.resize(usual, (size, size)) + np.float32(PATTERN_FLOOR)
+    # What was seen only at a glancing angle is smeared, so a much better view of its twin takes its place.
+    best = blurred(np.max(weights, axis=0), size / 150)
+    kept = seen * ramp(best / best[:, ::-1], 0.12, 0.6)
+    pixels = np.clip(_completed(direct, kept, pattern), 0, 255).astype(np.uint8)
 
     a, b, c = generic.vertices[generic.triangles].transpose(1, 0, 2)
     area = np.linalg.norm(np.cross(b - a, c - a), axis=1)
@@ -73,7 +84,9 @@ def _unwrapped(overlay: Overlay, size: int) -> tuple[Floats, Floats, Floats, Flo
     cosine = facing(overlay.vertices, vertex_normals(overlay.vertices, generic.triangles), view)
     smooth_cosine = facing(overlay.vertices, _choosing_normals(), view)
     visible = unoccluded(projected, projected, generic.triangles, 256)
-    trust = visible * ramp(np.maximum(cosine, smooth_cosine - 0.45), 0.1, 0.32)
+    _, y, z = generic.vertices.T
+    above_collar = ramp(y + COLLAR_SLOPE * z, COLLAR_MM, COLLAR_MM - 15)
+    trust = visible * above_collar * ramp(np.maximum(cosine, smooth_cosine - 0.45), 0.1, 0.32)
     weight = (0.02 + np.maximum(cosine + 2 * smooth_cosine, 0) / 3) ** 3
 
     # Sample at about the texture's own resolution, so that a large photo doesn't alias.
@@ -152,7 +165,7 @@ def _blended(colours: list[Floats], weights: list[Floats]) -> Floats:
     return np.maximum(blend, 0)
 
 
-def _completed(direct: Floats, seen: Floats) -> Floats:
+def _completed(direct: Floats, seen: Floats, pattern: Floats) -> Floats:
     """Mirror what only the other side shows, relit to meet its neighbours, and fill what is left."""
     both = np.minimum(seen, seen[:, ::-1])
     relighting = np.exp(filled(np.log((direct + 8) / (direct[:, ::-1] + 8)), both * 0.02))
@@ -161,7 +174,8 @@ def _completed(direct: Floats, seen: Floats) -> Floats:
     known = seen[:, :, None] + borrowed
     colour = (direct * seen[:, :, None] + mirrored * borrowed) / np.maximum(known, 1e-6)
     # The texture's two edges meet at the back of the head, so there the fill must equal its mirror image.
-    guess = filled(colour, known[:, :, 0] ** 2)
+    guess = filled(colour / pattern, known[:, :, 0] ** 2)
     far = ramp(blurred(known[:, :, 0], len(seen) / 25), 0.35, 0.0)[:, :, None]
     guess += far * (blurred((guess + guess[:, ::-1]) / 2, len(seen) / 60) - guess)
+    guess *= pattern
     return guess + known * (colour - guess)

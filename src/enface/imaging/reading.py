@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from enface.arrays import Array, Pixels
 from enface.errors import BadArgumentError, ImageTooLargeError, PhotoError, UnreadableImageError
@@ -20,6 +20,15 @@ MAX_PIXELS = 250_000_000
 # Pillow's other formats are not how people keep photos, and some of them run outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 FULL_FRAME_DIAGONAL_MM = 43.27
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +126,9 @@ def _from_image(image: Image.Image) -> Photo:
     focal = None
     if isinstance(equivalent, int) and equivalent > 0:
         focal = equivalent * math.hypot(*image.size) / FULL_FRAME_DIAGONAL_MM
-    if exif.get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    # Pillow's own helper writes the EXIF out again, which fails on the malformed tags that some cameras leave.
+    if (turn := UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
     if image.mode == "F":
         raise UnreadableImageError("floating-point pixels have no fixed range; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow's conversion would clip to white

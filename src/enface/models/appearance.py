@@ -1,5 +1,7 @@
 """A small model of how heads are coloured: the mean texture of the training people and its main variations."""
 
+from functools import cache
+
 import numpy as np
 
 from enface.arrays import Floats, Pixels
@@ -8,6 +10,11 @@ from enface.models.shipped import trained
 
 def appearance_modes() -> int:
     return len(trained("appearance")["step"])
+
+
+@cache
+def mean_texture() -> Pixels:
+    return appearance_texture(np.zeros(appearance_modes()))
 
 
 def appearance_texture(weights: Floats) -> Pixels:

@@ -1,0 +1,38 @@
+"""Writing figures into the docs, between `<!-- name -->` and `<!-- end -->`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from enface.evaluation.results import Figure
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def figure_table(figures: Sequence[Figure], intervals: bool = True) -> str:
+    """A row for each measure and a column for each method. The first column has its 95% intervals."""
+    methods = list(dict.fromkeys(figure.method for figure in figures))
+    cells: dict[str, dict[str, str]] = {}
+    for figure in figures:
+        text = f"{figure.value:.2f}{' ' * (figure.unit == 'mm')}{figure.unit}"
+        if intervals and figure.interval and figure.method == methods[0]:
+            text += " ({:.1f}–{:.1f})".format(*figure.interval)
+        cells.setdefault(figure.measure, {"Trials": str(figure.count)})[figure.method] = text
+    columns = ["Trials", *methods]
+    return table(
+        ["Measure", *columns], ([name, *(row.get(each, "") for each in columns)] for name, row in cells.items())
+    )
+
+
+def publish(page: str, name: str, text: str) -> None:
+    print(f"\n{name}\n{text}", flush=True)
+    path = DOCS / page
+    content, count = re.subn(
+        rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", lambda at: f"{at[1]}{text}\n{at[2]}", path.read_text()
+    )
+    assert count == 1, f"{page} has no place for {name}"
+    path.write_text(content)
