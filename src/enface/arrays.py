@@ -1,5 +1,6 @@
 """Names for the kinds of array, and the one way that loops are compiled."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -25,6 +26,8 @@ def compiled(function: Function) -> Function:
 
 def unit(vectors: Floats) -> Floats:
     """The vectors along the last axis, at length 1. A zero vector stays zero."""
+    if vectors.ndim == 1:
+        return vectors / max(math.sqrt(vectors @ vectors), 1e-12)
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
 

@@ -64,6 +64,10 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], descripti
     running: deque[Future[Result]] = deque()
     with bar(description, len(waiting)) as advance, threadpool_limits(1), ThreadPoolExecutor(_jobs) as pool:
         for item in waiting:
+            if _jobs == 1:
+                yield work(item)
+                advance(1)
+                continue
             running.append(pool.submit(work, item))
             if len(running) > 2 * _jobs:
                 yield running.popleft().result()

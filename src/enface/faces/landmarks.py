@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
+from enface.arrays import Floats, Indices, Pixels, compiled
 from enface.faces.framing import PATCH_SIZE
 from enface.geometry.alignment import Similarity
-from enface.imaging.warps import Square, cut_patch, transformed
+from enface.imaging.warps import Square, cut_patch
 from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
 from enface.models.shipped import TRAINED
@@ -31,7 +31,7 @@ class Landmarks:
     @cached_property
     def uncertainty_mm(self) -> float:
         """The usual error of the surer inner points. It grows with blur, darkness, smallness and occlusion."""
-        return float(np.sort(self.sigma[17:68])[:30].sum() / (30 * self.photo_from_head.scale))
+        return float(sum(sorted(self.sigma[17:68].tolist())[:30])) / (30 * self.photo_from_head.scale)
 
     @property
     def evidence(self) -> float:
@@ -50,16 +50,22 @@ class LandmarkReader:
 
     def __call__(self, pixels: Pixels, square: Square, mirrored: bool = False) -> Landmarks:
         """Read one patch. Its mirror image is a second opinion, with errors of its own."""
-        photo_from_patch = square.photo_from_patch(PATCH_SIZE)
-        if mirrored:
-            photo_from_patch = photo_from_patch @ np.array([[-1, 0, PATCH_SIZE - 1], [0, 1, 0], [0, 0, 1]])
-        patch = cut_patch(pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))
-        [points], [sigma], [logit] = self._network(patch[None])
-        step = square.side / PATCH_SIZE
-        placed = np.multiply(points, step, dtype=np.float64)
-        placed[:, :2] = transformed(photo_from_patch, points[:, :2])
-        order = generic_head().dense_mirror if mirrored else slice(None)
-        return Landmarks(placed[order], sigma[order].astype(np.float64) * step, float(logit))
+        photo_from_patch = square.photo_from_patch(PATCH_SIZE, mirrored)
+        points, sigma, logit = self._network(cut_patch(pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))[None])
+        order = generic_head().dense_mirror if mirrored else np.arange(sigma.shape[1])
+        return Landmarks(*_in_photo(points[0], sigma[0], order, photo_from_patch), logit.item())
+
+
+@compiled
+def _in_photo(points: Floats, sigma: Floats, order: Indices, affine: Floats) -> tuple[Floats, Floats]:
+    step = np.hypot(affine[0, 0], affine[1, 0])
+    placed, scaled = np.empty((len(order), 3)), np.empty(len(order))
+    for j in range(len(order)):
+        x, y, z = points[order[j]]
+        for k in range(2):
+            placed[j, k] = affine[k, 0] * x + affine[k, 1] * y + affine[k, 2]
+        placed[j, 2], scaled[j] = step * z, step * sigma[order[j]]
+    return placed, scaled
 
 
 @cache

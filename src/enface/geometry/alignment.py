@@ -17,6 +17,25 @@ def nearest_rotation(covariance: Floats) -> Floats:
     return rotation
 
 
+@compiled
+def _fitted(source: Floats, target: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
+    count, dimensions = source.shape
+    source_mean, target_mean = np.zeros(dimensions), np.zeros(dimensions)
+    total, spread, covariance = weights.sum(), 0.0, np.zeros((dimensions, dimensions))
+    for j in range(count):
+        for k in range(dimensions):
+            source_mean[k] += weights[j] * source[j, k] / total
+            target_mean[k] += weights[j] * target[j, k] / total
+    for j in range(count):
+        for k in range(dimensions):
+            spread += weights[j] * (source[j, k] - source_mean[k]) ** 2
+            for m in range(dimensions):
+                covariance[m, k] += weights[j] * (target[j, m] - target_mean[m]) * (source[j, k] - source_mean[k])
+    rotation = nearest_rotation(covariance)
+    scale = (rotation * covariance).sum() / spread
+    return scale, rotation, target_mean - scale * (rotation * source_mean).sum(axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Similarity:
     """p -> scale · rotation @ p + translation."""
@@ -28,13 +47,8 @@ class Similarity:
     @classmethod
     def fit(cls, source: Floats, target: Floats, weights: Floats | None = None) -> "Similarity":
         """Minimise Σ weight · |similarity(source) − target|² over points (N, D) (Umeyama, 1991)."""
-        share = np.full(len(source), 1 / len(source)) if weights is None else weights / weights.sum()
-        source_mean, target_mean = share @ source, share @ target
-        centred = source - source_mean
-        covariance = (target - target_mean).T @ (share[:, None] * centred)
-        rotation = nearest_rotation(covariance.astype(np.float64))
-        scale = float((rotation * covariance).sum() / (share @ (centred**2).sum(axis=1)))
-        return cls(scale, rotation, target_mean - scale * rotation @ source_mean)
+        shares = np.ones(len(source)) if weights is None else weights
+        return cls(*_fitted(*(np.ascontiguousarray(each, np.float64) for each in (source, target, shares))))
 
     def __call__(self, points: Floats) -> Floats:
         return self.scale * points @ self.rotation.T + self.translation

@@ -19,13 +19,10 @@ class Pose:
     @property
     def rotation(self) -> Floats:
         """Camera from head: Rz(roll) · Rx(−pitch) · Ry(yaw), which is regular at full profile."""
-        angles = np.radians([self.yaw, -self.pitch, self.roll])
-        (cos_y, cos_x, cos_z), (sin_y, sin_x, sin_z) = np.cos(angles), np.sin(angles)
-        about_z = np.array([[cos_z, -sin_z, 0], [sin_z, cos_z, 0], [0, 0, 1]])
-        about_x = np.array([[1, 0, 0], [0, cos_x, -sin_x], [0, sin_x, cos_x]])
-        about_y = np.array([[cos_y, 0, sin_y], [0, 1, 0], [-sin_y, 0, cos_y]])
-        rotation: Floats = about_z @ about_x @ about_y
-        return rotation
+        angles = [math.radians(angle) for angle in (self.yaw, -self.pitch, self.roll)]
+        (cos_y, cos_x, cos_z), (sin_y, sin_x, sin_z) = map(math.cos, angles), map(math.sin, angles)
+        unrolled = [(cos_y, sin_x * sin_y, -cos_x * sin_y), (0, cos_x, sin_x), (sin_y, -sin_x * cos_y, cos_x * cos_y)]
+        return np.array([(cos_z * x - sin_z * y, sin_z * x + cos_z * y, z) for x, y, z in unrolled]).T.copy()
 
     @classmethod
     def from_rotation(cls, rotation: Floats) -> "Pose":

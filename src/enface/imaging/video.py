@@ -61,6 +61,7 @@ def read_frames(source: VideoLike) -> Iterator[Frame]:
             if not container.streams.video:
                 raise UnreadableImageError("the file holds no video")
             stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
             check_size(stream.codec_context.width, stream.codec_context.height)
             aspect, rate = float(stream.sample_aspect_ratio or 1), float(stream.guessed_rate or 25)
             first, converter = None, av.video.reformatter.VideoReformatter()

@@ -8,6 +8,8 @@ import numpy as np
 
 from enface.arrays import Array, Floats
 
+MAX_STEP = 1.7  # of the photo's pixels for each of a patch's, before bilinear sampling would alias
+
 
 @dataclass(frozen=True)
 class Square:
@@ -18,11 +20,12 @@ class Square:
     side: float
     angle: float = 0.0
 
-    def photo_from_patch(self, size: int) -> Floats:
+    def photo_from_patch(self, size: int, mirrored: bool = False) -> Floats:
         """The (2, 3) affine map from the pixels of a size × size patch."""
         step, middle = self.side / size, (size - 1) / 2
         cos, sin = step * math.cos(math.radians(self.angle)), step * math.sin(math.radians(self.angle))
-        return np.array([[cos, -sin, self.x - (cos - sin) * middle], [sin, cos, self.y - (sin + cos) * middle]])
+        a, c = (-cos, -sin) if mirrored else (cos, sin)
+        return np.array([[a, -sin, self.x - (a - sin) * middle], [c, cos, self.y - (c + cos) * middle]])
 
 
 def transformed(affine: Floats, points: Floats) -> Floats:
@@ -37,7 +40,8 @@ def inverted(affine: Floats) -> Floats:
 def cut_patch(pixels: Array, photo_from_patch: Floats, size: tuple[int, int], repeat_edge: bool = True) -> Array:
     """Resample a (width, height) patch without aliasing. Past the photo's edge it repeats, or is black."""
     (a, b, x), (c, d, y) = photo_from_patch.tolist()
-    step = int(math.sqrt(abs(a * d - b * c)) + 0.4)
+    halvings = max(math.ceil(math.log2(math.sqrt(abs(a * d - b * c)) / MAX_STEP + 1e-9)), 0)
+    step = 2**halvings
     if step > 1:
         xs = [x + a * across + b * down for across in (0, size[0]) for down in (0, size[1])]
         ys = [y + c * across + d * down for across in (0, size[0]) for down in (0, size[1])]
@@ -45,8 +49,9 @@ def cut_patch(pixels: Array, photo_from_patch: Floats, size: tuple[int, int], re
         columns = (min(int(max(xs)) + 2 * step, pixels.shape[1]) - left) // step
         rows = (min(int(max(ys)) + 2 * step, pixels.shape[0]) - top) // step
         if columns > 0 and rows > 0:
-            region = pixels[top : top + rows * step, left : left + columns * step]
-            pixels = cv2.resize(region, (columns, rows), interpolation=cv2.INTER_AREA)
+            pixels = pixels[top : top + rows * step, left : left + columns * step]
+            for left_to_do in reversed(range(halvings)):  # OpenCV halves far faster than it shrinks by other factors
+                pixels = cv2.resize(pixels, (columns << left_to_do, rows << left_to_do), interpolation=cv2.INTER_AREA)
             middle = (step - 1) / 2
             photo_from_patch = np.array([[a, b, x - left - middle], [c, d, y - top - middle]]) / step
     border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT

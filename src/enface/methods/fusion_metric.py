@@ -1,5 +1,6 @@
 """What `fusion` learned from the training people: how to turn descriptors into keys whose dot product is the score."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -51,10 +52,11 @@ class Metric:
 
     def corrected(self, look: Look) -> Floats:
         """The descriptor about the population's centre, as it would be from the front."""
-        place = float(np.interp(abs(look.yaw), BAND_YAWS, range(len(BAND_YAWS))))
-        below = min(int(place), len(BAND_YAWS) - 2)
-        first, second = self.pose_offsets[below : below + 2]
-        corrected: Floats = look.descriptor - self.centre - first - (place - below) * (second - first)
+        yaw = min(abs(look.yaw), BAND_YAWS[-1])
+        above = max(bisect_left(BAND_YAWS, yaw), 1)
+        share = (yaw - BAND_YAWS[above - 1]) / (BAND_YAWS[above] - BAND_YAWS[above - 1])
+        offset = (1 - share) * self.pose_offsets[above - 1] + share * self.pose_offsets[above]
+        corrected: Floats = look.descriptor - self.centre - offset
         return corrected
 
     def expected(self, person: PersonLooks) -> Floats:

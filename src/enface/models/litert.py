@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from enface.arrays import Floats
+from enface.arrays import Array, Floats
 from enface.models.fetch import obtain
 from enface.models.manifest import ModelFile
 
@@ -21,7 +21,7 @@ class LiteNetwork:
         self._content = obtain(model).read_bytes()
         self._idle: SimpleQueue[tuple[Any, int, list[int]]] = SimpleQueue()
 
-    def __call__(self, picture: Floats) -> list[Floats]:
+    def __call__(self, picture: Array) -> list[Floats]:
         """(H, W, 3) float32 -> the outputs."""
         try:
             interpreter, entrance, exits = self._idle.get_nowait()
