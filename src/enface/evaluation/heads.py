@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
 from enface.arrays import Floats
@@ -30,14 +32,17 @@ PHOTO_SIZE = 640
 
 
 def true_face(mesh: TexturedMesh) -> Floats:
-    """Points on what is seen from the front within 95 mm of the nose's tip, no higher than the brows' ridge."""
+    """Points on the skin that faces the front, within 95 mm of the nose's tip and no higher than the brows."""
+    x, y, z = mesh.vertices.T
+    nose = np.where((np.abs(x) < 10) & (np.abs(y) < 25), z, np.inf).argmin()
+    # Hair and eyeballs are shells of their own.
+    links = coo_matrix((np.ones(mesh.triangles.size), (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())), (len(x),) * 2)
+    shells = connected_components(links, directed=False)[1]
+    skin = mesh.triangles[shells[mesh.triangles[:, 0]] == shells[nose]]
     size = (round(240 / SAMPLE_STEP_MM),) * 2
-    view = View.framing(Pose(), np.zeros(3), size, 1 / SAMPLE_STEP_MM, 1e4)
-    seen = rasterise(view.project(mesh.vertices), mesh.triangles, size)
-    points = seen.interpolate(mesh.vertices, mesh.triangles)[seen.covered].astype(np.float64)
-    middle = points[(np.abs(points[:, 0]) < 10) & (np.abs(points[:, 1]) < 25)]
-    near = np.linalg.norm(points - middle[middle[:, 2].argmin()], axis=1) < FACE_RADIUS_MM
-    face: Floats = points[near & (points[:, 1] > -65)]
+    seen = rasterise(View.framing(Pose(), np.zeros(3), size, 1 / SAMPLE_STEP_MM, 1e4).project(mesh.vertices), skin, size)
+    points = seen.interpolate(mesh.vertices, skin)[seen.covered].astype(np.float64)
+    face: Floats = points[(np.linalg.norm(points - mesh.vertices[nose], axis=1) < FACE_RADIUS_MM) & (points[:, 1] > -65)]
     return face
 
 
@@ -61,7 +66,7 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
 
 
 def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
-    """The distances by way of fitting, and the yaw errors. Where no face is found, the generic head and 0° stand in."""
+    """The distances by way of fitting, and the yaw errors of the faces found. With no face, the generic head stands in."""
     mesh = load_artist_head(sample.path)
     shots: dict[int, list[Shot]] = {
         yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in {*VIEWS["five views"], *WIDE_YAWS}
@@ -75,7 +80,7 @@ def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
         found = [shot for yaw in yaws for shot in shots[yaw]]
         surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
     truth = true_face(mesh)
-    yaw_errors = [abs((shots[yaw][0].face.pose.yaw if shots[yaw] else 0) - yaw) for yaw in WIDE_YAWS]
+    yaw_errors = [abs(shot.face.pose.yaw - yaw) for yaw in WIDE_YAWS for shot in shots[yaw]]
     return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}, yaw_errors
 
 
@@ -96,5 +101,7 @@ def heads(data: Path) -> Evaluation:
         distances = [(person, each[name]) for person, (each, _) in measured.items()]
         evaluation.figures.append(Figure.mean_of(f"surface distance, {name}", "head", distances, "mm"))
     errors = [(person, error) for person, (_, each) in measured.items() for error in each]
-    evaluation.figures.append(Figure.mean_of("yaw error, 60° to 90°", "head", errors, "°"))
+    found = [(person, float(view < len(each))) for person, (_, each) in measured.items() for view in range(len(WIDE_YAWS))]
+    evaluation.figures.append(Figure.mean_of("faces found, 60° to 90°", "head", found))
+    evaluation.figures.append(Figure.mean_of("yaw error of those found", "head", errors, "°"))
     return evaluation

@@ -13,7 +13,8 @@ from enface.models.litert import LiteNetwork
 from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR, ModelFile
 
 MIN_LOGIT = -1.0  # low, because the landmark network has the last word
-SURE_LOGIT = 0.8
+SURE_LOGIT, GUESS_LOGIT = 0.8, -1.5
+GUESSED_SHARE = 0.65  # of a photo's shorter side
 # The far network is sure of faces down to an eighth of its tile, so a photo is searched in tiles of several sizes.
 USUAL_TILE, FINEST_TILE = 720, 200  # pixels
 TILE_STEP, TILE_OVERLAP = 2.5, 0.28
@@ -120,6 +121,10 @@ def detect(pixels: Pixels, angle: float = 0.0, thorough: bool = False) -> list[D
         near = (tile for tile in tiles if any(max(abs(tile.x - at.x), abs(tile.y - at.y)) < 1.5 * side for at in small))
         latest = [each for tile in near for each in _far()(pixels, tile)]
         found += latest
+    if thorough:
+        # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
+        side = GUESSED_SHARE * min(width, height)
+        found += [Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)]
     return sorted(found, key=lambda detection: -detection.logit)
 
 

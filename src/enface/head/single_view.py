@@ -8,7 +8,7 @@ from enface.faces.crops import head_crop
 from enface.faces.face import Shot
 from enface.head.example_spaces import example_surfaces, face_space, pose_class
 
-RIDGE = 1.0  # in units of the mean eigenvalue
+RIDGE = 3.0  # in units of the mean eigenvalue
 
 
 def recover_surface(shot: Shot) -> Floats:
