@@ -36,6 +36,7 @@ def run_load(server: Any, clients: int, seconds: float, photos: list[bytes] | No
     load, promised, lock, end = Load(), set(), threading.Lock(), time.monotonic() + seconds
 
     def client(number: int) -> None:
+        # It is plain HTTP, and loading the certificates for each client would take seconds.
         with httpx.Client(base_url=server.url, timeout=120, trust_env=False, verify=False) as own:
             turn = number
             while time.monotonic() < end:

@@ -78,6 +78,12 @@ def test_a_second_name_is_refused_and_if_forced_neither_is_given(gallery):
     assert (match.name, match.reason) == (None, "too_close")
 
 
+def test_another_photo_of_someone_enrolled_is_refused_under_a_new_name(empty):
+    empty.enroll("004", london(4))
+    with pytest.raises(errors.AlreadyEnrolledError):
+        empty.enroll("new", london(4, "smiling_left_3quarter"))
+
+
 def test_one_bad_photo_stores_nothing(empty):
     empty.enroll("001", london(1))
     for bad, error in ((london(2), errors.DifferentPeopleError), (b"junk", errors.UnreadableImageError)):

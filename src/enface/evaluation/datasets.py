@@ -56,7 +56,10 @@ def orl(data: Path) -> list[Sample]:
 
 def fairface(data: Path) -> list[Sample]:
     [labels] = files_of(data, "fairface", "labels.csv")
-    with labels.open(encoding="utf-8-sig", newline="") as file:
+    with labels.open(encoding="utf-8-sig", newline="", errors="replace") as file:
+        rows = csv.DictReader(file)
+        if not {"file", "age", "gender", "race"} <= set(rows.fieldnames or ()):
+            raise BadArgumentError(f"{labels} must be FairFace's own: UTF-8, with the header file,age,gender,race")
         return [
             Sample(
                 labels.parent / row["file"],
@@ -64,7 +67,8 @@ def fairface(data: Path) -> list[Sample]:
                 row["file"].startswith("train"),
                 groups=(row["race"], row["gender"], f"age {row['age']}"),
             )
-            for row in csv.DictReader(file)
+            for row in rows
+            if row["file"]
         ]
 
 

@@ -36,13 +36,20 @@ def true_face(mesh: TexturedMesh) -> Floats:
     x, y, z = mesh.vertices.T
     nose = np.where((np.abs(x) < 10) & (np.abs(y) < 25), z, np.inf).argmin()
     # Hair and eyeballs are shells of their own.
-    links = coo_matrix((np.ones(mesh.triangles.size), (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())), (len(x),) * 2)
+    links = coo_matrix(
+        (np.ones(mesh.triangles.size), (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())),
+        (len(x),) * 2,
+    )
     shells = connected_components(links, directed=False)[1]
     skin = mesh.triangles[shells[mesh.triangles[:, 0]] == shells[nose]]
     size = (round(240 / SAMPLE_STEP_MM),) * 2
-    seen = rasterise(View.framing(Pose(), np.zeros(3), size, 1 / SAMPLE_STEP_MM, 1e4).project(mesh.vertices), skin, size)
+    seen = rasterise(
+        View.framing(Pose(), np.zeros(3), size, 1 / SAMPLE_STEP_MM, 1e4).project(mesh.vertices), skin, size
+    )
     points = seen.interpolate(mesh.vertices, skin)[seen.covered].astype(np.float64)
-    face: Floats = points[(np.linalg.norm(points - mesh.vertices[nose], axis=1) < FACE_RADIUS_MM) & (points[:, 1] > -65)]
+    face: Floats = points[
+        (np.linalg.norm(points - mesh.vertices[nose], axis=1) < FACE_RADIUS_MM) & (points[:, 1] > -65)
+    ]
     return face
 
 
@@ -101,7 +108,9 @@ def heads(data: Path) -> Evaluation:
         distances = [(person, each[name]) for person, (each, _) in measured.items()]
         evaluation.figures.append(Figure.mean_of(f"surface distance, {name}", "head", distances, "mm"))
     errors = [(person, error) for person, (_, each) in measured.items() for error in each]
-    found = [(person, float(view < len(each))) for person, (_, each) in measured.items() for view in range(len(WIDE_YAWS))]
+    found = [
+        (person, float(view < len(each))) for person, (_, each) in measured.items() for view in range(len(WIDE_YAWS))
+    ]
     evaluation.figures.append(Figure.mean_of("faces found, 60° to 90°", "head", found))
     evaluation.figures.append(Figure.mean_of("yaw error of those found", "head", errors, "°"))
     return evaluation

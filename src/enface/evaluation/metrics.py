@@ -21,7 +21,10 @@ def shares(label: str, outcomes: ByMethod, counted: Callable[[Outcome], bool]) -
     for method, each in outcomes.items():
         for outcome in each:
             values[outcome.trial.group, method].append((outcome.person, float(counted(outcome))))
-    return [Figure.mean_of(f"{label}, {group}", method, values[group, method]) for group, method in sorted(values, key=lambda key: key[0])]
+    return [
+        Figure.mean_of(f"{label}, {group}", method, values[group, method])
+        for group, method in sorted(values, key=lambda key: key[0])
+    ]
 
 
 def add_ranking(evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str, Enrolment], note: str = "") -> None:

@@ -124,7 +124,9 @@ def detect(pixels: Pixels, angle: float = 0.0, thorough: bool = False) -> list[D
     if thorough:
         # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
         side = GUESSED_SHARE * min(width, height)
-        found += [Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)]
+        found += [
+            Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)
+        ]
     return sorted(found, key=lambda detection: -detection.logit)
 
 

@@ -55,13 +55,10 @@ def faces_in(pixels: Pixels) -> list[Face]:
         if _evidence(faces) > _evidence(best) + (1 if angle and best else 0):
             best = faces
             # One face that was caught lying down says which way the others lie.
-            if (
-                lying := 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).pose.roll / 90)
-            ) % 360 != angle % 360:
-                best = (
-                    confirmed(pixels, detect(pixels, lying), [face for face in faces if face.landmarks.evidence > SURE])
-                    or faces
-                )
+            lying = 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).pose.roll / 90)
+            if (lying - angle) % 360:
+                sure = [face for face in faces if face.landmarks.evidence > SURE]
+                best = confirmed(pixels, detect(pixels, lying), sure) or faces
         if _evidence(best) > SURE:
             break
     return sorted(best, key=lambda face: -face.area)
@@ -80,8 +77,10 @@ def confirmed(pixels: Pixels, detections: Iterable[Detection], known: Iterable[F
         face = measure(pixels, detection.square)
         if face is None or face.landmarks.evidence + min(detection.logit, 0) < ACCEPTED:
             continue
-        if not any(_within(face.frame, other.frame) for other in faces):
-            faces = [*(other for other in faces if not _within(other.frame, face.frame)), face]
+        parts = [other for other in faces if _within(other.frame, face.frame)]
+        is_new = not any(_within(face.frame, other.frame) for other in faces)
+        if is_new and face.landmarks.evidence > _evidence(parts) - 2:
+            faces = [*(other for other in faces if other not in parts), face]
     return faces
 
 

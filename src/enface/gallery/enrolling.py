@@ -45,7 +45,7 @@ class Draft:
     missing_angles: tuple[str, ...]
     refused: dict[int, PhotoError] = field(default_factory=dict)  # by the photo's place among those given
     templates: dict[str, Template] = field(default_factory=dict)
-    probes: list[Probe] = field(default_factory=list)  # to look for this person under another name
+    probe: Probe | None = None  # to look for this person under another name
 
 
 def new_record(name: str) -> Record:
@@ -94,8 +94,8 @@ def draft_from_crops(held: Record, crops: Sequence[StoredPhoto], choice: Choice)
     record = Record(replace(held.person, photos=len(photos)), photos, enrolment.head, held.revision)
     template = method.template(enrolment)
     frontal = min(shots[len(held.photos) :], key=lambda shot: shot.face.pose.turn)
-    probes = [method.probe(frontal)] if method.name == "fusion" else []
-    return Draft(record, added, missing_angles(faces), {}, {method.model: template}, probes)
+    probe = method.probe(frontal) if method.name == "fusion" else None
+    return Draft(record, added, missing_angles(faces), {}, {method.model: template}, probe)
 
 
 def missing_angles(faces: Sequence[Face]) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ from enface.methods.method import Method, Probe
 
 DEFAULT_TOP = 5
 HEAD_VIEWS = 7
-SECOND_NAME_RATE = 1e-8  # for each pair, so that even a large gallery seldom refuses a newcomer
+SECOND_NAME_RATE = 2e-4  # the chance that a newcomer is taken for someone who is here
 
 
 class Gallery:
@@ -157,16 +157,15 @@ class Gallery:
         name = draft.record.person.name
         if not draft.record.photos:
             raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
-        if not force:
-            self._refuse_second_name(name, draft.probes, choice.method())
+        if draft.probe and not force:
+            self._refuse_second_name(name, draft.probe, choice.method())
         while True:
             if self.store.exists() and self.store.has_expired():
                 self.store.erase()
             held = draft.record.person
             person = replace(held, consent=consent or held.consent, expires=expires or held.expires)
-            if (person == held and not draft.added) or self.store.save(
-                replace(draft.record, person=person), draft.templates
-            ):
+            unchanged = person == held and not draft.added
+            if unchanged or self.store.save(replace(draft.record, person=person), draft.templates):
                 return Enrolled(name, person.photos, len(draft.added), draft.missing_angles)
             draft = draft_from_crops(self.held(name), draft.added, choice)  # another writer came first
             if not draft.record.photos:
@@ -178,17 +177,19 @@ class Gallery:
     def search(self, method: Method) -> Search:
         return self._searches.setdefault(method.model, Search(self.store, method))
 
-    def _refuse_second_name(self, name: str, probes: Sequence[Probe], method: Method) -> None:
-        for probe in probes:
-            try:
-                certain = calibration_of(method).passed_by(probe.condition, SECOND_NAME_RATE)
-            except UnsupportedRateError:
-                return  # a user's own descriptor, not yet calibrated
-            names, [scores] = self.search(method).scores([probe])
-            if names and scores.max() >= certain and (other := names[scores.argmax()]) != name:
-                raise AlreadyEnrolledError(
-                    f"{name} seems to be in the gallery already, as {other}; use that name, or --force for a look-alike"
-                )
+    def _refuse_second_name(self, name: str, probe: Probe, method: Method) -> None:
+        search = self.search(method)
+        try:
+            certain = calibration_of(method).passed_by(
+                probe.condition, SECOND_NAME_RATE / max(search.census().people, 10)
+            )
+        except UnsupportedRateError:
+            return  # a user's own descriptor, not yet calibrated
+        names, [scores] = search.scores([probe])
+        if names and scores.max() >= certain and (other := names[scores.argmax()]) != name:
+            raise AlreadyEnrolledError(
+                f"{name} seems to be in the gallery already, as {other}; use that name, or --force for a look-alike"
+            )
 
 
 def check_question(false_accept_rate: float, top: int) -> None:

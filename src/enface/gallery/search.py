@@ -38,9 +38,12 @@ class Search:
         self._lock = threading.Lock()
         self._snapshot: _Snapshot | None = None
 
+    def census(self) -> Census:
+        return self._current().census
+
     def check(self, false_accept_rate: float) -> None:
         """Build any missing templates, and refuse a rate that can't be kept at this size."""
-        calibration_of(self._method).pair_rate(false_accept_rate, self._current().census.people)
+        calibration_of(self._method).pair_rate(false_accept_rate, self.census().people)
 
     def match(self, probes: Sequence[Probe], false_accept_rate: float, top: int) -> Match:
         """Name one face from one or more looks at it.

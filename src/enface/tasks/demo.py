@@ -98,8 +98,8 @@ def _built_in() -> list[Subject]:
             )
         )
     portrait = read_photo(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels
-    changed = Image.fromarray(portrait[:, ::-1]).rotate(18, Image.Resampling.BICUBIC).reduce(2)
-    real = Subject("Grace Hopper", [portrait], changed, "(a real photo; the probe is a mirrored, turned, smaller copy)")
+    changed = Image.fromarray(portrait).rotate(18, Image.Resampling.BICUBIC).reduce(2)
+    real = Subject("Grace Hopper", [portrait], changed, "(a real photo; the probe is a turned and smaller copy)")
     return [*subjects[:2], real, subjects[2]]
 
 

@@ -17,7 +17,7 @@ export async function call(command, fields) {
   const isJson = response.headers.get("content-type")?.includes("json");
   if (response.ok) return isJson ? response.json() : response.blob();
   const failure = isJson ? await response.json() : { message: `the server answered ${response.status}` };
-  const cause = failure.message.replace(/(; --force| with --face).*/, "");
+  const cause = failure.message.replace(/(; --force|, or --force|, or pick one with --face).*/, "");
   throw Object.assign(new Error(`${cause}.`), { code: failure.error });
 }
 
