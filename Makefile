@@ -15,7 +15,7 @@ test: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 benchmark: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)

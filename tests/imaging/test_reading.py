@@ -128,6 +128,7 @@ def test_other_bad_input_names_its_cause(source, cause):
 
 
 @pytest.mark.parametrize("side", [16_000, 60_000])
+@pytest.mark.filterwarnings("ignore")
 def test_a_huge_image_is_refused_from_its_header(side):
     small, header = (
         encoded(Image.new("RGB", (1, 1)), "PNG"),

@@ -73,7 +73,7 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
 
 
 def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
-    """The distances by way of fitting, and the yaw errors of the faces found. With no face, the generic head stands in."""
+    """The distances, and the yaw errors of the faces found. With no face, the generic head stands in."""
     mesh = load_artist_head(sample.path)
     shots: dict[int, list[Shot]] = {
         yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in {*VIEWS["five views"], *WIDE_YAWS}

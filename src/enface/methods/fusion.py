@@ -20,6 +20,7 @@ from enface.methods.method import Enrolment, Matcher, Probe, Template, model_nam
 from enface.models.generic_head import generic_head
 
 FIRST_PROFILE_BAND = 2
+TILTED_DEGREES = 15.0
 HEAD_VIEWS = 5
 RENDERED_YAWS = (15.0, *BAND_YAWS[1:])  # a view from straight ahead would only repeat the photos
 RENDER_SIZE = (220, 220)
@@ -38,9 +39,9 @@ class Observer:
         return Look(self._describe(np.array([chip, chip[:, ::-1]])).mean(axis=0), shot.face.pose.yaw)
 
     def probe(self, shot: Shot) -> Look:
-        """The mirror image and the outline are worth their time only at profile."""
+        """The mirror image is worth its time only at hard angles, and the outline only at profile."""
         if band_of(shot.face.pose.yaw) < FIRST_PROFILE_BAND:
-            return self.look(shot, mirrored_too=False)
+            return self.look(shot, mirrored_too=abs(shot.face.pose.pitch) > TILTED_DEGREES)
         look = self.look(shot, mirrored_too=True)
         return Look(look.descriptor, look.yaw, _outline(generic_head().shaped(fit_shape([shot]).shape)))
 
