@@ -56,10 +56,10 @@ def read_frames(source: VideoLike) -> Iterator[Frame]:
     try:
         with (
             _opened(source) as file,
-            av.open(file, "r", options={"format_whitelist": CONTAINERS}) as container,
+            av.open(file, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="replace") as container,
         ):
-            if not container.streams.video:
-                raise UnreadableImageError("the file holds no video")
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise UnreadableImageError("the file holds no video that enface can decode")
             stream = container.streams.video[0]
             stream.thread_type = "AUTO"
             check_size(stream.codec_context.width, stream.codec_context.height)
@@ -68,7 +68,8 @@ def read_frames(source: VideoLike) -> Iterator[Frame]:
             for number, frame in enumerate(container.decode(stream)):
                 time = number / rate if frame.time is None else frame.time
                 first = time if first is None else first
-                pixels = converter.reformat(frame, round(frame.width * aspect), format="rgb24").to_ndarray()
+                check_size(width := round(frame.width * aspect), frame.height)
+                pixels = converter.reformat(frame, width, format="rgb24").to_ndarray()
                 yield Frame(number, time - first, np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90))))
             if first is None:
                 raise UnreadableImageError("the video has no frames")
