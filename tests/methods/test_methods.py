@@ -92,7 +92,7 @@ def test_a_calibration_keeps_its_rate_on_a_known_distribution(people):
     from scipy.stats import norm
 
     measured = StrangerScores(np.random.default_rng(0).normal(size=200_000), 200_000)
-    threshold = fit_calibration([{Condition(0, False): measured}], 0).threshold(
+    threshold = fit_calibration([{Condition(0, False): measured}], np.zeros(4)).threshold(
         Condition(0, False), 0.01, people, people
     )
     assert 0.0005 < 1 - norm.cdf(threshold) ** people < 0.01

@@ -29,18 +29,18 @@ def measure_thresholds(method: Method, photos: TrainingPhotos) -> Calibration:
         for place, (sample, shot) in enumerate(list(photos.calibrating.items())[:people])
     }
     everyday = probes(photos.calibrating)
-    settings, shifts = [scores(enrolled, everyday)], []
+    settings = [scores(enrolled, everyday)]
     for is_london in (True, False):
         studio = {sample: shot for sample, shot in photos.studio.items() if bool(sample.view) == is_london}
         shown, galleries = probes(studio), galleries_of(studio)
         measured = {way: scores(gallery, shown) for way, gallery in galleries.items() if gallery}
+        three = measured.pop("three photos")
         if is_london:
-            shifts.append(photo_shift(measured["front"], measured["three photos"]))
+            shifts = photo_shift(list(measured.values()), three)
             if method.name == "waveletface":  # alone among the methods, its scores depend on who else is enrolled
                 settings += [
                     scores(dict(list(galleries["front"].items())[first::12][:size]), shown)
                     for first, size in enumerate((1, 1, 3, 5))
                 ]
-        del measured["three photos"]
         settings += measured.values()
-    return fit_calibration(settings, max(shifts))
+    return fit_calibration(settings, shifts)

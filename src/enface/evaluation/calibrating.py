@@ -67,7 +67,7 @@ def stranger_scores(names: Sequence[str], matcher: Matcher, probes: Sequence[tup
     return {condition: each for condition, each in measured.items() if each.pairs >= MIN_PAIRS}
 
 
-def fit_calibration(settings: Iterable[Measured], photo_shift: float, base: Calibration | None = None) -> Calibration:
+def fit_calibration(settings: Iterable[Measured], photo_shift: Floats, base: Calibration | None = None) -> Calibration:
     """Each condition takes its worst setting. One that wasn't measured takes `base`'s, or else the worst of all."""
     cells = [cell for setting in settings for cell in setting.items()]
     largest = max((each for _, each in cells), key=lambda each: each.pairs)
@@ -82,12 +82,14 @@ def fit_calibration(settings: Iterable[Measured], photo_shift: float, base: Cali
     return Calibration(tails, 1 / (EXTRAPOLATION * largest.pairs), margin, photo_shift)
 
 
-def photo_shift(one: Measured, three: Measured) -> float:
-    """How much higher strangers score against people held in three photos than in one, at worst."""
-    rises = [
-        three[each].quantiles(2.0) - one[each].quantiles(2.0) for each in one.keys() & three.keys() if not each.poor
-    ]
-    return max([0.0, *map(float, rises)])
+def photo_shift(ones: Sequence[Measured], three: Measured) -> Floats:
+    """For each band, how much higher strangers score against three photos than against the worst single one."""
+    shifts = np.zeros(len(BAND_YAWS))
+    for condition, each in three.items():
+        singles = [float(one[condition].quantiles(2.0)) for one in ones if condition in one]
+        if singles and not condition.poor:
+            shifts[condition.band] = float(each.quantiles(2.0)) - max(singles)
+    return np.maximum(shifts, max(shifts[0], 0))
 
 
 def calibrate_on_folders(
@@ -116,5 +118,7 @@ def calibrate_on_folders(
             "too few people to calibrate on: it takes at least 6 with similar photos, and hundreds are better"
         )
     base = shipped_calibration(method)
-    calibration = fit_calibration(measured[:1], max(photo_shift(*measured), base.photo_shift if base else 0), base)
+    calibration = fit_calibration(
+        measured[:1], np.maximum(photo_shift(measured[:1], measured[1]), base.photo_shift if base else 0), base
+    )
     return save_calibration(method, calibration), calibration.lowest_rate

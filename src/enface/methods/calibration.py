@@ -26,7 +26,7 @@ class Calibration:
     tails: Floats  # (bands, clear or poor, DECADES): the score that a stranger passes against one person
     lowest_rate: float  # for one pair; the data says nothing about rarer events
     margin: float  # how far the best candidate must lead the next
-    photo_shift: float  # how much better strangers score against people who are held in several photos
+    photo_shift: Floats  # (bands,): how much better strangers score against people who are held in several photos
 
     def pair_rate(self, rate: float, people: int) -> float:
         """The rate for each person that bounds the whole gallery's, however alike its people are."""
@@ -42,7 +42,7 @@ class Calibration:
         """`photos` counts the whole gallery's."""
         each = HELD_BACK * self.pair_rate(rate, people)
         held = math.log(min(max(photos / max(people, 1), 1), MEASURED_PHOTOS**2), MEASURED_PHOTOS)
-        return self.passed_by(condition, each) + held * self.photo_shift
+        return self.passed_by(condition, each) + held * float(self.photo_shift[condition.band])
 
     def passed_by(self, condition: Condition, share: float) -> float:
         """The score that this share of strangers pass against one photo."""
@@ -53,7 +53,7 @@ class Calibration:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Calibration":
-        return cls(arrays["tails"], *(float(arrays[name]) for name in ("lowest_rate", "margin", "photo_shift")))
+        return cls(arrays["tails"], float(arrays["lowest_rate"]), float(arrays["margin"]), arrays["photo_shift"])
 
 
 def check_rate(rate: float) -> None:
