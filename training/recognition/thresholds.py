@@ -23,7 +23,7 @@ def measure_thresholds(method: Method, photos: TrainingPhotos) -> Calibration:
         bench = Bench(method, enrolments(gallery))
         return stranger_scores(bench.names, bench.matcher, shown)
 
-    # A fifth of the everyday gallery is spoiled too, since two poor photos may look alike.
+    # Part of the everyday gallery is spoiled too, since two poor photos may look alike.
     enrolled = {
         sample: photos.spoiled.get(sample, shot) if place % 5 < 3 else shot
         for place, (sample, shot) in enumerate(list(photos.calibrating.items())[:people])

@@ -17,7 +17,6 @@ from enface.models.shipped import trained
 
 DEFAULT_RATE = 0.01
 DECADES = np.arange(0.25, 9.01, 0.25)  # the table's rates for one pair are 10 ** −DECADES
-HELD_BACK = 0.5  # the share of the user's rate that is kept for people and cameras unlike the calibration's
 MEASURED_PHOTOS = 3  # the galleries that `photo_shift` was measured on held this many of each person
 
 
@@ -40,7 +39,7 @@ class Calibration:
 
     def threshold(self, condition: Condition, rate: float, people: int = 1, photos: int = 1) -> float:
         """`photos` counts the whole gallery's."""
-        each = HELD_BACK * self.pair_rate(rate, people)
+        each = self.pair_rate(rate, people)
         held = math.log(min(max(photos / max(people, 1), 1), MEASURED_PHOTOS**2), MEASURED_PHOTOS)
         return self.passed_by(condition, each) + held * float(self.photo_shift[condition.band])
 

@@ -39,9 +39,10 @@ class Observer:
         return Look(self._describe(np.array([chip, chip[:, ::-1]])).mean(axis=0), shot.face.pose.yaw)
 
     def probe(self, shot: Shot) -> Look:
-        """The mirror image is worth its time only at hard angles, and the outline only at profile."""
-        if band_of(shot.face.pose.yaw) < FIRST_PROFILE_BAND:
-            return self.look(shot, mirrored_too=abs(shot.face.pose.pitch) > TILTED_DEGREES)
+        """The mirror image is worth its time only when the face is turned, and the outline only at profile."""
+        band = band_of(shot.face.pose.yaw)
+        if band < FIRST_PROFILE_BAND:
+            return self.look(shot, mirrored_too=band > 0 or abs(shot.face.pose.pitch) > TILTED_DEGREES)
         look = self.look(shot, mirrored_too=True)
         return Look(look.descriptor, look.yaw, _outline(generic_head().shaped(fit_shape([shot]).shape)))
 
