@@ -45,7 +45,7 @@ def test_a_phones_rotation_and_uneven_frame_times_are_honoured(tmp_path, quarter
 
 
 def test_a_cut_carries_no_name_even_between_people_in_the_same_seat(london_gallery, tmp_path):
-    people = [1, 7, 2, 3, 8, 9, 4, 5, 10, 6]
+    people = [1, 7, 2, 3, 8, 9, 4, 5, 11, 6]
     video = write_video(tmp_path / "cuts.mp4", [studio(person) for person in people for _ in range(3)])
     lines = enface("identify", video, "-g", london_gallery.store.location, "--json").lines
     assert [line["name"] for line in lines] == [
