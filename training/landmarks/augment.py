@@ -14,6 +14,7 @@ from training.landmarks.examples import STORED_SIZE
 
 SIZE = (PATCH_SIZE, PATCH_SIZE)
 NOT_A_FACE_SHARE = 0.07
+RENDERED = ("renders", "long_hair", "faceless")  # the pools that need a backdrop
 LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
@@ -46,7 +47,9 @@ class Batches:
             random.normal(0, 0.14 * loose),
             random.normal(0, 22 * loose),
         )
-        if not is_face:
+        if pool == "faceless":
+            is_face = False
+        elif not is_face:
             kind = random.random()
             if kind < 0.3:
                 turn = random.uniform(100, 260)
@@ -55,16 +58,14 @@ class Batches:
             else:
                 blank = True
         square = Square(x + shift[0] * side, y + shift[1] * side, side * np.exp(zoom), angle + turn)
-        stored_from_patch = square.photo_from_patch(PATCH_SIZE) @ np.diag([random.normal(1, 0.02), 1, 1])
-        order = np.arange(len(stored["points"]))
-        if random.random() < 0.5:
-            stored_from_patch = stored_from_patch @ np.array([[-1, 0, PATCH_SIZE - 1], [0, 1, 0], [0, 0, 1]])
-            order = generic_head().dense_mirror
+        stretch, mirrored = np.diag([random.normal(1, 0.02), 1, 1]), random.random() < 0.5
+        stored_from_patch = square.photo_from_patch(PATCH_SIZE, mirrored) @ stretch
+        order = generic_head().dense_mirror if mirrored else np.arange(len(stored["points"]))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         picture = cv2.warpAffine(
             stored["picture"], stored_from_patch, SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
-        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool == "renders")
+        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool in RENDERED)
         points = stored["points"][order] * np.float32(PATCH_SIZE / square.side)
         points[:, :2] = transformed(inverted(stored_from_patch), stored["points"][order, :2])
         return {

@@ -3,7 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
+from enface.arrays import Indices
 from enface.head.rendering import TexturedMesh
 
 TO_OUR_AXES_MM = np.array([1000.0, -1000.0, -1000.0])
@@ -33,3 +36,16 @@ def load_artist_head(path: Path) -> TexturedMesh:
         np.vstack(corner_uv),
         atlas,
     )
+
+
+def nose_tip(mesh: TexturedMesh) -> int:
+    x, y, z = mesh.vertices.T
+    return int(np.where((np.abs(x) < 10) & (np.abs(y) < 25), z, np.inf).argmin())
+
+
+def shells_of(mesh: TexturedMesh) -> Indices:
+    """A number for each vertex's connected piece. Long hair and eyeballs are pieces apart from the skin."""
+    edges = mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel()
+    links = coo_matrix((np.ones(mesh.triangles.size), edges), (len(mesh.vertices),) * 2)
+    shells: Indices = connected_components(links, directed=False)[1]
+    return shells
