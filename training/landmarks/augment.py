@@ -14,7 +14,6 @@ from training.landmarks.examples import STORED_SIZE
 
 SIZE = (PATCH_SIZE, PATCH_SIZE)
 NOT_A_FACE_SHARE = 0.07
-RENDERED = ("renders", "long_hair", "faceless")  # the pools that need a backdrop
 LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
@@ -47,9 +46,7 @@ class Batches:
             random.normal(0, 0.14 * loose),
             random.normal(0, 22 * loose),
         )
-        if pool == "faceless":
-            is_face = False
-        elif not is_face:
+        if not is_face:
             kind = random.random()
             if kind < 0.3:
                 turn = random.uniform(100, 260)
@@ -65,7 +62,7 @@ class Batches:
         picture = cv2.warpAffine(
             stored["picture"], stored_from_patch, SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
-        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool in RENDERED)
+        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool == "renders")
         points = stored["points"][order] * np.float32(PATCH_SIZE / square.side)
         points[:, :2] = transformed(inverted(stored_from_patch), stored["points"][order, :2])
         return {

@@ -14,15 +14,20 @@ from training.landmarks.puppets import Posable
 
 SIZE = (STORED_SIZE, STORED_SIZE)
 PIXELS_PER_MM = STORED_SIZE / STORED_MM
-BACK_OF_HEAD = np.array([0.0, -15.0, 185.0])
 ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 
 
-def rendered_record(head: Posable, dressed: bool, random: np.random.Generator, wide_share: float = 0.4) -> Array:
-    """`dressed` heads come with their own hair and shoulders. `wide_share` of all are kept to the widest angles."""
-    yaw = random.choice([-1, 1]) * random.uniform(50 if random.random() < wide_share else 0, 100)
-    view = _any_view(yaw, PATCH_CENTRE, random)
-    picture = _picture(head, dressed, view, random)
+def rendered_record(head: Posable, dressed: bool, random: np.random.Generator) -> Array:
+    """`dressed` heads come with their own hair and shoulders."""
+    yaw = random.choice([-1, 1]) * (random.uniform(0, 100) if random.random() < 0.6 else random.uniform(50, 100))
+    tilt = random.uniform(-60, 60) if random.random() < 0.25 else random.normal(0, 14)
+    distance = float(np.exp(random.uniform(np.log(350), np.log(4000))))
+    view = View.framing(Pose(yaw, tilt), PATCH_CENTRE, SIZE, PIXELS_PER_MM, distance)
+    lamp = random.uniform(0, 1.1) * random.uniform(0.85, 1.15, 3)
+    light = Light(unit(random.normal([0, -0.4, -0.6], 0.7)), lamp, random.uniform(0.85, 1.1) - 0.6 * lamp.mean())
+    picture = head.mesh.render(view, SIZE, light, oversample=1)
+    if not dressed:
+        picture = _with_body(picture, view, random)
     if random.random() < 0.2:
         _add_glasses(picture, head.points, view, random)
     if random.random() < 0.1:
@@ -32,27 +37,6 @@ def rendered_record(head: Posable, dressed: bool, random: np.random.Generator, w
     # A baked ear is only roughly where the mesh's ear is.
     sigma_mm = np.where(generic.vertices[generic.dense, 2] > 70, 1.5 if dressed else 3.0, 0.8)
     return record(picture, Label(view.project(head.points) * [1, 1, PIXELS_PER_MM], sigma_mm))
-
-
-def faceless_record(head: Posable, dressed: bool, random: np.random.Generator) -> Array:
-    """The back of a head, from behind or from the side, framed as if it were the face."""
-    yaw = random.choice([-1, 1]) * random.uniform(70, 180)
-    view = _any_view(yaw, BACK_OF_HEAD + random.normal(0, 10, 3), random)
-    upright = View.framing(Pose(), PATCH_CENTRE, SIZE, PIXELS_PER_MM).project(head.points) * [1, 1, PIXELS_PER_MM]
-    return record(_picture(head, dressed, view, random), Label(upright, np.ones(len(upright))))
-
-
-def _any_view(yaw: float, centre: Floats, random: np.random.Generator) -> View:
-    tilt = random.uniform(-60, 60) if random.random() < 0.25 else random.normal(0, 14)
-    distance = float(np.exp(random.uniform(np.log(350), np.log(4000))))
-    return View.framing(Pose(yaw, tilt), centre, SIZE, PIXELS_PER_MM, distance)
-
-
-def _picture(head: Posable, dressed: bool, view: View, random: np.random.Generator) -> Pixels:
-    lamp = random.uniform(0, 1.1) * random.uniform(0.85, 1.15, 3)
-    light = Light(unit(random.normal([0, -0.4, -0.6], 0.7)), lamp, random.uniform(0.85, 1.1) - 0.6 * lamp.mean())
-    picture = head.mesh.render(view, SIZE, light, oversample=1)
-    return picture if dressed else _with_body(picture, view, random)
 
 
 def _any_colour(random: np.random.Generator) -> list[int]:
