@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from enface.evaluation import datasets, recognition
-from enface.evaluation.heads import measure_head
+from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.heads import surface_distances, wide_yaws
 from enface.evaluation.results import Figure
 from enface.methods.choice import Choice
 from tests.support import SEEDS, enface, rendered, saved
@@ -43,12 +44,16 @@ def test_fusion_and_pose_keep_their_bars_on_pointing(data):
 
 
 def test_three_views_fit_artists_heads_better_than_the_generic_one(data):
-    measured = [
-        measure_head(sample) for sample in datasets.valid_heads(data) if not sample.training and "_M_" in sample.person
-    ]
-    three, generic = (np.mean([each[name] for each, _ in measured[:3]]) for name in ("three views", "generic head"))
+    men = [sample for sample in datasets.valid_heads(data) if not sample.training and "_M_" in sample.person]
+    measured = [surface_distances(load_artist_head(sample.path)) for sample in men[:3]]
+    three, generic = (np.mean([each[name] for each in measured]) for name in ("three views", "generic head"))
     assert three < min(2, 0.8 * generic)
-    assert np.mean([errors for _, errors in measured]) < 5
+
+
+def test_the_yaw_of_artists_heads_is_found_to_full_profile(data):
+    men = [sample for sample in datasets.valid_heads(data) if not sample.training and "_M_" in sample.person]
+    found = [wide_yaws(load_artist_head(sample.path)) for sample in men]
+    assert np.mean([abs((seen or 0) - true) for each in found for true, seen in each.items()]) < 5
 
 
 def test_intervals_resample_people_not_photos():

@@ -1,14 +1,13 @@
 """How near a fitted head is to the true one, on artists' heads that are rendered and then reconstructed."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
 from enface.arrays import Floats
-from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.artist_heads import load_artist_head, nose_tip, shells_of
 from enface.evaluation.datasets import Sample, valid_heads
 from enface.evaluation.results import Evaluation, Figure
 from enface.faces.face import Shot
@@ -33,14 +32,7 @@ PHOTO_SIZE = 640
 
 def true_face(mesh: TexturedMesh) -> Floats:
     """Points on the skin that faces the front, within 95 mm of the nose's tip and no higher than the brows."""
-    x, y, z = mesh.vertices.T
-    nose = np.where((np.abs(x) < 10) & (np.abs(y) < 25), z, np.inf).argmin()
-    # Hair and eyeballs are shells of their own.
-    links = coo_matrix(
-        (np.ones(mesh.triangles.size), (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())),
-        (len(x),) * 2,
-    )
-    shells = connected_components(links, directed=False)[1]
+    nose, shells = nose_tip(mesh), shells_of(mesh)
     skin = mesh.triangles[shells[mesh.triangles[:, 0]] == shells[nose]]
     size = (round(240 / SAMPLE_STEP_MM),) * 2
     seen = rasterise(
@@ -72,12 +64,18 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
     )
 
 
-def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
-    """The distances, and the yaw errors of the faces found. With no face, the generic head stands in."""
-    mesh = load_artist_head(sample.path)
-    shots: dict[int, list[Shot]] = {
-        yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in {*VIEWS["five views"], *WIDE_YAWS}
-    }
+def _shots(mesh: TexturedMesh, yaws: Iterable[int]) -> dict[int, list[Shot]]:
+    return {yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in yaws}
+
+
+def wide_yaws(mesh: TexturedMesh) -> dict[int, float | None]:
+    """The yaw that is found at each true one."""
+    return {yaw: found[0].face.pose.yaw if found else None for yaw, found in _shots(mesh, WIDE_YAWS).items()}
+
+
+def surface_distances(mesh: TexturedMesh) -> dict[str, float]:
+    """With no face found, the generic head stands in."""
+    shots = _shots(mesh, VIEWS["five views"])
     generic = generic_head().vertices
     surfaces = {
         "generic head": generic,
@@ -87,30 +85,26 @@ def measure_head(sample: Sample) -> tuple[dict[str, float], list[float]]:
         found = [shot for yaw in yaws for shot in shots[yaw]]
         surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
     truth = true_face(mesh)
-    yaw_errors = [abs(shot.face.pose.yaw - yaw) for yaw in WIDE_YAWS for shot in shots[yaw]]
-    return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}, yaw_errors
+    return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
 
 
 def heads(data: Path) -> Evaluation:
+    def measure(sample: Sample) -> tuple[dict[str, float], dict[int, float | None]]:
+        mesh = load_artist_head(sample.path)
+        return surface_distances(mesh), wide_yaws(mesh)
+
     samples = [sample for sample in valid_heads(data) if not sample.training]
-    measured = dict(
-        zip(
-            (sample.person for sample in samples),
-            in_parallel(measure_head, samples, "Fitting heads"),
-            strict=True,
-        )
-    )
+    measured = dict(zip([s.person for s in samples], in_parallel(measure, samples, "Fitting heads"), strict=True))
     evaluation = Evaluation(
         "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface "
-        "to the fitted one, after a similarity alignment."
+        "to the fitted one, after a similarity alignment. In the yaw error, a face that is missed counts as frontal."
     )
     for name in measured[samples[0].person][0]:
         distances = [(person, each[name]) for person, (each, _) in measured.items()]
         evaluation.figures.append(Figure.mean_of(f"surface distance, {name}", "head", distances, "mm"))
-    errors = [(person, error) for person, (_, each) in measured.items() for error in each]
-    found = [
-        (person, float(view < len(each))) for person, (_, each) in measured.items() for view in range(len(WIDE_YAWS))
-    ]
+    views = [(person, true, seen) for person, (_, each) in measured.items() for true, seen in each.items()]
+    found = [(person, float(seen is not None)) for person, _, seen in views]
+    errors = [(person, abs((seen or 0.0) - true)) for person, true, seen in views]
     evaluation.figures.append(Figure.mean_of("faces found, 60° to 90°", "head", found))
-    evaluation.figures.append(Figure.mean_of("yaw error of those found", "head", errors, "°"))
+    evaluation.figures.append(Figure.mean_of("yaw error, 60° to 90°", "head", errors, "°"))
     return evaluation
