@@ -15,7 +15,7 @@ from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse }
-th, td { padding: .25rem .9rem; border-bottom: 1px solid #e2e8f0; text-align: right }
+th, td { padding: .25rem .9rem; border-bottom: 1px solid #e2e8f0; text-align: right; white-space: nowrap }
 tr > :first-child { text-align: left; padding-left: 0 } small, figcaption { color: #64748b }
 .row { display: flex; flex-wrap: wrap; gap: .5rem 1.5rem } .row > img { width: 22rem; max-width: 100% }
 .mistake .row { gap: .4rem } figure { margin: 0; width: 112px; font-size: 12px; overflow-wrap: anywhere }
