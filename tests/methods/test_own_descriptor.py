@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -60,6 +61,20 @@ def test_our_own_thresholds_can_be_set_and_reset(labelled):
     finally:
         assert enface("calibrate", "--reset", "--method", "waveletface").status == 0
     assert threshold() == shipped
+
+
+def test_a_calibration_of_another_version_is_not_dropped_in_silence(labelled):
+    verify = ["verify", london(1), london(2), "--method", "waveletface", "--json"]
+    calibrate = ["calibrate", labelled, "--method", "waveletface", "--json"]
+    try:
+        path = Path(enface(*calibrate).lines[0]["output"])
+        path.rename(path.with_name("waveletface-1-0123456789ab.npz"))
+        [failure] = enface(*verify).lines
+        assert (failure["error"], "enface calibrate" in failure["message"]) == ("bad_model", True)
+        assert enface(*calibrate).status == enface(*verify).status == 0
+    finally:
+        enface("calibrate", "--reset", "--method", "waveletface")
+    assert not list(path.parent.glob("waveletface-*"))
 
 
 def test_too_few_people_and_a_file_that_is_no_network_are_refused(labelled, tmp_path):

@@ -69,6 +69,11 @@ def calibration_of(method: Method) -> Calibration:
                 return Calibration.from_arrays(dict(file))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise BadModelError(f"{path} is damaged; run `enface calibrate` again, or with --reset") from error
+    if _own_paths(method):  # the shipped thresholds may be too lax for this user's people
+        raise BadModelError(
+            f"your calibration of {method.name} is for another version's model; "
+            f"run `enface calibrate --method {method.name}` again, or with --reset"
+        )
     if (shipped := shipped_calibration(method)) is None:
         raise UnsupportedRateError("this descriptor has no thresholds yet; run `enface calibrate DIR` with it")
     return shipped
@@ -88,10 +93,17 @@ def save_calibration(method: Method, calibration: Calibration) -> Path:
 
 
 def remove_calibration(method: Method) -> None:
-    with writing_to(path := _own_path(method)):
-        path.unlink(missing_ok=True)
+    for path in _own_paths(method):
+        with writing_to(path):
+            path.unlink(missing_ok=True)
     calibration_of.cache_clear()
 
 
 def _own_path(method: Method) -> Path:
     return data_folder() / "calibrations" / f"{method.model}.npz"
+
+
+def _own_paths(method: Method) -> list[Path]:
+    """For a shipped method, those of its other versions too."""
+    path = _own_path(method)
+    return list(path.parent.glob(f"{method.name}-*.npz" if method.is_shipped else path.name))
