@@ -41,7 +41,7 @@ def ablation(data: Path) -> list[Figure]:
 
     def on_five_points(shot: Shot) -> Look:
         chip = dlib_chip(shot.pixels, shot.face.points, Pose())
-        return Look(describe(chip[None])[0], shot.face.pose.yaw)
+        return replace(observer.look(shot, False), descriptor=describe(chip[None])[0])
 
     full, looks = shipped_metric(), mapped(observer.probe, shots)
     plain = {

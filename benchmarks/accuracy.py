@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks import checks
 from benchmarks.ablation import ablation
+from benchmarks.covered import covered_faces
 from benchmarks.tables import figure_table, publish
 from enface.evaluation.run import run_evaluation
 
@@ -12,6 +13,7 @@ SETS = ("london", "pointing", "strangers", "orl", "rolled", "heads", "synthetic"
 EXTRAS = {
     "ablation": ablation,
     "sizes": checks.gallery_sizes,
+    "covered": covered_faces,
     "printed": checks.as_printed,
     "landmarks": checks.against_mediapipe,
     "parts": checks.parts,

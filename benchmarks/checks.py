@@ -40,7 +40,12 @@ def gallery_sizes(data: Path) -> list[Figure]:
                 passed.mean() * size,
             )
         figures.append(Figure(f"strangers past the threshold, {label}", "fusion", 100 * share, "%", len(probes)))
-    return figures
+    labels = np.array([sample.groups[0] for sample, _ in shots])
+    alike = labels[LARGE_GALLERY:, None] == labels[:LARGE_GALLERY]
+    passed = scores >= [[calibration.threshold(probe.condition, DEFAULT_RATE, 100, 100)] for probe in probes]
+    label = f"gallery of 100 with their own race label, estimated from {passed[alike].sum()} of {alike.sum():,} pairs"
+    share = 100 * passed[alike].mean()
+    return [*figures, Figure(f"strangers past the threshold, {label}", "fusion", 100 * share, "%", len(probes))]
 
 
 def as_printed(data: Path) -> list[Figure]:

@@ -152,7 +152,7 @@ def _with_outline(metric: Metric, seen: Measurements) -> Metric:
     size = len(metric.centre)
     shown = np.array([metric.probe_key(seen.studio[sample]) for sample in probes])
     held = np.array([metric.person_keys(person)[FIRST_PROFILE_BAND] for person in heads.values()])
-    spreads = [(shown[:, part] @ held[:, part].T).std() for part in (slice(size), slice(size, -2))]
+    spreads = [(shown[:, part] @ held[:, part].T).std() for part in (slice(size), slice(size, size + OUTLINE_AXES))]
     return replace(metric, outline_weight=np.array(OUTLINE_SHARE) * spreads[0] / spreads[1])
 
 

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from enface.arrays import Floats, ramp, unit
+from enface.faces.cover import cover_of
 from enface.faces.face import Shot
 from enface.head.frontal import CENTRE_Y_MM, PIXEL_MM, SIZE, front_of, frontal_views
 from enface.head.single_view import recover_surface
@@ -17,6 +18,7 @@ from enface.models.shipped import trained
 SHRINK = 2
 SHADING_SIGMA = 3.0
 ONE_SIDED_YAW = 70.0
+COVER_BIAS = np.array([0.45, 0.3, 0.5], np.float32)  # how much more strangers score where both faces are hidden alike
 
 
 def frontal_pixels(shot: Shot) -> Floats:
@@ -47,14 +49,15 @@ class Eigenface:
             trained("eigenface")["mean"],
             trained("eigenface")["eigenfaces"].astype(np.float32),
         )
-        self.model = model_name(self.name, 1, "appearance.npz", "eigenface.npz")
+        self.model = model_name(self.name, 2, "appearance.npz", "eigenface.npz")
 
     def template(self, person: Enrolment) -> Template:
-        key = unit(np.mean([self._weights(shot) for shot in person.shots], axis=0))
+        weights = unit(np.mean([self._weights(shot) for shot in person.shots], axis=0))
+        key = np.append(weights, -COVER_BIAS * np.mean([cover_of(shot) for shot in person.shots], axis=0))
         return Template(key, key[None])
 
     def probe(self, shot: Shot) -> Probe:
-        return Probe(shot.face, Condition.of(shot), self._weights(shot))
+        return Probe(shot.face, Condition.of(shot), np.append(self._weights(shot), cover_of(shot)))
 
     def matcher(self, templates: Sequence[Floats]) -> Matcher:
         keys = np.array(templates)

@@ -1,12 +1,14 @@
 """The default method: a learned descriptor, helped by the 3D head. docs/methods.md explains each part."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from enface.arrays import Floats, Indices, Pixels, unit
+from enface.faces.cover import cover_of
 from enface.faces.face import Shot
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
@@ -33,18 +35,18 @@ class Observer:
         self._describe = DlibDescriptor()
 
     def look(self, shot: Shot, mirrored_too: bool) -> Look:
-        chip = dlib_chip(shot.pixels, shot.face.points, shot.face.pose)
-        if not mirrored_too:
-            return Look(self._describe(chip[None])[0], shot.face.pose.yaw)
-        return Look(self._describe(np.array([chip, chip[:, ::-1]])).mean(axis=0), shot.face.pose.yaw)
+        pose = shot.face.pose
+        chip = dlib_chip(shot.pixels, shot.face.points, pose)
+        chips = np.array([chip, chip[:, ::-1]]) if mirrored_too else chip[None]
+        return Look(self._describe(chips).mean(axis=0), pose.yaw, cover_of(shot))
 
     def probe(self, shot: Shot) -> Look:
         """The mirror image is worth its time only when the face is turned, and the outline only at profile."""
         band = band_of(shot.face.pose.yaw)
         if band < FIRST_PROFILE_BAND:
             return self.look(shot, mirrored_too=band > 0 or abs(shot.face.pose.pitch) > TILTED_DEGREES)
-        look = self.look(shot, mirrored_too=True)
-        return Look(look.descriptor, look.yaw, _outline(generic_head().shaped(fit_shape([shot]).shape)))
+        outline = _outline(generic_head().shaped(fit_shape([shot]).shape))
+        return replace(self.look(shot, mirrored_too=True), outline=outline)
 
     def person(self, shots: Sequence[Shot]) -> PersonLooks:
         head = fit_head(spread_views(shots, HEAD_VIEWS), texture_size=256)
@@ -59,7 +61,7 @@ class Fusion:
 
     def __init__(self) -> None:
         self._observer, self._metric = Observer(), shipped_metric()
-        self.model = model_name(self.name, 1, "appearance.npz", "fusion.npz")
+        self.model = model_name(self.name, 2, "appearance.npz", "fusion.npz")
 
     def template(self, person: Enrolment) -> Template:
         keys = self._metric.person_keys(self._observer.person(person.shots))

@@ -13,6 +13,7 @@ from enface.models.shipped import trained
 # How much a photo in each band of pose (columns) counts, for a probe in each band (rows).
 PHOTO_WEIGHTS = np.array([[1.5, 1.0, 0.4, 0.15], [0.9, 1.2, 0.6, 0.25], [0.55, 0.7, 1.2, 0.8], [0.45, 0.55, 1.0, 1.5]])
 COHORT_NEIGHBOURS = 8
+COVER_BIAS = np.array([0.17, 0.22, 0.5])  # how much more strangers score where both faces are hidden alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Look:
 
     descriptor: Floats
     yaw: float
+    cover: Floats  # from `cover_of`
     outline: Floats | None = None  # of brow, nose and chin; measured for profiles alone
 
 
@@ -76,7 +78,9 @@ class Metric:
             direction = unit(expected @ self.whitening[band])
             bias = np.average(self.photo_bias[band, bands], weights=PHOTO_WEIGHTS[band, bands])
             handicap = self.crowding(direction, band) + bias
-            keys.append(np.concatenate([direction, self.outline_weight[band] * outline, [-handicap, 1]]))
+            cover = np.average([look.cover for look in person.photos], axis=0, weights=PHOTO_WEIGHTS[band, bands])
+            cues = [direction, self.outline_weight[band] * outline, -COVER_BIAS * cover]
+            keys.append(np.concatenate([*cues, [-handicap, 1]]))
         return np.array(keys, np.float32)
 
     def probe_key(self, look: Look) -> Floats:
@@ -85,7 +89,7 @@ class Metric:
         outline: Floats = np.zeros(self.outline_axes.shape[1])
         if look.outline is not None:
             outline = unit((look.outline - self.outline_means[-1]) @ self.outline_axes)
-        return np.concatenate([direction, outline, [1, -self.crowding(direction, band)]], dtype=np.float32)
+        return np.concatenate([direction, outline, look.cover, [1, -self.crowding(direction, band)]], dtype=np.float32)
 
     def crowding(self, direction: Floats, band: int) -> float:
         """What to take off a score, for a face with more look-alikes than usual. It needs no group labels."""

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from enface.arrays import Floats, unit
+from enface.faces.cover import cover_of
 from enface.faces.crops import head_crop
 from enface.faces.face import Shot
 from enface.head.frontal import front_of, frontal_views
@@ -23,6 +24,7 @@ HEAD_NUMBERS = 68 * 3
 # The shipped scatters count as this many of the gallery's own degrees of freedom.
 PRIOR_WITHIN, PRIOR_BETWEEN = 100, 30
 SHRINKAGE = 0.2
+COVER_BIAS = np.array([0.2, 0.2, 0.5])  # how much more strangers score where both faces are hidden alike
 
 
 def haar_lowpass(pictures: Floats, levels: int) -> Floats:
@@ -77,12 +79,14 @@ class Waveletface:
 
     def __init__(self, as_printed: bool = False) -> None:
         self._as_printed, self._prior = as_printed, trained("waveletface")
-        self.model = model_name(self.name + "-as-printed" * as_printed, 1, "waveletface.npz")
+        self.model = model_name(self.name + "-as-printed" * as_printed, 2, "waveletface.npz")
 
     def template(self, person: Enrolment) -> Template:
         mesh = front_of(deformed_head(person.head))
         faces = np.array([waveletfaces(shot, mesh[None], self._as_printed)[0] for shot in person.shots])
-        return Template(np.append(person.head, faces).astype(np.float32), self._key(faces.mean(axis=0))[None])
+        cover = np.mean([cover_of(shot) for shot in person.shots], axis=0)
+        numbers = np.concatenate([person.head.ravel(), faces.ravel(), cover], dtype=np.float32)
+        return Template(numbers, self._key(faces.mean(axis=0))[None])
 
     def probe(self, shot: Shot) -> Probe:
         crop = head_crop(shot)
@@ -93,7 +97,8 @@ class Waveletface:
         """The scatters start from the training people's, so that one person or one photo each is enough."""
         prior = self._prior
         meshes = np.array([front_of(deformed_head(numbers[:HEAD_NUMBERS].reshape(68, 3))) for numbers in templates])
-        classes = [numbers[HEAD_NUMBERS:].reshape(-1, len(prior["mean"])) for numbers in templates]
+        classes = [numbers[HEAD_NUMBERS : -len(COVER_BIAS)].reshape(-1, len(prior["mean"])) for numbers in templates]
+        covers = COVER_BIAS * np.array([numbers[-len(COVER_BIAS) :] for numbers in templates])
         within, between = scatters(classes)
         within = (within + PRIOR_WITHIN * prior["within"]) / (sum(map(len, classes)) - len(classes) + PRIOR_WITHIN)
         projection = discriminants(within, between + PRIOR_BETWEEN * prior["between"], DIMENSIONS)
@@ -107,7 +112,7 @@ class Waveletface:
             vectors = waveletfaces(probe.crop, meshes, self._as_printed) @ projection
             distances = np.array([distance_from(span, vector) for span, vector in zip(spans, vectors, strict=True)])
             closeness: Floats = 1 - distances**2 / np.mean(((vectors - centre) ** 2).sum(axis=1))
-            return closeness
+            return closeness - covers @ cover_of(probe.crop)
 
         return scores
 
