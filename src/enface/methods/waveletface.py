@@ -112,7 +112,8 @@ class Waveletface:
             vectors = waveletfaces(probe.crop, meshes, self._as_printed) @ projection
             distances = np.array([distance_from(span, vector) for span, vector in zip(spans, vectors, strict=True)])
             closeness: Floats = 1 - distances**2 / np.mean(((vectors - centre) ** 2).sum(axis=1))
-            return closeness - covers @ cover_of(probe.crop)
+            closeness -= covers @ cover_of(probe.crop)
+            return closeness
 
         return scores
 
