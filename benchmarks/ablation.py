@@ -11,6 +11,7 @@ from enface.evaluation.datasets import Sample
 from enface.evaluation.recognition import london_view, pointing_probes
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import enrolments, stored_shots
+from enface.faces.cover import cover_of
 from enface.faces.face import Shot
 from enface.geometry.pose import Pose
 from enface.methods.conditions import band_of
@@ -41,7 +42,7 @@ def ablation(data: Path) -> list[Figure]:
 
     def on_five_points(shot: Shot) -> Look:
         chip = dlib_chip(shot.pixels, shot.face.points, Pose())
-        return replace(observer.look(shot, False), descriptor=describe(chip[None])[0])
+        return Look(describe(chip[None])[0], shot.face.pose.yaw, cover_of(shot))
 
     full, looks = shipped_metric(), mapped(observer.probe, shots)
     plain = {

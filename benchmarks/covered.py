@@ -20,11 +20,13 @@ def covered_faces(data: Path) -> list[Figure]:
     london, methods = datasets.london(data), [Choice.of(name).method() for name in METHODS]
     fronts = [sample for sample in london if sample.is_mugshot]
     probes = [s for s in london if not s.training and not s.is_mugshot and "profile" not in s.view]
-    bare = [Bench(method, enrolments(stored_shots(fronts))) for method in methods]
+    people = enrolments(stored_shots(fronts))
+    bare = [Bench(method, people) for method in methods]
     figures = []
     for label, coverings in COVERINGS.items():
         shots = {sample: shot for sample in fronts if (shot := _trial(sample, coverings).shot())}
-        benches = [Bench(method, enrolments(shots)) for method in methods]
+        people = enrolments(shots)
+        benches = [Bench(method, people) for method in methods]
         results = run_trials(bare + benches, [_trial(sample, coverings) for sample in probes])
         for method, plain, alike in zip(methods, results, results[len(methods) :], strict=False):
             measures = {
