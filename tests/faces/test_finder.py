@@ -5,11 +5,13 @@ from PIL import Image
 
 from enface import find_faces
 from enface.errors import NoFaceError, SeveralFacesError
+from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.datasets import valid_heads
 from enface.evaluation.recognition import turned
 from enface.faces.finder import subject_of
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
-from enface.head.made_up import HEAD_CENTRE, made_up_head
+from enface.head.made_up import HEAD_CENTRE, made_up_head, photograph
 from enface.imaging.reading import read_photo
 from enface.models.generic_head import generic_head
 from tests.faceless import faceless_pictures
@@ -76,6 +78,12 @@ def test_a_group_of_fifty_gives_each_face_once_and_the_largest_first(data, tile)
 
 def test_pictures_with_no_face_give_none():
     assert not [face for picture in faceless_pictures(40) for face in find_faces(picture)]
+
+
+@pytest.mark.parametrize("yaw", [150, 180, -150])
+def test_the_back_of_a_head_is_no_face(data, yaw):
+    heads = [load_artist_head(sample.path) for sample in valid_heads(data) if not sample.training]
+    assert not [face for mesh in heads for face in find_faces(photograph(mesh, Pose(yaw), 480))]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (900, 3)])

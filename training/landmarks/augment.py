@@ -11,10 +11,11 @@ from enface.head.rendering import over
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
 from training.landmarks.examples import STORED_SIZE
+from training.weathering import weathered
 
 SIZE = (PATCH_SIZE, PATCH_SIZE)
 NOT_A_FACE_SHARE = 0.07
-LEVELS = np.linspace(0, 1, 256)[:, None]
+RENDERED = ("renders", "long_hair", "faceless")  # the pools that need a backdrop
 
 
 class Batches:
@@ -46,7 +47,9 @@ class Batches:
             random.normal(0, 0.14 * loose),
             random.normal(0, 22 * loose),
         )
-        if not is_face:
+        if pool == "faceless":
+            is_face = False
+        elif not is_face:
             kind = random.random()
             if kind < 0.3:
                 turn = random.uniform(100, 260)
@@ -62,11 +65,11 @@ class Batches:
         picture = cv2.warpAffine(
             stored["picture"], stored_from_patch, SIZE, flags=flags, borderMode=cv2.BORDER_REPLICATE
         )
-        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool == "renders")
+        patch = self._backdrop() if blank else self._composed(np.asarray(picture, np.uint8), pool in RENDERED)
         points = stored["points"][order] * np.float32(PATCH_SIZE / square.side)
         points[:, :2] = transformed(inverted(stored_from_patch), stored["points"][order, :2])
         return {
-            "patch": self._spoiled(self._occluded(patch)),
+            "patch": weathered(self._occluded(patch), self._noise, random),
             "points": points,
             "sigma": stored["sigma_mm"][order] * np.float32(0.57 * side / square.side),
             "is_face": np.array(is_face, np.float32),
@@ -138,32 +141,4 @@ class Batches:
             mask = np.zeros(SIZE, np.uint8)
             cv2.ellipse(mask, ((x, y), random.uniform(12, 65, 2).tolist(), random.uniform(0, 180)), 1, -1)
             cv2.copyTo(self._backdrop(), mask, patch)
-        return patch
-
-    def _spoiled(self, patch: Array) -> Pixels:
-        random = self._random
-        if random.random() < 0.3:  # hard light
-            shadow = cv2.resize(random.normal(0, 1, (3, 3)).astype(np.float32), SIZE, interpolation=cv2.INTER_CUBIC)
-            shadow = 0.9 + random.uniform(0.1, 0.5) * np.clip(shadow * random.uniform(0.5, 6), -1, 1)
-            patch = cv2.multiply(patch, cv2.cvtColor(shadow, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
-        gain = np.exp(random.normal(0, 0.18) + random.normal(0, 0.06, 3)) * (0.35 if random.random() < 0.07 else 1)
-        curve = LEVELS ** np.exp(random.normal(0, 0.25)) * gain + random.normal(0, 0.04)
-        patch = cv2.LUT(patch, np.clip(255 * curve, 0, 255).astype(np.uint8)[None])
-        if random.random() < 0.15:
-            patch = cv2.cvtColor(cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        blur = random.random()
-        if blur < 0.15:
-            small = int(random.integers(24, 90))
-            patch = cv2.resize(cv2.resize(patch, (small, small), interpolation=cv2.INTER_AREA), SIZE)
-        elif blur < 0.3:
-            patch = cv2.GaussianBlur(patch, (0, 0), random.uniform(0.3, 2), sigmaY=random.uniform(0.3, 2))
-        elif blur < 0.45:
-            patch = cv2.addWeighted(patch, 1.8, cv2.blur(patch, (3, 3)), -0.8, 0)
-        if random.random() < 0.3:
-            top, left = random.integers(0, PATCH_SIZE, 2)
-            noise = self._noise[top : top + PATCH_SIZE, left : left + PATCH_SIZE]
-            patch = cv2.addWeighted(patch, 1, noise, random.uniform(1, 10), 0, dtype=cv2.CV_8U)
-        if random.random() < 0.2:
-            packed = cv2.imencode(".jpg", patch, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(15, 80))])[1]
-            patch = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
         return patch

@@ -66,23 +66,33 @@ class BakedHead:
         )
 
 
+class Follower:
+    """Moves points as the vertices near them move."""
+
+    def __init__(self, vertices: Floats, points: Floats) -> None:
+        apart, self._nearest = KDTree(vertices).query(points, k=6)
+        shares = 1 / (apart + 2) ** 2
+        self._shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def __call__(self, offsets: Floats) -> Floats:
+        followed: Floats = np.einsum("...vnk,vn->...vk", offsets[..., self._nearest, :], self._shares)
+        return followed
+
+
 class ArtistHead:
     def __init__(self, path: Path, teacher: Teacher) -> None:
         mesh = load_artist_head(path)
-        registered, self._points = register(mesh, teacher)
+        self.registered, self._points = register(mesh, teacher)
         small = cv2.resize(mesh.texture, None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA)
-        self._mesh = replace(mesh, texture=np.asarray(small, np.uint8))
-        # Each vertex follows the shape modes of the generic head's vertices near it.
-        apart, nearest = KDTree(registered).query(np.vstack([mesh.vertices, self._points]), k=6)
-        shares = 1 / (apart + 2) ** 2
-        shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
-        self._modes = np.einsum("mvnk,vn->mvk", generic_head().shape_modes[:40, nearest], shares)
+        self.mesh = replace(mesh, texture=np.asarray(small, np.uint8))
+        follow = Follower(self.registered, np.vstack([mesh.vertices, self._points]))
+        self._modes = follow(generic_head().shape_modes[:40])
 
     def varied(self, random: np.random.Generator) -> Posable:
         weights = random.normal(0, random.uniform(0.2, 0.9), len(self._modes)).astype(np.float32)
-        offsets, count = np.tensordot(weights, self._modes, 1), len(self._mesh.vertices)
+        offsets, count = np.tensordot(weights, self._modes, 1), len(self.mesh.vertices)
         return Posable(
-            replace(self._mesh, vertices=self._mesh.vertices + offsets[:count]),
+            replace(self.mesh, vertices=self.mesh.vertices + offsets[:count]),
             self._points + offsets[count:],
         )
 

@@ -16,14 +16,14 @@ from training.landmarks.network import LandmarkNetwork
 BATCH = 48
 MATRIX_RATE, OTHER_RATE = 0.012, 0.003
 WARM_UP_STEPS = 100
-DECAY_SHARE = 0.7  # of all steps, over which the rate falls to nothing
+DECAY_SHARE = 0.7  # of a cycle, over which the rate falls to nothing
 CHECKPOINT_STEPS = 250
 
 
 class Trainer:
     """Muon (Jordan and others, 2024) for the convolutions, which needs fewer samples, and AdamW for the rest."""
 
-    def __init__(self, checkpoint: Path, total_steps: int, seed: int) -> None:
+    def __init__(self, checkpoint: Path, cycle_steps: int, seed: int) -> None:
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)  # sharp heat maps are full of them, and they are slow
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -34,7 +34,7 @@ class Trainer:
         self._matrices = [named.pop(name) for name in inner]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         self._adam = torch.optim.AdamW(named.values(), OTHER_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
-        self._checkpoint, self._total_steps, self.step = checkpoint, total_steps, 0
+        self._checkpoint, self._cycle_steps, self.step = checkpoint, cycle_steps, 0
         if checkpoint.exists():
             saved = torch.load(checkpoint, self._device)
             self._network.load_state_dict(saved["network"])
@@ -63,7 +63,8 @@ class Trainer:
 
     @torch.no_grad()
     def _update(self) -> None:
-        share = min((self.step + 1) / WARM_UP_STEPS, 1, (1 - self.step / self._total_steps) / DECAY_SHARE)
+        step = self.step % self._cycle_steps
+        share = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / self._cycle_steps) / DECAY_SHARE)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0)
         self._adam.param_groups[0]["lr"] = OTHER_RATE * share
         self._adam.step()

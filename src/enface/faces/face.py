@@ -56,7 +56,8 @@ class Face:
 
     @cached_property
     def pose(self) -> Pose:
-        return Pose.from_rotation(self.landmarks.photo_from_head.rotation)
+        """From the rays, which follow a tilt better than the network's own depths do."""
+        return self.view.pose
 
     @property
     def pixels_per_mm(self) -> float:

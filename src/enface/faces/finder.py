@@ -14,6 +14,8 @@ from enface.imaging.warps import Square
 
 # Of `Landmarks.evidence`, which is about 9 for a clear face, and below −5 for most things that fool the detector.
 HOPELESS, ACCEPTED, SURE = -9.0, 2.0, 6.5
+# Hair can hide every point of a profile. The network is then sure that it is a face, and rightly unsure of the points.
+VEILED_YAW, VEILED_LOGIT, VEILED_MM = 75.0, 6.0, 8.0
 COMPARABLE_SIZE = 0.6  # a face this wide beside the largest may be the photo's subject too
 
 
@@ -37,6 +39,13 @@ def chosen(shots: Sequence[Shot], face: int | None) -> Shot:
         raise BadArgumentError("faces are counted from 1, the largest first")
     if not shots:
         raise NoFaceError("no face was found")
+    shot = _picked(shots, face)
+    if shot.face.landmarks.evidence < ACCEPTED:
+        raise NoFaceError("a head was found, but too little of its face shows")
+    return shot
+
+
+def _picked(shots: Sequence[Shot], face: int | None) -> Shot:
     if face is not None:
         if face > len(shots):
             raise NoFaceError(f"face {face} was asked for, and the photo has {len(shots)}")
@@ -65,7 +74,7 @@ def faces_in(pixels: Pixels) -> list[Face]:
 
 
 def _evidence(faces: Iterable[Face]) -> float:
-    return max((face.landmarks.evidence for face in faces), default=0.0)
+    return max((face.landmarks.evidence for face in faces), default=-math.inf)
 
 
 def confirmed(pixels: Pixels, detections: Iterable[Detection], known: Iterable[Face] = ()) -> list[Face]:
@@ -75,13 +84,20 @@ def confirmed(pixels: Pixels, detections: Iterable[Detection], known: Iterable[F
         if any(_within(detection.square, face.frame) for face in faces):
             continue
         face = measure(pixels, detection.square)
-        if face is None or face.landmarks.evidence + min(detection.logit, 0) < ACCEPTED:
+        if face is None or not is_accepted(face, min(detection.logit, 0)):
             continue
         parts = [other for other in faces if _within(other.frame, face.frame)]
         is_new = not any(_within(face.frame, other.frame) for other in faces)
         if is_new and face.landmarks.evidence > _evidence(parts) - 2:
             faces = [*(other for other in faces if other not in parts), face]
     return faces
+
+
+def is_accepted(face: Face, detector_doubt: float = 0.0) -> bool:
+    found = face.landmarks
+    return found.evidence + detector_doubt >= ACCEPTED or (
+        found.face_logit > VEILED_LOGIT and found.uncertainty_mm < VEILED_MM and abs(face.pose.yaw) > VEILED_YAW
+    )
 
 
 def measure(pixels: Pixels, square: Square) -> Face | None:

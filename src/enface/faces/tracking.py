@@ -11,7 +11,7 @@ import numpy as np
 from enface.arrays import Floats, Pixels, unit
 from enface.faces.detector import detect
 from enface.faces.face import Face, Shot
-from enface.faces.finder import ACCEPTED, confirmed, faces_in, same_place
+from enface.faces.finder import confirmed, faces_in, is_accepted, same_place
 from enface.faces.landmarks import landmark_reader
 from enface.imaging.video import Frame
 from enface.imaging.warps import Square, cut_patch
@@ -56,7 +56,7 @@ class Tracker:
         for before in self._tracks:
             face = Face(landmark_reader()(pixels, before.face.frame), (pixels.shape[1], pixels.shape[0]))
             taken = any(same_place(face.frame, other.frame) for other in followed)
-            if face.landmarks.evidence > ACCEPTED and same_place(face.frame, before.face.frame) and not taken:
+            if is_accepted(face) and same_place(face.frame, before.face.frame) and not taken:
                 followed[face] = before
         faces = list(followed)
         if len(faces) < len(self._tracks) or abs(frame.time - self._searched) >= SEARCH_EVERY_SECONDS:
