@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from enface.arrays import Floats
 from enface.evaluation import datasets, recognition
 from enface.evaluation.flow import flow_error
 from enface.evaluation.results import Figure
@@ -12,6 +13,7 @@ from enface.faces.finder import faces_in
 from enface.imaging.reading import read_photo
 from enface.methods.calibration import DEFAULT_RATE, calibration_of
 from enface.methods.choice import Choice
+from enface.methods.method import Probe
 from enface.methods.same_person import odd_ones_out
 from enface.methods.waveletface import Waveletface
 from enface.progress import in_parallel
@@ -27,25 +29,27 @@ def gallery_sizes(data: Path) -> list[Figure]:
     shots = list(stored_shots([sample for sample in datasets.fairface(data) if not sample.training]).items())
     bench, calibration = Bench(method, enrolments(dict(shots[:LARGE_GALLERY]))), calibration_of(method)
     probes = list(in_parallel(method.probe, [shot for _, shot in shots[LARGE_GALLERY:]], "Probing"))
-    scores, figures = np.array([bench.matcher(probe) for probe in probes]), []
-    for size in (1, 10, 100, LARGE_GALLERY, 10_000):
-        passed = scores >= np.array(
-            [[calibration.threshold(probe.condition, DEFAULT_RATE, size, size)] for probe in probes]
-        )
-        if size <= LARGE_GALLERY:
-            label, share = f"gallery of {size}", passed.reshape(len(probes), -1, size).any(axis=2).mean()
-        else:
-            label, share = (
-                f"gallery of {size:,}, estimated from {passed.sum()} of {passed.size:,} pairs",
-                passed.mean() * size,
-            )
-        figures.append(Figure(f"strangers past the threshold, {label}", "fusion", 100 * share, "%", len(probes)))
+    scores = np.array([bench.matcher(probe) for probe in probes])
+
+    def passes(probe: Probe, gallery: Floats) -> bool:
+        size = len(gallery)
+        return bool(gallery.max() >= calibration.threshold(probe.condition, DEFAULT_RATE, size, size, gallery))
+
+    shares, rows = {}, list(zip(probes, scores, strict=True))
+    for size in (1, 10, 100, LARGE_GALLERY):
+        trials = [passes(probe, gallery) for probe, row in rows for gallery in row.reshape(-1, size)]
+        shares[f"gallery of {size}"] = np.mean(trials)
+    passed = scores >= [[calibration.threshold(probe.condition, DEFAULT_RATE, 10_000, 10_000)] for probe in probes]
+    shares[f"gallery of 10,000, estimated from {passed.sum()} of {passed.size:,} pairs"] = passed.mean() * 10_000
     labels = np.array([sample.groups[0] for sample, _ in shots])
     alike = labels[LARGE_GALLERY:, None] == labels[:LARGE_GALLERY]
-    passed = scores >= [[calibration.threshold(probe.condition, DEFAULT_RATE, 100, 100)] for probe in probes]
-    label = f"gallery of 100 with their own race label, estimated from {passed[alike].sum()} of {alike.sum():,} pairs"
-    share = 100 * passed[alike].mean()
-    return [*figures, Figure(f"strangers past the threshold, {label}", "fusion", 100 * share, "%", len(probes))]
+    shares[f"gallery of those with their own race label, {alike.sum(axis=1).mean():.0f} on average"] = np.mean(
+        [passes(probe, row[own]) for (probe, row), own in zip(rows, alike, strict=True)]
+    )
+    return [
+        Figure(f"strangers past the threshold, {label}", "fusion", 100 * share, "%", len(probes))
+        for label, share in shares.items()
+    ]
 
 
 def as_printed(data: Path) -> list[Figure]:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import enface
 from enface.errors import BadArgumentError, UnsupportedRateError
 from enface.evaluation.calibrating import StrangerScores, fit_calibration
+from enface.faces.face import Shot
 from enface.faces.finder import subject_of
 from enface.methods import waveletface
 from enface.methods.calibration import calibration_of
@@ -96,3 +97,45 @@ def test_a_calibration_keeps_its_rate_on_a_known_distribution(people):
         Condition(0, False), 0.01, people, people
     )
     assert 0.0005 < 1 - norm.cdf(threshold) ** people < 0.01
+
+
+def normal_calibration():
+    measured = StrangerScores(np.random.default_rng(0).normal(size=400_000), 400_000)
+    return fit_calibration([{Condition(0, False): measured}], np.zeros(4))
+
+
+def share_passed(galleries, rate):
+    threshold = normal_calibration().threshold
+    return np.mean([scores.max() >= threshold(Condition(0, False), rate, 100, 100, scores) for scores in galleries])
+
+
+@pytest.mark.parametrize("alike", [10, 25, 60, 100])
+def test_the_rate_holds_however_many_of_the_gallery_are_like_the_stranger(alike):
+    galleries = np.random.default_rng(1).normal(size=(6000, 100)) - 2 * (np.arange(100) >= alike)
+    assert 0.015 < share_passed(galleries, 0.05) < 0.06
+
+
+def test_a_gallery_more_alike_than_any_in_the_calibration_is_given_a_higher_threshold():
+    galleries = np.random.default_rng(1).normal(0.7, 1, (3000, 100))
+    by_size_alone = normal_calibration().threshold(Condition(0, False), 0.05, 100, 100)
+    assert share_passed(galleries, 0.05) < np.mean(galleries.max(axis=1) >= by_size_alone) / 2
+
+
+@given(st.sampled_from(METHODS), conditions, st.integers(1, 300), st.floats(-0.5, 0.5), st.integers(0, 999))
+def test_enrolling_another_person_never_lowers_the_threshold(method, condition, people, likeness, seed):
+    threshold = calibration_of(Choice.of(method).method()).threshold
+    scores = np.random.default_rng(seed).normal(likeness, 0.2, people + 1)
+    before, after = (threshold(condition, 0.01, size, size, scores[:size]) for size in (people, people + 1))
+    assert threshold(condition, 0.01, min(people, 25), min(people, 25)) <= before <= after
+
+
+def test_a_persons_own_score_does_not_move_their_threshold():
+    threshold, others = normal_calibration().threshold, np.random.default_rng(0).normal(size=99)
+    assert len({threshold(Condition(0, False), 0.01, 100, 100, np.append(others, own)) for own in (4, 9)}) == 1
+
+
+@pytest.mark.parametrize(("gain", "haze"), [(0.5, 0), (0.55, 100)])
+def test_a_dim_or_hazy_photo_is_described_as_the_clear_one(gain, haze):
+    shot = subject_of(london(1))
+    dull = Shot((shot.pixels * gain + haze).astype(np.uint8), shot.face)
+    assert Choice.of("fusion").method().likeness([shot, dull]).std() < 0.01

@@ -15,6 +15,7 @@ from enface.methods.fusion_metric import Look, Metric, PersonLooks
 from enface.progress import in_parallel
 from training.recognition.photos import Shots, TrainingPhotos, near_frontal, weight_of
 from training.recognition.pixel_methods import whitening
+from training.recognition.variations import variations
 
 BANDS = range(len(BAND_YAWS))
 RENDERED_PEOPLE = 300
@@ -22,6 +23,7 @@ COHORT_SIZE = 400  # clusters of several faces each, so that the file holds nobo
 # These were chosen by cross-validation over the training people.
 SHRINKAGE = (0.4, 0.4, 1.0, 1.5)
 RENDERED_WEIGHT = (0.3, 0.5, 0.55, 0.5)
+VARIED_WEIGHT = (1.0, 1.0, 0.3, 0.0)  # a head from one everyday photo has a poor profile
 COHORT_WEIGHT = 0.45
 OUTLINE_SHARE = (0.0, 0.0, 0.2, 0.25)  # of the descriptor's spread among strangers
 OUTLINE_AXES = 30
@@ -37,6 +39,7 @@ class Measurements:
     spoiled: dict[Sample, Look]
     galleries: dict[str, dict[str, PersonLooks]]  # the studio people, enrolled in each of several ways
     rendered: list[PersonLooks]  # everyday people, from their one photo
+    varied: list[list[Look]]  # the same people, in made-up photos
 
 
 def galleries_of(studio: Shots) -> dict[str, Shots]:
@@ -59,12 +62,17 @@ def measure(photos: TrainingPhotos, observer: Observer) -> Measurements:
             observer.person, {name: [shots[s] for s in samples] for name, samples in by_person(shots).items()}
         )
 
+    def varied(seed: int) -> list[Look]:
+        return [observer.look(shot, mirrored_too=False) for shot in variations(list(fronts.values())[seed], seed)]
+
+    fronts = near_frontal(photos.learning, 30, RENDERED_PEOPLE)
     return Measurements(
         mapped(observer.probe, photos.studio),
         mapped(observer.probe, photos.learning),
         mapped(observer.probe, {s: shot for s, shot in photos.spoiled.items() if s in photos.learning}),
         {name: people(shots) for name, shots in galleries_of(photos.studio).items()},
-        list(people(near_frontal(photos.learning, 30, RENDERED_PEOPLE)).values()),
+        list(people(fronts).values()),
+        list(in_parallel(varied, range(len(fronts)), "Varying")),
     )
 
 
@@ -102,8 +110,7 @@ def _offsets(seen: Measurements) -> Metric:
         outline_weight=np.zeros(len(BANDS)),
         photo_bias=np.zeros((len(BANDS), len(BANDS))),
     )
-    everyday = np.mean([metric.corrected(look) for look in seen.everyday.values()], axis=0)
-    return replace(metric, centre=0.7 * everyday + 0.3 * np.mean(list(fronts.values()), axis=0))
+    return replace(metric, centre=np.mean([metric.corrected(look) for look in seen.everyday.values()], axis=0))
 
 
 def _with_whitening(metric: Metric, seen: Measurements) -> Metric:
@@ -112,12 +119,16 @@ def _with_whitening(metric: Metric, seen: Measurements) -> Metric:
     worsened = np.array(
         [metric.corrected(look) - metric.corrected(seen.everyday[s]) for s, look in seen.spoiled.items()]
     )
+    varied = np.array([[look.descriptor for look in looks] for looks in seen.varied])
+    varied -= varied.mean(axis=1, keepdims=True)
+    varied_bands = np.array([[band_of(look.yaw) for look in looks] for looks in seen.varied])
     matrices = []
     for band in BANDS:
         misses = np.array([metric.corrected(look) - expected[s.person][band] for s, look in probes.items()])
-        weights = np.array([weight_of(s) * 0.2 ** abs(band_of(look.yaw) - band) for s, look in probes.items()])
+        weights = np.array([0.2 ** abs(band_of(look.yaw) - band) for look in probes.values()])
         drawn = np.cov(np.array([each.rendered[max(band, 1)] - each.photos[0].descriptor for each in seen.rendered]).T)
         scatter = (misses.T * weights) @ misses / weights.sum() + drawn + worsened.T @ worsened / len(worsened)
+        scatter += VARIED_WEIGHT[band] * np.cov(varied[varied_bands == band].T)
         matrices.append(whitening(scatter, SHRINKAGE[band]))
     return replace(metric, whitening=np.array(matrices))
 

@@ -1,6 +1,8 @@
 """The shipped thresholds: strangers' scores in studios and in everyday photos, and the worst of them."""
 
-from enface.evaluation.calibrating import Measured, fit_calibration, photo_shift, stranger_scores
+import numpy as np
+
+from enface.evaluation.calibrating import Measured, StrangerScores, fit_calibration, photo_shift, stranger_scores
 from enface.evaluation.trials import Bench, enrolments
 from enface.methods.calibration import Calibration
 from enface.methods.method import Method, Probe
@@ -42,5 +44,14 @@ def measure_thresholds(method: Method, photos: TrainingPhotos) -> Calibration:
                     scores(dict(list(galleries["front"].items())[first::12][:size]), shown)
                     for first, size in enumerate((1, 1, 3, 5))
                 ]
-        settings += measured.values()
+        # Fusion evens out the ways of enrolling, so the worst of them would only be the unluckiest sample.
+        settings += [_pooled(list(measured.values()))] if method.name == "fusion" else measured.values()
     return fit_calibration(settings, shifts)
+
+
+def _pooled(ways: list[Measured]) -> Measured:
+    """The same people each time, so there are no more pairs."""
+    return {
+        condition: StrangerScores(np.concatenate([way[condition].scores for way in ways]), first.pairs)
+        for condition, first in ways[0].items()
+    }

@@ -76,7 +76,7 @@ class Bench:
         scores = self.matcher(probe)
         try:
             calibration = calibration_of(self.method)
-            threshold = calibration.threshold(probe.condition, DEFAULT_RATE, len(self.names), self._photos)
+            threshold = calibration.threshold(probe.condition, DEFAULT_RATE, len(self.names), self._photos, scores)
         except UnsupportedRateError:  # the ranking is still worth having
             return Outcome(trial, probe.face.pose.yaw, self.names, scores)
         match = decide(probe.face, self.method.name, self.names, scores, threshold, calibration.margin, 1)

@@ -43,7 +43,7 @@ class Search:
 
     def check(self, false_accept_rate: float) -> None:
         """Build any missing templates, and refuse a rate that can't be kept at this size."""
-        calibration_of(self._method).pair_rate(false_accept_rate, self.census().people)
+        calibration_of(self._method).check_reach(false_accept_rate, self.census().people)
 
     def match(self, probes: Sequence[Probe], false_accept_rate: float, top: int) -> Match:
         """Name one face from one or more looks at it.
@@ -53,8 +53,11 @@ class Search:
         """
         snapshot, calibration = self._current(), calibration_of(self._method)
         people, photos = snapshot.census.people, snapshot.census.photos
-        threshold = fmean(calibration.threshold(probe.condition, false_accept_rate, people, photos) for probe in probes)
         names, scores = self._scores(snapshot, probes, top)
+        threshold = fmean(
+            calibration.threshold(probe.condition, false_accept_rate, people, photos, row)
+            for probe, row in zip(probes, scores, strict=True)
+        )
         return decide(probes[0].face, self._method.name, names, scores.mean(axis=0), threshold, calibration.margin, top)
 
     def scores(self, probes: Sequence[Probe]) -> tuple[list[str], Floats]:

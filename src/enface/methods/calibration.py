@@ -18,6 +18,9 @@ from enface.models.shipped import trained
 DEFAULT_RATE = 0.01
 DECADES = np.arange(0.25, 9.01, 0.25)  # the table's rates for one pair are 10 ** −DECADES
 MEASURED_PHOTOS = 3  # the galleries that `photo_shift` was measured on held this many of each person
+RUNNERS_UP = np.arange(3, 13)  # the ranks that show how like a probe the gallery is; the first two may be the person
+RUNNERS_UP_DECADES = float(np.log10(RUNNERS_UP - 0.5).mean())
+ALWAYS_COUNTED, MOST_DISCOUNTED, MOST_MULTIPLIED = 25, 100, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +30,39 @@ class Calibration:
     margin: float  # how far the best candidate must lead the next
     photo_shift: Floats  # (bands,): how much better strangers score against people who are held in several photos
 
-    def pair_rate(self, rate: float, people: int) -> float:
-        """The rate for each person that bounds the whole gallery's, however alike its people are."""
-        each = rate / max(people, 1)
-        if each < self.lowest_rate:
+    def check_reach(self, rate: float, people: int) -> None:
+        if rate / max(people, 1) < self.lowest_rate:
             raise UnsupportedRateError(
                 f"the calibration can't support a false-accept rate of {rate:g} over {people} "
                 f"{'person' if people == 1 else 'people'}; the lowest is {self.lowest_rate * max(people, 1):.2g}"
             )
-        return each
 
-    def threshold(self, condition: Condition, rate: float, people: int = 1, photos: int = 1) -> float:
-        """`photos` counts the whole gallery's."""
-        each = self.pair_rate(rate, people)
-        held = math.log(min(max(photos / max(people, 1), 1), MEASURED_PHOTOS**2), MEASURED_PHOTOS)
-        return self.passed_by(condition, each) + held * float(self.photo_shift[condition.band])
+    def threshold(
+        self, condition: Condition, rate: float, people: int = 1, photos: int = 1, scores: Floats | None = None
+    ) -> float:
+        """`photos` counts the whole gallery's, and `scores` are the probe's against it, or the best of them."""
+        self.check_reach(rate, people)
+        people = max(people, 1)
+        held = math.log(min(max(photos / people, 1), MEASURED_PHOTOS**2), MEASURED_PHOTOS)
+        shift = held * float(self.photo_shift[condition.band])
+        rivals = people if scores is None else self._rivals(condition, scores - shift, people)
+        return self.passed_by(condition, rate / rivals) + shift
+
+    def _rivals(self, condition: Condition, scores: Floats, people: int) -> float:
+        """How many of the table's strangers would give runners-up as strong as these, within limits."""
+        if len(scores) < RUNNERS_UP[-1]:
+            return people
+        rarities = np.interp(np.sort(scores)[-RUNNERS_UP], self._tail(condition), DECADES)
+        estimate: float = 10 ** (sum(rarities.tolist()) / len(rarities) + RUNNERS_UP_DECADES)
+        return min(max(estimate, min(people, ALWAYS_COUNTED), people - MOST_DISCOUNTED), MOST_MULTIPLIED * people)
 
     def passed_by(self, condition: Condition, share: float) -> float:
         """The score that this share of strangers pass against one photo."""
-        return float(np.interp(-math.log10(share), DECADES, self.tails[condition.band, int(condition.poor)]))
+        return float(np.interp(-math.log10(share), DECADES, self._tail(condition)))
+
+    def _tail(self, condition: Condition) -> Floats:
+        tail: Floats = self.tails[condition.band, int(condition.poor)]
+        return tail
 
     def arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items()}

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels
@@ -23,6 +24,7 @@ PROFILE_POINTS = [19, 24, 48, 54, 57, 8]  # brows, mouth and chin
 CHIP_PIXELS_PER_MM, CHIP_CENTRE_MM = 0.848, (0.0, -4.2, -3.0)
 # dlib's network knows a profile best with the nose near the middle, and a little enlarged.
 PROFILE_FORWARD_MM, PROFILE_ZOOM = 23.0, 0.17
+BLACK_LEVEL, LEVEL_RANGE, MAX_GAIN = 20, 190, 3.0
 ARCFACE_SIZE = 112
 ARCFACE_POINTS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
@@ -37,7 +39,16 @@ def dlib_chip(pixels: Pixels, points: Floats, pose: Pose) -> Pixels:
     template = centred @ Pose(pose.yaw, pose.pitch).rotation[:2].T * zoom + (CHIP_SIZE - 1) / 2
     weights = np.zeros(68)
     weights[DLIB_POINTS], weights[PROFILE_POINTS] = 1, turned / 2
-    return cut_patch(pixels, Similarity.fit(template, points, weights).matrix, (CHIP_SIZE, CHIP_SIZE))
+    return _levelled(cut_patch(pixels, Similarity.fit(template, points, weights).matrix, (CHIP_SIZE, CHIP_SIZE)))
+
+
+def _levelled(chip: Pixels) -> Pixels:
+    """Stretch the face's levels over a usual range, so that haze and exposure count for less."""
+    middle = chip[35:125:2, 35:115:2]
+    counted = np.bincount(middle.ravel(), minlength=256).cumsum()
+    darkest, brightest = counted.searchsorted([0.01 * middle.size, 0.99 * middle.size]).tolist()
+    gain = min(LEVEL_RANGE / (brightest - darkest + 1), MAX_GAIN)
+    return np.asarray(cv2.addWeighted(chip, gain, chip, 0, BLACK_LEVEL - gain * darkest), np.uint8)
 
 
 class DlibDescriptor:

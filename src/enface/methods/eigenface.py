@@ -18,7 +18,7 @@ from enface.models.shipped import trained
 SHRINK = 2
 SHADING_SIGMA = 3.0
 ONE_SIDED_YAW = 70.0
-COVER_BIAS = np.array([0.45, 0.3, 0.5], np.float32)  # how much more strangers score where both faces are hidden alike
+COVER_BIAS = np.array([0.6, 0.3, 0.5], np.float32)  # how much more strangers score where both faces are hidden alike
 
 
 def frontal_pixels(shot: Shot) -> Floats:
