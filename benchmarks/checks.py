@@ -41,8 +41,9 @@ def gallery_sizes(data: Path) -> list[Figure]:
         shares[f"gallery of {size}"] = np.mean(trials)
     passed = scores >= [[calibration.threshold(probe.condition, DEFAULT_RATE, 10_000, 10_000)] for probe in probes]
     shares[f"gallery of 10,000, estimated from {passed.sum()} of {passed.size:,} pairs"] = passed.mean() * 10_000
-    labels = np.array([sample.groups[0] for sample, _ in shots])
-    alike = labels[LARGE_GALLERY:, None] == labels[:LARGE_GALLERY]
+    label_of = {sample.person: sample.groups[0] for sample, _ in shots}
+    enrolled = np.array([label_of[name] for name in bench.names])
+    alike = np.array([enrolled == label_of[sample.person] for sample, _ in shots[LARGE_GALLERY:]])
     shares[f"gallery of those with their own race label, {alike.sum(axis=1).mean():.0f} on average"] = np.mean(
         [passes(probe, row[own]) for (probe, row), own in zip(rows, alike, strict=True)]
     )
