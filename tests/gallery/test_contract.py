@@ -105,11 +105,11 @@ def test_names_are_normalised_text(gallery, name):
 
 
 def test_another_handle_sees_each_change_at_once(gallery, location):
-    assert name_of(gallery, "Head A") == "Head A"
+    assert name_of(gallery, "Head C") == "Head C"
     with Gallery(location) as other:
-        other.forget("Head A")
+        other.forget("Head C")
         other.enroll("stranger", rendered("stranger"))
-    assert (name_of(gallery, "Head A"), name_of(gallery, "stranger")) == (None, "stranger")
+    assert (name_of(gallery, "Head C"), name_of(gallery, "stranger")) == (None, "stranger")
 
 
 def test_someone_expired_is_never_a_candidate_and_is_erased_at_the_next_write(gallery):

@@ -6,6 +6,7 @@ from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.covering import covered, with_mask, with_sunglasses
 from enface.faces.cover import cover_of
 from enface.faces.finder import subject_of
+from enface.gallery.records import StoredPhoto
 from enface.geometry.pose import Pose
 from enface.head.made_up import photograph
 from enface.methods.choice import METHODS
@@ -32,6 +33,16 @@ def test_wearing_the_same_thing_gives_a_stranger_no_name(tmp_path, method, cover
             gallery.enroll(str(person), wearing(coverings, person), method=method, force=True)
         strangers = [wearing(coverings, person) for person in (6, 7, 8, 9, 11, 12, 13, 14)]
         assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 8
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_sunglasses_that_go_unnoticed_at_enrolment_give_a_stranger_no_name(tmp_path, method):
+    crops = [StoredPhoto.of(subject_of(london(person))).shot() for person in (61, 20, 24, 31, 33, 37, 44)]
+    enrolled, *strangers = (covered(crop, [with_sunglasses], np.random.default_rng(6)) for crop in crops)
+    assert cover_of(subject_of(enrolled))[0] < 0.5  # a reflection makes these lenses as bright as skin
+    with enface.Gallery(tmp_path / "people.db") as gallery:
+        gallery.enroll("Ada", enrolled, method=method, force=True)
+        assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 6
 
 
 def test_someone_enrolled_bare_is_still_named_in_sunglasses(london_gallery):

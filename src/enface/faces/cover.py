@@ -11,7 +11,8 @@ UNDER_LENS = np.array([[24.0, -31, 0], [32, -27, 0], [41, -27, 3], [46, -31, 7]]
 BELOW_LENS = np.array([[24.0, 5, -7], [31, 7, -6], [42, 6, -1], [6, -9, -33], [37, 22, -3], [43, 18, 1]])
 ONE_SIDED_YAW = 25.0
 # The doubt in mm, about the eyes and then about the mouth, at which each is bare and at which it is hidden.
-BARE, HIDDEN = np.array([1.5, 1.6]), np.array([2.5, 2.6])
+BARE, HIDDEN = np.array([1.3, 1.6]), np.array([2.0, 2.6])
+PROFILE_EYE_DOUBT = 1.2  # a bare eye is harder to place from the side
 
 
 def cover_of(shot: Shot) -> Floats:
@@ -20,11 +21,13 @@ def cover_of(shot: Shot) -> Floats:
     The landmark network is unsure of what it can't see. It has learned where eyes lie behind sunglasses,
     so there its doubt is scaled by their darkness.
     """
+    turned = min(max((abs(shot.face.pose.yaw) - 55) / 15, 0), 1)
     sigma_mm = shot.face.landmarks.sigma / shot.face.pixels_per_mm
-    doubts = np.array([_surer_half(sigma_mm[36:48]) / _eye_brightness(shot), _surer_half(sigma_mm[48:68])])
+    eye_doubt = _surer_half(sigma_mm[36:48]) / _eye_brightness(shot) / PROFILE_EYE_DOUBT**turned
+    doubts = np.array([eye_doubt, _surer_half(sigma_mm[48:68])])
     eyes, mouth = ramp((doubts - BARE) / (HIDDEN - BARE), 0, 1).tolist()
-    turned = min(max((abs(shot.face.pose.yaw) - 55) / 15, 0), 1)  # a profile has little else than its eye's region
-    return np.array([eyes, mouth, eyes * max(mouth, turned * eyes)], np.float32)
+    whole = eyes * max(mouth, turned * eyes)  # a profile has little else than its eye's region
+    return np.array([eyes, mouth, whole], np.float32)
 
 
 def _surer_half(sigma: Floats) -> float:

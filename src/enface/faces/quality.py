@@ -18,7 +18,7 @@ STEEP_PITCH = 35.0
 @dataclass(frozen=True)
 class Quality:
     sharpness: float  # fine detail as a share of coarse
-    poor: bool  # small, blurred, dark, grey, covered or steeply tilted
+    poor: bool  # small, blurred, dark, grey, steeply tilted or unsure in its points
 
     @classmethod
     def of(cls, shot: Shot) -> "Quality":

@@ -18,7 +18,7 @@ from enface.models.shipped import trained
 SHRINK = 2
 SHADING_SIGMA = 3.0
 ONE_SIDED_YAW = 70.0
-COVER_BIAS = np.array([0.6, 0.3, 0.5], np.float32)  # how much more strangers score where both faces are hidden alike
+COVER_COST = np.array([0.3, 0.15, 0.25], np.float32)  # off the score, for each of the two faces that is hidden
 
 
 def frontal_pixels(shot: Shot) -> Floats:
@@ -49,15 +49,17 @@ class Eigenface:
             trained("eigenface")["mean"],
             trained("eigenface")["eigenfaces"].astype(np.float32),
         )
-        self.model = model_name(self.name, 2, "appearance.npz", "eigenface.npz")
+        self.model = model_name(self.name, 3, "appearance.npz", "eigenface.npz")
 
     def template(self, person: Enrolment) -> Template:
         weights = unit(np.mean([self._weights(shot) for shot in person.shots], axis=0))
-        key = np.append(weights, -COVER_BIAS * np.mean([cover_of(shot) for shot in person.shots], axis=0))
+        cost = float(np.mean([COVER_COST @ cover_of(shot) for shot in person.shots]))
+        key = np.concatenate([weights, [-cost, 1]], dtype=np.float32)
         return Template(key, key[None])
 
     def probe(self, shot: Shot) -> Probe:
-        return Probe(shot.face, Condition.of(shot), np.append(self._weights(shot), cover_of(shot)))
+        key = np.concatenate([self._weights(shot), [1, -float(COVER_COST @ cover_of(shot))]], dtype=np.float32)
+        return Probe(shot.face, Condition.of(shot), key)
 
     def matcher(self, templates: Sequence[Floats]) -> Matcher:
         keys = np.array(templates)

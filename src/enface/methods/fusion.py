@@ -61,7 +61,7 @@ class Fusion:
 
     def __init__(self) -> None:
         self._observer, self._metric = Observer(), shipped_metric()
-        self.model = model_name(self.name, 3, "appearance.npz", "fusion.npz")
+        self.model = model_name(self.name, 4, "appearance.npz", "fusion.npz")
 
     def template(self, person: Enrolment) -> Template:
         keys = self._metric.person_keys(self._observer.person(person.shots))

@@ -13,7 +13,7 @@ from enface.models.shipped import trained
 # How much a photo in each band of pose (columns) counts, for a probe in each band (rows).
 PHOTO_WEIGHTS = np.array([[1.5, 1.0, 0.4, 0.15], [0.9, 1.2, 0.6, 0.25], [0.55, 0.7, 1.2, 0.8], [0.45, 0.55, 1.0, 1.5]])
 COHORT_NEIGHBOURS = 8
-COVER_BIAS = np.array([0.17, 0.22, 0.5])  # how much more strangers score where both faces are hidden alike
+COVER_BIAS = np.array([0.23, 0.26, 0.5])  # how much more strangers score where both faces are hidden alike
 
 
 @dataclass(frozen=True, eq=False)

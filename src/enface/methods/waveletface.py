@@ -24,7 +24,7 @@ HEAD_NUMBERS = 68 * 3
 # The shipped scatters count as this many of the gallery's own degrees of freedom.
 PRIOR_WITHIN, PRIOR_BETWEEN = 100, 30
 SHRINKAGE = 0.2
-COVER_BIAS = np.array([0.2, 0.2, 0.5])  # how much more strangers score where both faces are hidden alike
+COVER_COST = np.array([0.15, 0.1, 0.25])  # off the score, for each of the two faces that is hidden
 
 
 def haar_lowpass(pictures: Floats, levels: int) -> Floats:
@@ -79,13 +79,13 @@ class Waveletface:
 
     def __init__(self, as_printed: bool = False) -> None:
         self._as_printed, self._prior = as_printed, trained("waveletface")
-        self.model = model_name(self.name + "-as-printed" * as_printed, 2, "waveletface.npz")
+        self.model = model_name(self.name + "-as-printed" * as_printed, 3, "waveletface.npz")
 
     def template(self, person: Enrolment) -> Template:
         mesh = front_of(deformed_head(person.head))
         faces = np.array([waveletfaces(shot, mesh[None], self._as_printed)[0] for shot in person.shots])
-        cover = np.mean([cover_of(shot) for shot in person.shots], axis=0)
-        numbers = np.concatenate([person.head.ravel(), faces.ravel(), cover], dtype=np.float32)
+        cost = np.mean([COVER_COST @ cover_of(shot) for shot in person.shots])
+        numbers = np.concatenate([person.head.ravel(), faces.ravel(), [cost]], dtype=np.float32)
         return Template(numbers, self._key(faces.mean(axis=0))[None])
 
     def probe(self, shot: Shot) -> Probe:
@@ -97,8 +97,8 @@ class Waveletface:
         """The scatters start from the training people's, so that one person or one photo each is enough."""
         prior = self._prior
         meshes = np.array([front_of(deformed_head(numbers[:HEAD_NUMBERS].reshape(68, 3))) for numbers in templates])
-        classes = [numbers[HEAD_NUMBERS : -len(COVER_BIAS)].reshape(-1, len(prior["mean"])) for numbers in templates]
-        covers = COVER_BIAS * np.array([numbers[-len(COVER_BIAS) :] for numbers in templates])
+        classes = [numbers[HEAD_NUMBERS:-1].reshape(-1, len(prior["mean"])) for numbers in templates]
+        costs = np.array([numbers[-1] for numbers in templates])
         within, between = scatters(classes)
         within = (within + PRIOR_WITHIN * prior["within"]) / (sum(map(len, classes)) - len(classes) + PRIOR_WITHIN)
         projection = discriminants(within, between + PRIOR_BETWEEN * prior["between"], DIMENSIONS)
@@ -112,7 +112,7 @@ class Waveletface:
             vectors = waveletfaces(probe.crop, meshes, self._as_printed) @ projection
             distances = np.array([distance_from(span, vector) for span, vector in zip(spans, vectors, strict=True)])
             closeness: Floats = 1 - distances**2 / np.mean(((vectors - centre) ** 2).sum(axis=1))
-            closeness -= covers @ cover_of(probe.crop)
+            closeness -= costs + COVER_COST @ cover_of(probe.crop)
             return closeness
 
         return scores
