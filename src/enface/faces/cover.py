@@ -1,5 +1,7 @@
 """How much of a face is hidden by sunglasses, a mask, a hand or hair."""
 
+from statistics import fmean
+
 import numpy as np
 
 from enface.arrays import Floats, ramp
@@ -9,6 +11,7 @@ from enface.imaging.warps import sample
 # On the generic head's left side: skin that a lens would cover, then skin of the cheek and nose that it wouldn't.
 UNDER_LENS = np.array([[24.0, -31, 0], [32, -27, 0], [41, -27, 3], [46, -31, 7]])
 BELOW_LENS = np.array([[24.0, 5, -7], [31, 7, -6], [42, 6, -1], [6, -9, -33], [37, 22, -3], [43, 18, 1]])
+BOTH_SIDES = np.vstack([UNDER_LENS, BELOW_LENS]) * np.array([[[-1, 1, 1]], [[1, 1, 1]]])
 ONE_SIDED_YAW = 25.0
 # The doubt in mm, about the eyes and then about the mouth, at which each is bare and at which it is hidden.
 BARE, HIDDEN = np.array([1.3, 1.6]), np.array([2.0, 2.6])
@@ -37,9 +40,7 @@ def _surer_half(sigma: Floats) -> float:
 
 def _eye_brightness(shot: Shot) -> float:
     """Of the brighter eye that is in view, as a share of its cheek's."""
-    yaw = shot.face.pose.yaw
-    sides = [[side, 1, 1] for side in (-1, 1) if side * yaw > -ONE_SIDED_YAW]
-    places = shot.face.landmarks.photo_from_head(np.vstack([UNDER_LENS, BELOW_LENS]) * np.array(sides)[:, None])
-    levels = sample(shot.pixels, places[:, :, :2]).max(axis=2) + 10.0
-    lens, cheek = levels[:, : len(UNDER_LENS)], levels[:, len(UNDER_LENS) :]
-    return float((lens.mean(axis=1) / cheek.mean(axis=1)).max())
+    colours = sample(shot.pixels, shot.face.landmarks.photo_from_head(BOTH_SIDES)[:, :, :2]).tolist()
+    in_view = (each for side, each in zip((-1, 1), colours, strict=True) if side * shot.face.pose.yaw > -ONE_SIDED_YAW)
+    levels = ([max(colour) + 10 for colour in side] for side in in_view)
+    return max(fmean(side[: len(UNDER_LENS)]) / fmean(side[len(UNDER_LENS) :]) for side in levels)

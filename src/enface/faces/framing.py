@@ -1,6 +1,7 @@
 """How a face is framed for the landmark network, and for the camera that its pose refers to."""
 
 import math
+from statistics import fmean
 
 import numpy as np
 
@@ -24,5 +25,5 @@ def square_around(photo_from_head: Similarity) -> Square:
 
 def camera_facing(points: Floats, pixels_per_mm: float) -> Camera:
     """A camera aimed at these points from a usual distance, for when the real one is unknown."""
-    x, y = points[:, :2].mean(axis=0).tolist()
+    x, y = map(fmean, points[:, :2].T.tolist())
     return Camera(pixels_per_mm * ASSUMED_DISTANCE_MM, (x, y))

@@ -1,6 +1,7 @@
 """How well a photo shows a face."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -24,7 +25,7 @@ class Quality:
     def of(cls, shot: Shot) -> "Quality":
         face = shot.face
         frame = face.frame
-        x, y = face.points[27:].mean(axis=0).tolist()
+        x, y = map(fmean, face.points[27:].T.tolist())
         patch = cut_patch(shot.pixels, Square(x, y, 0.45 * frame.side, frame.angle).photo_from_patch(64), (64, 64))
         grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
         smooth = cv2.blur(grey, (3, 3))

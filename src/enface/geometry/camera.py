@@ -1,10 +1,11 @@
 """A pinhole camera, and a head placed before it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, unit
+from enface.arrays import Floats, compiled, unit
 from enface.geometry.pose import Pose
 
 
@@ -17,7 +18,7 @@ class Camera:
 
     def rays(self, points: Floats) -> Floats:
         """The unit inverse projection rays (N, 3) through pixels (N, 2): Eq. 2's Y."""
-        return unit(np.column_stack([points - self.centre, np.full(len(points), self.focal)]))
+        return _rays(np.ascontiguousarray(points, np.float64), *map(float, (*self.centre, self.focal)))
 
     def project(self, in_camera: Floats) -> Floats:
         """(N, 3) in mm -> (N, 3): x and y in pixels, and the depth in mm."""
@@ -30,6 +31,16 @@ class Camera:
         in_camera = projected.copy()
         in_camera[:, :2] = (projected[:, :2] - self.centre) * (projected[:, 2:] / self.focal)
         return in_camera
+
+
+@compiled
+def _rays(points: Floats, centre_x: float, centre_y: float, focal: float) -> Floats:
+    rays = np.empty((len(points), 3))
+    for j in range(len(points)):
+        x, y = points[j, 0] - centre_x, points[j, 1] - centre_y
+        length = math.sqrt(x * x + y * y + focal * focal)
+        rays[j] = x / length, y / length, focal / length
+    return rays
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +68,10 @@ class View:
     @property
     def pose(self) -> Pose:
         """The pose as seen along the line of sight, so that it doesn't depend on the framing."""
-        sight = unit(self.translation)
-        right = unit(np.array([sight[2], 0.0, -sight[0]]))
-        return Pose.from_rotation(np.array([right, np.cross(sight, right), sight]) @ self.rotation)
+        x, y, z = unit(self.translation).tolist()
+        level = math.hypot(x, z)
+        right, down = (z / level, 0.0, -x / level), (-x * y / level, level, -z * y / level)
+        return Pose.from_rotation(np.array([right, down, (x, y, z)]) @ self.rotation)
 
     @property
     def pixels_per_mm(self) -> float:

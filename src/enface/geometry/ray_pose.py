@@ -39,9 +39,9 @@ def pose_from_rays(
     `start` is a rotation near the answer, if one is known. `frontal_pull`, in mm², adds that much
     of the squared distance between the unit vectors along the head's z axis and along the line of sight.
     """
-    if np.count_nonzero(weights) < MIN_POINTS or np.ptp(points[weights > 0], axis=0).max() == 0:
-        raise BadArgumentError(f"a pose needs at least {MIN_POINTS} distinct visible points")
     problem = (np.ascontiguousarray(model, np.float64), camera.rays(points), weights.astype(np.float64))
+    if not _shows_enough(*problem[1:]):
+        raise BadArgumentError(f"a pose needs at least {MIN_POINTS} distinct visible points")
     tolerance = np.radians(tolerance_degrees)
     solutions = [
         solve_pose(*problem, np.ascontiguousarray(rotation, np.float64), frontal_pull, tolerance, max_iterations)
@@ -50,6 +50,12 @@ def pose_from_rays(
     # A ray is a whole line, so an upside-down head behind the camera fits it too.
     rotation, translation, cost, iterations = min(solutions, key=lambda found: (found[1][2] <= 0, found[2]))
     return RayPose(View(camera, rotation, translation), cost, iterations, iterations < max_iterations)
+
+
+@compiled
+def _shows_enough(rays: Floats, weights: Floats) -> bool:
+    visible = rays[weights > 0]
+    return len(visible) >= MIN_POINTS and bool((visible != visible[0]).any())
 
 
 @compiled

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats, Indices, Pixels, unit
@@ -37,8 +38,8 @@ class Observer:
     def look(self, shot: Shot, mirrored_too: bool) -> Look:
         pose = shot.face.pose
         chip = dlib_chip(shot.pixels, shot.face.points, pose)
-        chips = np.array([chip, chip[:, ::-1]]) if mirrored_too else chip[None]
-        return Look(self._describe(chips).mean(axis=0), pose.yaw, cover_of(shot))
+        chips = np.array([chip, cv2.flip(chip, 1)]) if mirrored_too else chip[None]
+        return Look(self._describe(chips).sum(axis=0) / len(chips), pose.yaw, cover_of(shot))
 
     def probe(self, shot: Shot) -> Look:
         """The mirror image is worth its time only when the face is turned, and the outline only at profile."""
