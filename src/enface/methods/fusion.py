@@ -39,7 +39,8 @@ class Observer:
         pose = shot.face.pose
         chip = dlib_chip(shot.pixels, shot.face.points, pose)
         chips = np.array([chip, cv2.flip(chip, 1)]) if mirrored_too else chip[None]
-        return Look(self._describe(chips).sum(axis=0) / len(chips), pose.yaw, cover_of(shot))
+        cover = cover_of(shot)  # before the network sweeps the photo out of the processor's cache
+        return Look(self._describe(chips).sum(axis=0) / len(chips), pose.yaw, cover)
 
     def probe(self, shot: Shot) -> Look:
         """The mirror image is worth its time only when the face is turned, and the outline only at profile."""
@@ -69,7 +70,7 @@ class Fusion:
         return Template(keys.ravel(), keys)
 
     def probe(self, shot: Shot) -> Probe:
-        key, condition = self._metric.probe_key(self._observer.probe(shot)), Condition.of(shot)
+        condition, key = Condition.of(shot), self._metric.probe_key(self._observer.probe(shot))
         return Probe(shot.face, condition, key, condition.band)
 
     def matcher(self, templates: Sequence[Floats]) -> Matcher:
