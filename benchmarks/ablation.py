@@ -16,8 +16,8 @@ from enface.faces.face import Shot
 from enface.geometry.pose import Pose
 from enface.methods.conditions import band_of
 from enface.methods.descriptors import DlibDescriptor, dlib_chip
-from enface.methods.fusion import Observer
 from enface.methods.fusion_metric import Look, Metric, shipped_metric
+from enface.methods.fusion_observer import Observer
 from training.recognition.fusion import mapped
 
 PAIR_RATE = 1e-3

@@ -10,8 +10,8 @@ from scipy.cluster.vq import kmeans2
 from enface.arrays import Floats, unit
 from enface.evaluation.datasets import Sample, by_person
 from enface.methods.conditions import BAND_YAWS, band_of
-from enface.methods.fusion import FIRST_PROFILE_BAND, Observer
 from enface.methods.fusion_metric import Look, Metric, PersonLooks
+from enface.methods.fusion_observer import FIRST_PROFILE_BAND, Observer
 from enface.progress import in_parallel
 from training.recognition.photos import Shots, TrainingPhotos, near_frontal, weight_of
 from training.recognition.pixel_methods import whitening

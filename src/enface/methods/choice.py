@@ -2,14 +2,16 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from enface.errors import BadArgumentError, MissingModelError
+from enface.faces.face import Shot
 from enface.methods.eigenface import Eigenface
 from enface.methods.fusion import Fusion, OwnFusion
-from enface.methods.method import Method
+from enface.methods.method import Method, Probe
 from enface.methods.waveletface import Waveletface
 from enface.models.fetch import find
 from enface.models.manifest import DESCRIPTOR
@@ -38,6 +40,10 @@ class Choice:
 
     def method(self) -> Method:
         return _fusion(self.descriptor) if self.name == "fusion" else _classic(self.name)
+
+    def probes(self, shots: Iterable[Shot]) -> list[Probe]:
+        method = self.method()
+        return method.probes(shots) if isinstance(method, Fusion) else [method.probe(shot) for shot in shots]
 
     def judge(self) -> Fusion | OwnFusion | None:
         """Fusion if it is at hand. The papers' methods are too weak to tell a user that a photo is wrong."""

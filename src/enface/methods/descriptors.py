@@ -1,6 +1,7 @@
 """Learned descriptors of a face, and the chips that they are given."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -25,6 +26,7 @@ CHIP_PIXELS_PER_MM, CHIP_CENTRE_MM = 0.848, (0.0, -4.2, -3.0)
 # dlib's network knows a profile best with the nose near the middle, and a little enlarged.
 PROFILE_FORWARD_MM, PROFILE_ZOOM = 23.0, 0.17
 BLACK_LEVEL, LEVEL_RANGE, MAX_GAIN = 20, 190, 3.0
+CHIPS_AT_ONCE = 16  # more would only take more memory
 ARCFACE_SIZE = 112
 ARCFACE_POINTS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
@@ -60,8 +62,9 @@ class DlibDescriptor:
             write_to_cache(name, to_onnx(source.read_bytes()))
         self._network = OnnxNetwork(cache_folder() / name)
 
-    def __call__(self, chips: Pixels) -> Floats:
-        return self._network(chips)[0]
+    def __call__(self, chips: Sequence[Pixels] | Pixels) -> Floats:
+        batches = (np.array(chips[first : first + CHIPS_AT_ONCE]) for first in range(0, len(chips), CHIPS_AT_ONCE))
+        return np.array([row for batch in batches for row in self._network(batch)[0]])
 
 
 class ArcFaceDescriptor:

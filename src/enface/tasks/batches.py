@@ -1,14 +1,16 @@
 """`pose`, `identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from enface.errors import AlreadyEnrolledError, BadArgumentError, EnfaceError, NoFaceError, PhotoError
-from enface.faces.face import Face
+from enface.faces.face import Face, Shot
 from enface.faces.finder import find_faces, find_shots
 from enface.gallery.decision import Match
 from enface.gallery.enrolling import Draft, Enrolled, draft_from_photos
@@ -19,11 +21,13 @@ from enface.imaging.reading import PhotoLike
 from enface.imaging.video import is_video
 from enface.methods.choice import Choice
 from enface.methods.method import Probe
-from enface.progress import in_parallel
+from enface.progress import in_parallel, jobs
 from enface.tasks.cluster import on_cluster
 from enface.tasks.videos import Found, Moment, names_in_video, poses_in_video
 
 Result = TypeVar("Result")
+# Small photos share a call to the descriptor. A large one would gain little, and hold up the others' answers.
+GROUP_PHOTOS, GROUP_BYTES = 8, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -66,15 +70,19 @@ def identify_files(
     method = choice.method()
     gallery.search(method).check(false_accept_rate)
 
-    def matches(probes: Sequence[Probe]) -> list[Match]:
+    def matches(probes: list[Probe] | PhotoError | None) -> list[Match] | PhotoError | None:
+        if not isinstance(probes, list):
+            return probes
         return [gallery.match([probe], method, false_accept_rate, top) for probe in probes]
+
+    def named(group: Sequence[Path]) -> list[list[Match] | PhotoError | None]:
+        return [matches(probes) for probes in _probes_together(choice, group)]
 
     outcomes: Iterator[list[Match] | PhotoError | None]
     if scheduler is None:
-        outcomes = _over_photos(lambda photo: matches(_probes(choice, photo)), paths, None, "Identifying")
+        outcomes = chain.from_iterable(in_parallel(named, _groups(paths), "Identifying"))
     else:
-        probed = _over_photos(partial(_probes, choice), paths, scheduler, "Identifying")
-        outcomes = (matches(each) if isinstance(each, list) else each for each in probed)
+        outcomes = map(matches, _over_photos(partial(_probes, choice), paths, scheduler, "Identifying"))
     for path, found in zip(paths, outcomes, strict=True):
         if found is None:
             yield VideoResult(path, names_in_video(path, gallery, choice, false_accept_rate, top))
@@ -135,7 +143,32 @@ def _drafted(options: EnrolOptions, job: tuple[Record, list[PhotoLike]] | BadArg
 
 
 def _probes(choice: Choice, photo: PhotoLike) -> list[Probe]:
-    return [choice.method().probe(shot) for shot in find_shots(photo)]
+    return choice.probes(find_shots(photo))
+
+
+def _probes_together(choice: Choice, paths: Sequence[Path]) -> list[list[Probe] | PhotoError | None]:
+    counts: list[int | PhotoError | None] = []
+
+    def shots_in(path: Path) -> list[Shot]:
+        found = _attempt(find_shots, path)
+        counts.append(len(found) if isinstance(found, list) else found)
+        return found if isinstance(found, list) else []
+
+    probes = iter(choice.probes(chain.from_iterable(map(shots_in, paths))))
+    return [list(islice(probes, count)) if isinstance(count, int) else count for count in counts]
+
+
+def _groups(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """Runs of files, which shrink toward the end so that the threads finish together."""
+    group: list[Path] = []
+    held = 0
+    for place, path in enumerate(paths, 1):
+        group.append(path)
+        with suppress(OSError, ValueError):  # the photo reader will say why
+            held += path.stat().st_size
+        if held >= GROUP_BYTES or len(group) >= min(GROUP_PHOTOS, (len(paths) - place) // jobs()):
+            yield group
+            group, held = [], 0
 
 
 def _over_photos(
