@@ -52,7 +52,7 @@ def test_three_views_fit_artists_heads_better_than_the_generic_one(data):
 
 def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair(data):
     found = [wide_yaws(load_artist_head(sample.path)) for sample in datasets.valid_heads(data) if not sample.training]
-    assert np.mean([abs((seen or 0) - true) for each in found for true, seen in each.items()]) <= 5
+    assert np.mean([abs((seen or 0) - true) for each in found for true, seen in each.items()]) < 5
 
 
 def test_intervals_resample_people_not_photos():

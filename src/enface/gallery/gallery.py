@@ -104,10 +104,11 @@ class Gallery:
         top: int = DEFAULT_TOP,
     ) -> list[Match]:
         """A match for each face, the largest first. `false_accept_rate` is the chance that a stranger gets a name."""
-        chosen = self.choice(method).method()
+        choice = self.choice(method)
+        chosen = choice.method()
         check_question(false_accept_rate, top)
         self.search(chosen).check(false_accept_rate)
-        return [self.match([chosen.probe(shot)], chosen, false_accept_rate, top) for shot in find_shots(photo)]
+        return [self.match([probe], chosen, false_accept_rate, top) for probe in choice.probes(find_shots(photo))]
 
     def people(self) -> list[Person]:
         return self.store.people() if self.store.exists() else []

@@ -58,8 +58,7 @@ class Search:
             calibration.threshold(probe.condition, false_accept_rate, people, photos, row)
             for probe, row in zip(probes, scores, strict=True)
         )
-        mean = scores.sum(axis=0) / len(probes)
-        return decide(probes[0].face, self._method.name, names, mean, threshold, calibration.margin, top)
+        return decide(probes[0].face, self._method.name, names, scores.mean(axis=0), threshold, calibration.margin, top)
 
     def scores(self, probes: Sequence[Probe]) -> tuple[list[str], Floats]:
         """The people who were compared, and the (probes, people) scores."""

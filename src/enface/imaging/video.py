@@ -34,7 +34,7 @@ def is_video(source: object) -> bool:
     """By content: the first bytes of the containers that cameras and editors write."""
     if isinstance(source, str | os.PathLike):
         try:
-            with Path(source).open("rb", buffering=0) as file:
+            with Path(source).open("rb") as file:
                 source = file.read(200)
         except (OSError, ValueError):
             return False  # the photo reader will say why
@@ -81,7 +81,7 @@ def read_frames(source: VideoLike) -> Iterator[Frame]:
 def _opened(source: VideoLike) -> Iterator[BinaryIO]:
     """FFmpeg gets an open file, never a name, which it might take for an address."""
     if isinstance(source, str | os.PathLike):
-        with Path(source).open("rb", buffering=0) as file:
+        with Path(source).open("rb") as file:
             yield file
     else:
         source.seek(0)

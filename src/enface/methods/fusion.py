@@ -44,7 +44,7 @@ class Fusion:
 
     def likeness(self, shots: Sequence[Shot]) -> Floats:
         """The score of each photo against each other, without the cost of fitting heads."""
-        metric, looks = self._metric, [self._observer.look(shot, mirrored_too=True) for shot in shots]
+        metric, looks = self._metric, self._observer.looks([Cutout.of(shot, mirrored_too=True) for shot in shots])
         directions = unit(np.array([metric.corrected(look) for look in looks]) @ metric.whitening[1])
         crowding = np.array([metric.crowding(direction, 1) for direction in directions])
         scores: Floats = directions @ directions.T - crowding - crowding[:, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache
 from itertools import islice
 
 import cv2
@@ -60,7 +60,7 @@ class Observer:
     def looks(self, cutouts: Sequence[Cutout]) -> list[Look]:
         """The network takes less time for each chip when it gets many."""
         rows = iter(self._describe([chip for each in cutouts for chip in each.chips]))
-        means = (reduce(np.add, islice(rows, len(each.chips))) / len(each.chips) for each in cutouts)
+        means = (np.mean(list(islice(rows, len(each.chips))), axis=0) for each in cutouts)
         return [Look(mean, each.yaw, each.cover, each.outline) for mean, each in zip(means, cutouts, strict=True)]
 
     def look(self, shot: Shot, mirrored_too: bool) -> Look:
@@ -73,7 +73,8 @@ class Observer:
         head = fit_head(spread_views(shots, HEAD_VIEWS), texture_size=256)
         chips = [_rendered_chip(head, Pose(side * yaw)) for yaw in RENDERED_YAWS for side in (-1, 1)]
         rendered = self._describe(chips).reshape(len(RENDERED_YAWS), 2, -1).mean(axis=1)
-        return PersonLooks([self.look(shot, mirrored_too=True) for shot in shots], rendered, _outline(head.neutral))
+        photos = self.looks([Cutout.of(shot, mirrored_too=True) for shot in shots])
+        return PersonLooks(photos, rendered, _outline(head.neutral))
 
 
 def _rendered_chip(head: Head, pose: Pose) -> Pixels:

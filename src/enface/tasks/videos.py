@@ -48,7 +48,7 @@ def names_in_video(
 
     def finished(still_here: Sequence[int]) -> Iterator[Moment[Match]]:
         for track in set(running) - set(still_here):
-            probes = [method.probe(shot) for shot in running.pop(track).shots()[:LOOKS_PER_TRACK]]
+            probes = choice.probes(running.pop(track).shots()[:LOOKS_PER_TRACK])
             named[track] = gallery.match(probes, method, false_accept_rate, top)
         while waiting and all(track in named for track in waiting[0].tracks):
             moment = waiting.popleft()
