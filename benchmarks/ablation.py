@@ -14,10 +14,10 @@ from enface.evaluation.trials import enrolments, stored_shots
 from enface.faces.cover import cover_of
 from enface.faces.face import Shot
 from enface.geometry.pose import Pose
-from enface.methods.conditions import band_of
-from enface.methods.descriptors import DlibDescriptor, dlib_chip
-from enface.methods.fusion_metric import Look, Metric, shipped_metric
-from enface.methods.fusion_observer import Observer
+from enface.recognition.conditions import band_of
+from enface.recognition.descriptors import DlibDescriptor, dlib_chip
+from enface.recognition.fusion_metric import Look, Metric, shipped_metric
+from enface.recognition.fusion_observer import Observer
 from training.recognition.fusion import mapped
 
 PAIR_RATE = 1e-3

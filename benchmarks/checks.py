@@ -11,11 +11,11 @@ from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, enrolments, stored_shots, upright_crop
 from enface.faces.finder import faces_in
 from enface.imaging.reading import read_photo
-from enface.methods.calibration import DEFAULT_RATE, calibration_of
-from enface.methods.choice import Choice
-from enface.methods.method import Probe
-from enface.methods.same_person import odd_ones_out
-from enface.methods.waveletface import Waveletface
+from enface.recognition.calibration import DEFAULT_RATE, calibration_of
+from enface.recognition.choice import Choice
+from enface.recognition.method import Probe
+from enface.recognition.same_person import odd_ones_out
+from enface.recognition.waveletface import Waveletface
 from enface.progress import in_parallel
 from tests.faceless import faceless_pictures
 from training.landmarks.teacher import OURS, THEIRS, read_mesh

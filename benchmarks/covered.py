@@ -1,4 +1,4 @@
-"""London's people behind made-up sunglasses and masks, in the probe and in the gallery too."""
+"""London's people behind synthetic sunglasses and masks, in the probe and in the gallery too."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from enface.evaluation import datasets
-from enface.evaluation.covering import Covering, covered, with_mask, with_sunglasses
+from enface.evaluation.occlusion import Covering, covered, with_mask, with_sunglasses
 from enface.evaluation.datasets import Sample
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots
 from enface.faces.finder import find_shots
-from enface.methods.choice import METHODS, Choice
+from enface.recognition.choice import METHODS, Choice
 
 COVERINGS = {"sunglasses": [with_sunglasses], "a mask": [with_mask], "both": [with_mask, with_sunglasses]}
 

@@ -8,9 +8,9 @@ import numpy as np
 from enface import Gallery
 from enface.arrays import Floats, unit
 from enface.faces.finder import find_shots
-from enface.gallery.handover import copy_people
-from enface.gallery.records import Person, Record, StoredPhoto
-from enface.methods.method import Template
+from enface.storage.transfer import copy_people
+from enface.storage.records import Person, Record, StoredPhoto
+from enface.recognition.method import Template
 
 DESCRIPTOR_SIZE = 128
 

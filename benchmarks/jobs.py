@@ -15,8 +15,8 @@ from enface import Gallery, find_faces
 from enface.head.mblpe import fit_faces
 from enface.models.litert import LiteNetwork
 from enface.models.runtime import OnnxNetwork
-from enface.tasks.batches import identify_files
-from enface.tasks.videos import poses_in_video
+from enface.workflows.batches import identify_files
+from enface.workflows.videos import poses_in_video
 
 REPEATS = 3
 

@@ -22,7 +22,7 @@ from benchmarks.tables import publish, table
 from enface import Gallery
 from enface.evaluation import datasets
 from enface.geometry.pose import Pose
-from enface.head.made_up import made_up_head, photograph
+from enface.head.synthetic import synthetic_head, photograph
 from tests.support import saved, write_video
 from tests.web.serving import serving
 
@@ -90,7 +90,7 @@ def one_machine(data: Path, work: Path, gallery: Path, photos: Path) -> None:
     profiles = make_photos(
         [s for s in datasets.london(data) if s.view == "smiling_left_profile"][:40], work / "profiles"
     )
-    head, yaws = made_up_head(103), 35 * np.sin(np.arange(150) / 12)
+    head, yaws = synthetic_head(103), 35 * np.sin(np.arange(150) / 12)
     frames = [np.pad(photograph(head, Pose(yaw), 480), ((0, 0), (80, 80), (0, 0)), mode="edge") for yaw in yaws]
     clip = write_video(work / "clip.mp4", frames)
     theirs, cnfs = run([*peer("face_recognition"), photos]), run([*JOB, "identify", gallery, photos, "waveletface"])

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from enface.cli.main import app, command_first
 from enface.geometry.pose import Pose
-from enface.head.made_up import made_up_head, photograph
+from enface.head.synthetic import synthetic_head, photograph
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("ENFACE_TEST_DATA") or ROOT.parent / "shared" / "data")
@@ -33,7 +33,7 @@ def need(present, what):
 
 @cache
 def rendered(name, yaw=0, pitch=0, roll=0, size=360):
-    pixels = photograph(made_up_head(SEEDS[name]), Pose(yaw, pitch, roll), size)
+    pixels = photograph(synthetic_head(SEEDS[name]), Pose(yaw, pitch, roll), size)
     pixels.flags.writeable = False
     return pixels
 

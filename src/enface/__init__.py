@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from enface.geometry.pose import Pose
     from enface.head.reconstruction import Head
     from enface.models.runtime import use_device
-    from enface.tasks.heads import frontalize, reconstruct
-    from enface.tasks.verifying import Verdict, verify
+    from enface.workflows.heads import frontalize, reconstruct
+    from enface.recognition.verification import Verdict, verify
 
 __all__ = [
     "EnfaceError",

@@ -11,7 +11,7 @@ from enface.evaluation.recognition import turned
 from enface.faces.finder import subject_of
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
-from enface.head.made_up import HEAD_CENTRE, made_up_head, photograph
+from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
 from enface.imaging.reading import read_photo
 from enface.models.generic_head import generic_head
 from tests.faceless import faceless_pictures
@@ -25,7 +25,7 @@ def test_pose_and_points_match_the_truth(angles):
     [face] = find_faces(rendered("Head B", *angles))
     assert face.pose.error_from(Pose(*angles)) < 5
     view = View.framing(Pose(*angles), HEAD_CENTRE, (360, 360), 1.0)
-    truth = view.project(made_up_head(SEEDS["Head B"]).vertices[generic_head().landmarks])[:, :2]
+    truth = view.project(synthetic_head(SEEDS["Head B"]).vertices[generic_head().landmarks])[:, :2]
     assert np.average(np.linalg.norm(face.points - truth, axis=1), weights=face.weights) < 3
 
 

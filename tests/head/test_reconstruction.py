@@ -15,7 +15,7 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.example_spaces import example_surfaces, pose_class
 from enface.head.frontal import front_of, frontal_views
-from enface.head.made_up import HEAD_CENTRE, made_up_head, photograph
+from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
 from enface.head.rendering import over
 from enface.imaging.reading import Photo
 from enface.models.generic_head import generic_head
@@ -33,7 +33,7 @@ def head():
 
 
 def test_the_fit_is_nearer_the_truth_than_the_generic_head(head):
-    truth = true_face(made_up_head(SEEDS["Head B"]))
+    truth = true_face(synthetic_head(SEEDS["Head B"]))
     assert surface_distance(truth, head.mesh.vertices) < min(
         1.5, 0.8 * surface_distance(truth, generic_head().vertices)
     )
@@ -45,7 +45,7 @@ def test_more_views_see_more(head):
 
 
 def test_the_backdrop_stays_off_the_head():
-    mesh, size = made_up_head(SEEDS["Head A"]), (400, 400)
+    mesh, size = synthetic_head(SEEDS["Head A"]), (400, 400)
     views = [View.framing(Pose(yaw), HEAD_CENTRE, size, 1.1) for yaw in (0, 40)]
     photos = [over(mesh.render(view, size), np.full((*size, 3), (0, 255, 0), np.uint8)) for view in views]
     red, green, _ = enface.reconstruct(photos).mesh.texture.astype(int).transpose(2, 0, 1)
@@ -60,7 +60,7 @@ def test_a_darker_photo_leaves_the_two_sides_alike():
 
 def test_a_known_focal_length_gives_the_distance_of_a_close_up():
     view = View.framing(Pose(15), np.zeros(3), (600, 600), 1.6, distance_mm=320)
-    pixels = over(made_up_head(SEEDS["Head A"]).render(view, (600, 600)), 150)
+    pixels = over(synthetic_head(SEEDS["Head A"]).render(view, (600, 600)), 150)
     assert enface.reconstruct(Photo(pixels, view.camera.focal)).views[0].translation[2] == pytest.approx(320, rel=0.15)
 
 
@@ -107,7 +107,7 @@ def test_the_glb_passes_the_khronos_validator(head, tmp_path):
 
 @pytest.mark.parametrize("as_printed", [False, True])
 def test_the_papers_frontal_view_undoes_the_pose(as_printed):
-    mesh = front_of(made_up_head(SEEDS["Head A"]).vertices)[None]
+    mesh = front_of(synthetic_head(SEEDS["Head A"]).vertices)[None]
     front, side, other = (
         frontal_views(subject_of(photo), mesh, as_printed=as_printed)[0][0, 45:150, 20:92].ravel()
         for photo in (rendered("Head A"), rendered("Head A", 40, 10, 20), rendered("Head B"))
@@ -122,7 +122,7 @@ def test_pose_classes_are_nine_degrees_apart_and_stop_at_45():
 def test_the_single_view_method_moves_toward_the_true_surface():
     mean, gains = example_surfaces().mean(axis=0), []
     for seed in range(200, 206):
-        truth, face = made_up_head(seed), generic_head().is_face
+        truth, face = synthetic_head(seed), generic_head().is_face
         found = enface.reconstruct(photograph(truth, Pose(27)), method="eigenface").mesh.vertices
         gains.append(np.corrcoef((found - mean)[face].ravel(), (truth.vertices - mean)[face].ravel())[0, 1])
     assert np.mean(gains) > 0.15

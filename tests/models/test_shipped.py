@@ -9,7 +9,7 @@ import pytest
 from enface import use_device
 from enface.errors import MissingDeviceError
 from enface.geometry.mesh import vertex_normals
-from enface.methods.descriptors import DlibDescriptor
+from enface.recognition.descriptors import DlibDescriptor
 from enface.models.generic_head import generic_head
 from enface.models.runtime import Batching
 from enface.models.shipped import TRAINED

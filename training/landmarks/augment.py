@@ -1,4 +1,4 @@
-"""Batches: stored examples, framed as the detector would and spoiled as everyday photos are."""
+"""Batches: stored examples, framed as the detector would and degraded as everyday photos are."""
 
 import string
 
@@ -11,7 +11,7 @@ from enface.head.rendering import over
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
 from training.landmarks.examples import STORED_SIZE
-from training.weathering import weathered
+from training.camera_effects import with_camera_effects
 
 SIZE = (PATCH_SIZE, PATCH_SIZE)
 NOT_A_FACE_SHARE = 0.07
@@ -69,7 +69,7 @@ class Batches:
         points = stored["points"][order] * np.float32(PATCH_SIZE / square.side)
         points[:, :2] = transformed(inverted(stored_from_patch), stored["points"][order, :2])
         return {
-            "patch": weathered(self._occluded(patch), self._noise, random),
+            "patch": with_camera_effects(self._occluded(patch), self._noise, random),
             "points": points,
             "sigma": stored["sigma_mm"][order] * np.float32(0.57 * side / square.side),
             "is_face": np.array(is_face, np.float32),

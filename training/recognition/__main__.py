@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from enface.methods.choice import METHODS, Choice
-from enface.methods.fusion_observer import Observer
+from enface.recognition.choice import METHODS, Choice
+from enface.recognition.fusion_observer import Observer
 from training.recognition.appearance import learn_appearance
 from training.recognition.fusion import learn_metric, measure
 from training.recognition.photos import TrainingPhotos

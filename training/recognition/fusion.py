@@ -9,9 +9,9 @@ from scipy.cluster.vq import kmeans2
 
 from enface.arrays import Floats, unit
 from enface.evaluation.datasets import Sample, by_person
-from enface.methods.conditions import BAND_YAWS, band_of
-from enface.methods.fusion_metric import Look, Metric, PersonLooks
-from enface.methods.fusion_observer import FIRST_PROFILE_BAND, Observer
+from enface.recognition.conditions import BAND_YAWS, band_of
+from enface.recognition.fusion_metric import Look, Metric, PersonLooks
+from enface.recognition.fusion_observer import FIRST_PROFILE_BAND, Observer
 from enface.progress import in_parallel
 from training.recognition.photos import Shots, TrainingPhotos, near_frontal, weight_of
 from training.recognition.pixel_methods import whitening
@@ -36,10 +36,10 @@ Result = TypeVar("Result")
 class Measurements:
     studio: dict[Sample, Look]
     everyday: dict[Sample, Look]
-    spoiled: dict[Sample, Look]
+    degraded: dict[Sample, Look]
     galleries: dict[str, dict[str, PersonLooks]]  # the studio people, enrolled in each of several ways
     rendered: list[PersonLooks]  # everyday people, from their one photo
-    varied: list[list[Look]]  # the same people, in made-up photos
+    varied: list[list[Look]]  # the same people, in synthetic photos
 
 
 def galleries_of(studio: Shots) -> dict[str, Shots]:
@@ -69,7 +69,7 @@ def measure(photos: TrainingPhotos, observer: Observer) -> Measurements:
     return Measurements(
         mapped(observer.probe, photos.studio),
         mapped(observer.probe, photos.learning),
-        mapped(observer.probe, {s: shot for s, shot in photos.spoiled.items() if s in photos.learning}),
+        mapped(observer.probe, {s: shot for s, shot in photos.degraded.items() if s in photos.learning}),
         {name: people(shots) for name, shots in galleries_of(photos.studio).items()},
         list(people(fronts).values()),
         list(in_parallel(varied, range(len(fronts)), "Varying")),
@@ -117,7 +117,7 @@ def _with_whitening(metric: Metric, seen: Measurements) -> Metric:
     expected = {person: metric.expected(looks) for person, looks in seen.galleries["front"].items()}
     probes = {sample: look for sample, look in seen.studio.items() if not sample.is_mugshot}
     worsened = np.array(
-        [metric.corrected(look) - metric.corrected(seen.everyday[s]) for s, look in seen.spoiled.items()]
+        [metric.corrected(look) - metric.corrected(seen.everyday[s]) for s, look in seen.degraded.items()]
     )
     varied = np.array([[look.descriptor for look in looks] for looks in seen.varied])
     varied -= varied.mean(axis=1, keepdims=True)
@@ -134,7 +134,7 @@ def _with_whitening(metric: Metric, seen: Measurements) -> Metric:
 
 
 def _with_cohort(metric: Metric, seen: Measurements) -> Metric:
-    faces = np.array([metric.corrected(look) for look in (*seen.everyday.values(), *seen.spoiled.values())])
+    faces = np.array([metric.corrected(look) for look in (*seen.everyday.values(), *seen.degraded.values())])
     labels = kmeans2(unit(faces @ metric.whitening[1]), COHORT_SIZE, minit="++", seed=0)[1]
     cohort = np.array([faces[labels == label].mean(axis=0) for label in np.flatnonzero(np.bincount(labels) >= 4)])
     metric = replace(metric, cohort=cohort, cohort_weight=np.array(1.0))

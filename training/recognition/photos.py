@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from enface.evaluation.datasets import Sample, fairface, london, pointing
-from enface.evaluation.spoiling import KINDS, spoiled
+from enface.evaluation.degradation import KINDS, degraded
 from enface.evaluation.trials import stored_shots
 from enface.faces.crops import head_crop
 from enface.faces.face import Shot
@@ -24,7 +24,7 @@ class TrainingPhotos:
     studio: Shots  # London and Pointing'04, who have several photos each
     learning: Shots
     calibrating: Shots
-    spoiled: Shots  # worse copies of some of them all
+    degraded: Shots  # worse copies of some of them all
 
     @classmethod
     def load(cls, data: Path) -> "TrainingPhotos":
@@ -38,7 +38,7 @@ class TrainingPhotos:
         chosen = [*studio.items(), *learning.items(), *calibrating.items()][::SPOILED_EVERY]
 
         def spoil(place: int) -> list[Shot]:
-            worse = spoiled(chosen[place][1], KINDS[place % len(KINDS)], np.random.default_rng(place))
+            worse = degraded(chosen[place][1], KINDS[place % len(KINDS)], np.random.default_rng(place))
             return [head_crop(shot) for shot in find_shots(worse)[:1]]
 
         copies = zip(chosen, in_parallel(spoil, range(len(chosen)), "Spoiling"), strict=True)

@@ -9,8 +9,8 @@ from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.trials import enrolments
 from enface.head.frontal import front_of
 from enface.head.mblpe import deformed_head
-from enface.methods.eigenface import frontal_pixels
-from enface.methods.waveletface import DIMENSIONS, discriminants, waveletfaces
+from enface.recognition.eigenface import frontal_pixels
+from enface.recognition.waveletface import DIMENSIONS, discriminants, waveletfaces
 from enface.models.generic_head import generic_head
 from enface.progress import in_parallel
 from training.recognition.photos import TrainingPhotos, near_frontal, weight_of

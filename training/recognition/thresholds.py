@@ -4,8 +4,8 @@ import numpy as np
 
 from enface.evaluation.calibrating import Measured, StrangerScores, fit_calibration, photo_shift, stranger_scores
 from enface.evaluation.trials import Bench, enrolments
-from enface.methods.calibration import Calibration
-from enface.methods.method import Method, Probe
+from enface.recognition.calibration import Calibration
+from enface.recognition.method import Method, Probe
 from training.recognition.fusion import galleries_of, mapped
 from training.recognition.photos import Shots, TrainingPhotos
 
@@ -17,17 +17,17 @@ def measure_thresholds(method: Method, photos: TrainingPhotos) -> Calibration:
     people, step = SIZES[method.name]
 
     def probes(shots: Shots) -> list[tuple[str, Probe]]:
-        spoiled = {sample: shot for sample, shot in photos.spoiled.items() if sample in shots}
-        both = (mapped(method.probe, dict(list(each.items())[::step])) for each in (shots, spoiled))
+        degraded = {sample: shot for sample, shot in photos.degraded.items() if sample in shots}
+        both = (mapped(method.probe, dict(list(each.items())[::step])) for each in (shots, degraded))
         return [(sample.person, probe) for each in both for sample, probe in each.items()]
 
     def scores(gallery: Shots, shown: list[tuple[str, Probe]]) -> Measured:
         bench = Bench(method, enrolments(gallery))
         return stranger_scores(bench.names, bench.matcher, shown)
 
-    # Part of the everyday gallery is spoiled too, since two poor photos may look alike.
+    # Part of the everyday gallery is degraded too, since two poor photos may look alike.
     enrolled = {
-        sample: photos.spoiled.get(sample, shot) if place % 5 < 3 else shot
+        sample: photos.degraded.get(sample, shot) if place % 5 < 3 else shot
         for place, (sample, shot) in enumerate(list(photos.calibrating.items())[:people])
     }
     everyday = probes(photos.calibrating)

@@ -1,4 +1,4 @@
-"""One head in many made-up photos, since few of the training people were photographed on two days."""
+"""One head in many synthetic photos, since few of the training people were photographed on two days."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ from enface.head.rendering import TexturedMesh, over
 from enface.imaging.warps import blurred
 from enface.models.generic_head import generic_head
 from training.staging import add_glasses, staged
-from training.weathering import weathered
+from training.camera_effects import with_camera_effects
 
 VIEWS = 24
 SIZE, PIXELS_PER_MM = 208, 0.85
@@ -44,7 +44,7 @@ def _variation(mesh: TexturedMesh, noise: Floats, random: np.random.Generator) -
     backdrop = np.clip(random.uniform(20, 255) + random.normal(0, 15, 3) + clouds, 0, 255).astype(np.uint8)
     pixels = np.asarray(cv2.resize(over(picture, backdrop), (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
     if random.random() < 0.6:
-        pixels = weathered(pixels, noise, random)
+        pixels = with_camera_effects(pixels, noise, random)
     placed = view.project(points) * [1 / OVERSAMPLE, 1 / OVERSAMPLE, PIXELS_PER_MM]
     frame = square_around(Similarity.fit(generic.dense_points, placed))
     return Shot(pixels, Face(landmark_reader()(pixels, frame), (SIZE, SIZE)))

@@ -50,7 +50,7 @@ def demo(
     jobs: opt.Jobs = None,
 ) -> None:
     """Enrol, identify, and draw it all in one picture. Your gallery is not touched."""
-    from enface.tasks.demo import run_demo
+    from enface.workflows.demo import run_demo
 
     columns = [
         Column("name", 14, absent="unknown"),
@@ -122,8 +122,8 @@ def calibrate(
 ) -> None:
     """Set a method's thresholds from your own labelled folders."""
     from enface.evaluation.calibrating import calibrate_on_folders
-    from enface.methods.calibration import remove_calibration
-    from enface.methods.choice import Choice
+    from enface.recognition.calibration import remove_calibration
+    from enface.recognition.choice import Choice
 
     with reporting(as_json) as output:
         opt.use_machine(jobs, device)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from enface.arrays import Floats, Pixels
-from enface.methods.waveletface import LEVELS, discriminants, distance_from, haar_lowpass, scatters, span_of
+from enface.recognition.waveletface import LEVELS, discriminants, distance_from, haar_lowpass, scatters, span_of
 
 
 def chien_scores(gallery: Sequence[Sequence[Pixels]], probes: Sequence[Pixels]) -> Floats:

@@ -13,9 +13,9 @@ from enface.errors import BadArgumentError, EnfaceError, NoFaceError
 from enface.evaluation.datasets import by_person
 from enface.evaluation.open_set import folder_samples
 from enface.evaluation.trials import Bench, enrolments, stored_shots
-from enface.methods.calibration import DECADES, Calibration, save_calibration, shipped_calibration
-from enface.methods.conditions import BAND_YAWS, Condition
-from enface.methods.method import Matcher, Method, Probe
+from enface.recognition.calibration import DECADES, Calibration, save_calibration, shipped_calibration
+from enface.recognition.conditions import BAND_YAWS, Condition
+from enface.recognition.method import Matcher, Method, Probe
 from enface.progress import in_parallel
 
 MIN_PAIRS = 30

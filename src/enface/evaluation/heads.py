@@ -16,7 +16,7 @@ from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
-from enface.head.made_up import photograph
+from enface.head.synthetic import photograph
 from enface.head.reconstruction import fit_head
 from enface.head.rendering import TexturedMesh
 from enface.head.single_view import recover_surface

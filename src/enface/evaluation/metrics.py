@@ -7,7 +7,7 @@ import numpy as np
 
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 from enface.evaluation.trials import Outcome, upright_crop
-from enface.methods.method import Enrolment
+from enface.recognition.method import Enrolment
 
 RANKS = 10
 MISTAKES = 8

@@ -14,13 +14,13 @@ from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.metrics import ByMethod, add_ranking, shares, worst_mistakes
 from enface.evaluation.recognition import london_view, pointing_probes
 from enface.evaluation.results import Evaluation
-from enface.evaluation.spoiling import KINDS, spoiled
+from enface.evaluation.degradation import KINDS, degraded
 from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots
 from enface.faces.finder import find_shots
 from enface.imaging.folders import labelled_media
 from enface.imaging.video import is_video
-from enface.methods.conditions import band_of
-from enface.methods.method import Enrolment, Method
+from enface.recognition.conditions import band_of
+from enface.recognition.method import Enrolment, Method
 
 POSES = ("front", "three-quarter", "profile", "profile")  # by band
 SPOILED_PHOTOS = 250
@@ -123,4 +123,4 @@ def _by_pose(outcome: Outcome, group: str) -> Outcome:
 
 def _spoil(pixels: Pixels, kind: str, seed: int) -> Pixels:
     shots = find_shots(pixels)
-    return spoiled(shots[0], kind, np.random.default_rng(seed)) if shots else pixels
+    return degraded(shots[0], kind, np.random.default_rng(seed)) if shots else pixels

@@ -19,7 +19,7 @@ from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_tria
 from enface.faces.face import Shot
 from enface.faces.finder import find_shots
 from enface.head.reconstruction import fit_head
-from enface.methods.method import Method
+from enface.recognition.method import Method
 from enface.progress import in_parallel
 
 ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5

@@ -9,7 +9,7 @@ from enface.evaluation.heads import heads
 from enface.evaluation.report import write_report
 from enface.evaluation.results import Evaluation
 from enface.evaluation.synthetic import synthetic
-from enface.methods.choice import METHODS, Choice
+from enface.recognition.choice import METHODS, Choice
 
 WITH_METHODS = {
     "orl": recognition.orl,

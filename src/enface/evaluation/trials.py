@@ -11,11 +11,11 @@ from enface.evaluation.datasets import Sample, by_person
 from enface.faces.face import Shot
 from enface.faces.finder import find_shots
 from enface.gallery.decision import decide
-from enface.gallery.records import StoredPhoto
+from enface.storage.records import StoredPhoto
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square, cut_patch
-from enface.methods.calibration import DEFAULT_RATE, calibration_of
-from enface.methods.method import Enrolment, Method, Probe
+from enface.recognition.calibration import DEFAULT_RATE, calibration_of
+from enface.recognition.method import Enrolment, Method, Probe
 from enface.progress import in_parallel
 
 THUMBNAIL = 112

@@ -18,18 +18,18 @@ from enface.errors import (
 from enface.faces.face import Shot
 from enface.faces.finder import find_shots
 from enface.gallery.decision import Match
-from enface.gallery.enrolling import Draft, Enrolled, draft_from_crops, draft_from_photos, new_record
-from enface.gallery.handover import back_up, export_person
-from enface.gallery.locations import open_store
+from enface.gallery.enrolment import Draft, Enrolled, draft_from_crops, draft_from_photos, new_record
+from enface.storage.transfer import back_up, export_person
+from enface.storage.locations import open_store
 from enface.gallery.names import clean_consent, clean_name
-from enface.gallery.records import Person, Record
+from enface.storage.records import Person, Record
 from enface.gallery.search import Search
-from enface.gallery.store import no_such_person
+from enface.storage.store import no_such_person
 from enface.head.reconstruction import TEXTURE_SIZE, Head, fit_head, spread_views
 from enface.imaging.reading import PhotoLike, as_list
-from enface.methods.calibration import DEFAULT_RATE, calibration_of, check_rate
-from enface.methods.choice import Choice
-from enface.methods.method import Method, Probe
+from enface.recognition.calibration import DEFAULT_RATE, calibration_of, check_rate
+from enface.recognition.choice import Choice
+from enface.recognition.method import Method, Probe
 
 DEFAULT_TOP = 5
 HEAD_VIEWS = 7

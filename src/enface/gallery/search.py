@@ -12,10 +12,10 @@ import numpy as np
 from enface.arrays import Floats
 from enface.errors import UnwritableError
 from enface.gallery.decision import Match, decide
-from enface.gallery.records import Census
-from enface.gallery.store import Store
-from enface.methods.calibration import calibration_of
-from enface.methods.method import Matcher, Method, Probe
+from enface.storage.records import Census
+from enface.storage.store import Store
+from enface.recognition.calibration import calibration_of
+from enface.recognition.method import Matcher, Method, Probe
 from enface.progress import in_parallel
 
 EXHAUSTIVE_PEOPLE = 500

@@ -12,7 +12,7 @@ from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
-from enface.head.made_up import SOFT_LIGHT, made_up_head
+from enface.head.synthetic import SOFT_LIGHT, synthetic_head
 from enface.head.rendering import TexturedMesh
 from enface.imaging.flow import optical_flow, warped
 from enface.imaging.lighting import without_shading
@@ -40,7 +40,7 @@ def pose_class(pose: Pose) -> Pose:
 
 @cache
 def example_heads() -> list[TexturedMesh]:
-    return [made_up_head(seed) for seed in range(EXAMPLES)]
+    return [synthetic_head(seed) for seed in range(EXAMPLES)]
 
 
 @cache

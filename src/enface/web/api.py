@@ -16,15 +16,15 @@ from PIL import Image
 from enface.errors import ClipTooLongError
 from enface.faces.finder import find_faces
 from enface.gallery.gallery import DEFAULT_TOP, Gallery, check_question
-from enface.gallery.handover import person_files
+from enface.storage.transfer import person_files
 from enface.head.export import mesh_files
 from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
 from enface.imaging.video import is_video
-from enface.methods.calibration import DEFAULT_RATE
+from enface.recognition.calibration import DEFAULT_RATE
 from enface.models.fetch import find
 from enface.models.manifest import MANIFEST
-from enface.tasks import heads, verifying
-from enface.tasks.videos import Moment, names_in_video, poses_in_video
+from enface.workflows import heads, verifying
+from enface.workflows.videos import Moment, names_in_video, poses_in_video
 from enface.text import file_stem
 from enface.web import schemas
 

@@ -1,0 +1,133 @@
+"""The commands that keep the gallery."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from enface.cli import options as opt
+from enface.cli.output import Column, reporting
+from enface.errors import BadArgumentError
+
+
+def enroll(
+    name: Annotated[str | None, Argument(metavar="NAME", show_default=False)] = None,
+    photos: Annotated[list[Path] | None, Argument(metavar="PHOTO...", readable=False, show_default=False)] = None,
+    folder: Annotated[Path | None, Option(metavar="DIR", help="Enrol each subfolder, under its name.")] = None,
+    gallery: opt.GalleryAt = None,
+    consent: Annotated[str | None, Option(metavar="TEXT", help="Why this person may be held.")] = None,
+    expires: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="The last day on which they may be named.")
+    ] = None,
+    face: opt.FaceNumber = None,
+    force: opt.Force = False,
+    method: opt.Method = None,
+    descriptor: opt.Descriptor = None,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+    device: opt.Device = opt.DeviceName.cpu,
+    scheduler: opt.Scheduler = None,
+) -> None:
+    """Add a person, or more photos of one."""
+    from enface.gallery.gallery import Gallery, checked_terms
+    from enface.imaging.folders import labelled_media, media_in
+    from enface.workflows.batches import EnrolOptions, Failure, enroll_people
+
+    with reporting(as_json) as output:
+        opt.use_machine(jobs, device)
+        terms = checked_terms(consent, expires)
+        if folder and name is None:
+            people = labelled_media(folder)
+        elif name is not None and photos and not folder:
+            people = [(name, list(media_in(photos)))]
+        else:
+            raise BadArgumentError("give a NAME and photos, or --folder DIR")
+        with Gallery(gallery, descriptor=descriptor) as opened:
+            for result in enroll_people(
+                opened, people, EnrolOptions(opened.choice(method), *terms, face, force), scheduler
+            ):
+                if isinstance(result, Failure):
+                    output.failure(result.error, result.path)
+                    continue
+                lacking = f" Still lacking: {', '.join(result.missing_angles)}." if result.missing_angles else ""
+                output.result(result.as_json(), f"{result.name}: {result.added} added, {result.photos} held.{lacking}")
+
+
+def list_people(gallery: opt.GalleryAt = None, as_json: opt.Json = False, as_csv: opt.Csv = False) -> None:
+    """List the people in the gallery."""
+    from rich.cells import cell_len
+
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json, as_csv) as output, Gallery(gallery, must_exist=True) as opened:
+        people = opened.people()
+        width = max((cell_len(person.name) for person in people), default=0)
+        output.columns = [
+            Column("name", max(width, 4)),
+            Column("photos", 6, 0),
+            Column("expires", 10),
+            Column("consent"),
+        ]
+        for person in people:
+            output.result(person.as_json())
+        if not people:
+            output.remark("The gallery is empty.")
+
+
+def rename(old: str, new: str, gallery: opt.GalleryAt = None, as_json: opt.Json = False) -> None:
+    """Give a person another name."""
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
+        opened.rename(old, new)
+        output.result({"renamed": old, "name": new}, f"{old} is now {new}.")
+
+
+def forget(name: str, gallery: opt.GalleryAt = None, as_json: opt.Json = False) -> None:
+    """Erase a person, and all that was derived from them."""
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
+        opened.forget(name)
+        output.result({"forgotten": name}, f"{name} is erased.")
+
+
+def export(
+    name: str,
+    folder: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A folder that is new or empty.")],
+    gallery: opt.GalleryAt = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write out all that is held about a person."""
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
+        files = opened.export(name, folder)
+        output.result({"name": name, "files": list(map(str, files))}, f"Wrote {len(files)} files to {folder}.")
+
+
+def backup(file: Path, gallery: opt.GalleryAt = None, as_json: opt.Json = False) -> None:
+    """Write a consistent copy of the gallery to a new file."""
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
+        opened.backup(file)
+        output.result({"output": str(file)}, f"Wrote {file}.")
+
+
+def copy(
+    source: Annotated[str, Argument(metavar="FROM")],
+    target: Annotated[str, Argument(metavar="TO")],
+    as_json: opt.Json = False,
+) -> None:
+    """Copy everyone from one gallery to another, file or PostgreSQL."""
+    from enface.gallery.gallery import Gallery
+    from enface.storage.transfer import copy_people
+
+    with (
+        reporting(as_json) as output,
+        Gallery(source, must_exist=True) as origin,
+        Gallery(target) as destination,
+    ):
+        copied = copy_people(origin.store, destination.store)
+        output.result({"copied": copied}, f"Copied {copied} people to {destination.store.location}.")

@@ -1,0 +1,1 @@
+"""Where a gallery is kept: an SQLite file or a PostgreSQL server."""

@@ -1,0 +1,155 @@
+"""A first run: enrol, identify, and draw it all in one picture. Nothing is prepared in advance."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from enface.errors import BadArgumentError, EnfaceError, PhotoError, writing_to
+from enface.faces.face import Shot
+from enface.faces.finder import subject_of
+from enface.gallery.decision import Match
+from enface.gallery.gallery import Gallery
+from enface.geometry.mesh import facing
+from enface.geometry.pose import Pose
+from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
+from enface.head.reconstruction import Head, fit_head
+from enface.imaging.folders import labelled_media
+from enface.imaging.reading import PhotoLike, read_photo
+from enface.imaging.warps import Square, cut_patch, inverted, transformed
+from enface.recognition.calibration import DEFAULT_RATE
+from enface.progress import bar
+from enface.workflows.drawing import NAMED, UNKNOWN, font
+
+TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
+MAX_PEOPLE, MAX_PHOTOS = 8, 5
+COLUMNS = ("Enrolled from", "", "Fitted mesh", "From the front", "From the side", "A photo not enrolled")
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    enrol: list[PhotoLike]  # none for a stranger
+    probe: PhotoLike | None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    truth: str  # who the photo shows
+    match: Match
+
+
+def run_demo(folder: Path | None, output: Path, method: str | None) -> Iterator[DemoResult | EnfaceError]:
+    """The gallery is a temporary one."""
+    subjects, rows = _from_folder(folder) if folder else _built_in(), []
+    with tempfile.TemporaryDirectory() as scratch, Gallery(Path(scratch) / "demo.db") as gallery:
+        chosen, heads = gallery.choice(method).method(), {}
+        with bar("Enrolling", len(subjects)) as advance:
+            for subject in subjects:
+                shots: list[Shot] = []
+                for place, photo in enumerate(subject.enrol):
+                    try:
+                        shots.append(subject_of(photo))
+                    except PhotoError as error:
+                        yield error.about(photo, place)
+                if shots:
+                    gallery.enroll(subject.name, shots, method=chosen.name, force=True)
+                    heads[subject.name] = (shots, fit_head(shots, 512))
+                advance(1)
+        for subject in subjects:
+            row: list[Image.Image | None] = [None] * 5
+            if subject.name in heads:
+                row = _enrolment_tiles(*heads[subject.name])
+            try:
+                if subject.probe is not None:
+                    shot = subject_of(subject.probe)
+                    match = gallery.match([chosen.probe(shot)], chosen, DEFAULT_RATE, 3)
+                    row.append(_tile(shot, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
+                    yield DemoResult(f"{subject.name} {subject.note}".strip(), match)
+            except PhotoError as error:
+                yield error.about(subject.probe, 0)
+            rows.append((f"{subject.name} {subject.note}", row))
+    with writing_to(output):
+        _sheet(rows).save(output, "PNG")
+
+
+def _built_in() -> list[Subject]:
+    from matplotlib import cbook
+
+    subjects = []
+    for seed, name, turn in (
+        (103, "Head A", Pose(-55, 6)),
+        (108, "Head B", Pose(62, -5, 6)),
+        (111, "Head C", Pose(30)),
+    ):
+        head, known = synthetic_head(seed), name != "Head C"
+        photos: list[PhotoLike] = [photograph(head, pose) for pose in (Pose(3), Pose(32, 4), Pose(-28, -6)) if known]
+        subjects.append(
+            Subject(
+                name,
+                photos,
+                photograph(head, turn, backdrop=110),
+                "(rendered)" if known else "(rendered, not enrolled)",
+            )
+        )
+    portrait = read_photo(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels
+    changed = Image.fromarray(portrait).rotate(18, Image.Resampling.BICUBIC).reduce(2)
+    real = Subject("Grace Hopper", [portrait], changed, "(a real photo; the probe is a turned and smaller copy)")
+    return [*subjects[:2], real, subjects[2]]
+
+
+def _from_folder(folder: Path) -> list[Subject]:
+    """The last photo of each person is kept back as the probe."""
+    people = [(name, paths[: MAX_PHOTOS + 1]) for name, paths in labelled_media(folder) if paths][:MAX_PEOPLE]
+    if not people:
+        raise BadArgumentError(f"the folders in {folder} hold no photos")
+    return [Subject(name, list(paths[:-1] or paths), paths[-1] if len(paths) > 1 else None) for name, paths in people]
+
+
+def _enrolment_tiles(shots: list[Shot], head: Head) -> list[Image.Image | None]:
+    photos = [_tile(shot, f"yaw {shot.face.pose.yaw:.0f}°") for shot in shots[:2]]
+    shown = len(photos) - 1
+    fitted = [_mesh_tile(shots[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
+    return [photos[0], photos[1] if shown else None, *fitted]
+
+
+def _framing(shot: Shot) -> Square:
+    x, y, _ = shot.face.landmarks.photo_from_head(HEAD_CENTRE).tolist()
+    return Square(x, y, 300 * shot.face.pixels_per_mm)
+
+
+def _tile(shot: Shot, label: str, colour: str = "#334155") -> Image.Image:
+    tile = Image.fromarray(cut_patch(shot.pixels, _framing(shot).photo_from_patch(TILE), (TILE, TILE)))
+    pen = ImageDraw.Draw(tile)
+    pen.rectangle((0, TILE - 26, font(15).getlength(label) + 14, TILE), colour)
+    pen.text((7, TILE - 13), label, "white", font(15), anchor="lm")
+    return tile
+
+
+def _mesh_tile(shot: Shot, head: Head, photo: int) -> Image.Image:
+    mesh, view, size = head.mesh, head.views[photo], 3 * TILE
+    photo_from_tile = _framing(shot).photo_from_patch(size)
+    tile = cut_patch(shot.pixels, photo_from_tile, (size, size))
+    points = transformed(inverted(photo_from_tile), view.project(mesh.vertices)[:, :2])
+    toward = mesh.triangles[(facing(mesh.vertices, mesh.normals, view) > 0)[mesh.triangles].all(axis=1)]
+    cv2.polylines(tile, list(np.round(points[toward]).astype(np.int32)), True, (90, 230, 255), 1)
+    return Image.fromarray(tile).reduce(3)
+
+
+def _sheet(rows: list[tuple[str, list[Image.Image | None]]]) -> Image.Image:
+    sheet = Image.new("RGB", (len(COLUMNS) * (TILE + GAP) + GAP, HEADER + len(rows) * (TILE + CAPTION) + GAP), "white")
+    pen = ImageDraw.Draw(sheet)
+    for column, title in enumerate(COLUMNS):
+        pen.text((GAP + column * (TILE + GAP), 12), title, "#0f172a", font(17))
+    for number, (caption, tiles) in enumerate(rows):
+        top = HEADER + number * (TILE + CAPTION)
+        pen.text((GAP, top + 8), caption, "#475569", font(14))
+        for column, tile in enumerate(tiles):
+            if tile is not None:
+                sheet.paste(tile, (GAP + column * (TILE + GAP), top + CAPTION))
+    return sheet

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+import enface
+from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.occlusion import covered, with_mask, with_sunglasses
+from enface.faces.cover import cover_of
+from enface.faces.finder import subject_of
+from enface.storage.records import StoredPhoto
+from enface.geometry.pose import Pose
+from enface.head.synthetic import photograph
+from enface.recognition.choice import METHODS
+from tests.support import london
+
+
+def wearing(coverings, person, view="neutral_front"):
+    return covered(subject_of(london(person, view)), coverings, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("view", ["neutral_front", "smiling_left_3quarter", "neutral_right_profile"])
+def test_a_bare_face_sunglasses_and_a_mask_are_told_apart(view):
+    assert cover_of(subject_of(london(2, view))).max() < 0.2
+    eyes, mouth, _ = cover_of(subject_of(wearing([with_sunglasses], 2, view)))
+    assert (eyes > 0.8, mouth < 0.2) == (True, True)
+    assert cover_of(subject_of(wearing([with_mask], 2, view)))[1] > 0.8
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("coverings", [[with_sunglasses], [with_mask], [with_mask, with_sunglasses]])
+def test_wearing_the_same_thing_gives_a_stranger_no_name(tmp_path, method, coverings):
+    with enface.Gallery(tmp_path / "people.db") as gallery:
+        for person in (1, 2, 4, 5):
+            gallery.enroll(str(person), wearing(coverings, person), method=method, force=True)
+        strangers = [wearing(coverings, person) for person in (6, 7, 8, 9, 11, 12, 13, 14)]
+        assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 8
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_sunglasses_that_go_unnoticed_at_enrolment_give_a_stranger_no_name(tmp_path, method):
+    crops = [StoredPhoto.of(subject_of(london(person))).shot() for person in (61, 20, 24, 31, 33, 37, 44)]
+    enrolled, *strangers = (covered(crop, [with_sunglasses], np.random.default_rng(6)) for crop in crops)
+    assert cover_of(subject_of(enrolled))[0] < 0.5  # a reflection makes these lenses as bright as skin
+    with enface.Gallery(tmp_path / "people.db") as gallery:
+        gallery.enroll("Ada", enrolled, method=method, force=True)
+        assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 6
+
+
+def test_someone_enrolled_bare_is_still_named_in_sunglasses(london_gallery):
+    found = [london_gallery.identify(wearing([with_sunglasses], n, "smiling_front"))[0] for n in range(1, 7)]
+    assert [match.candidates[0].name for match in found] == [f"{n:03}" for n in range(1, 7)]
+    assert sum(match.name is not None for match in found) >= 4
+
+
+@pytest.mark.parametrize("yaw", [90, 80, -80])
+def test_two_people_behind_the_same_hair_are_not_one(data, yaw):
+    heads = [load_artist_head(next(data.glob(f"heads/valid/{name}.glb"))) for name in ("AIAN_F_2", "AIAN_M_2")]
+    assert not enface.verify(*(photograph(head, Pose(yaw), 640) for head in heads))
