@@ -1,13 +1,20 @@
 import io
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
-from enface.errors import PhotoError
-from enface.imaging.video import is_video, read_frames
-from tests.support import write_video
+from enface.errors import ClipTooLongError, ImageTooLargeError, PhotoError
+from enface.imaging import video
+from enface.imaging.tones import tone_mapped
+from enface.imaging.video import Clip, is_video, read_frames
+from tests.imaging.hdr import hdr_signal
+from tests.support import encoded, rendered, write_video
+
+Turn = Image.Transpose
 
 
 @pytest.fixture(scope="module")
@@ -39,3 +46,113 @@ def test_a_playlist_cannot_make_it_read_another_file(clip, tmp_path, monkeypatch
     (tmp_path / "other.mp4").write_bytes(clip)
     with pytest.raises(PhotoError):
         list(read_frames(io.BytesIO(b"ffconcat version 1.0\nfile other.mp4\n")))
+
+
+def recorded(frames, container="mp4", codec="h264", options=None, matrix=None, **settings):
+    """Encode RGB frames of 8 or 16 bits, at 25 a second."""
+    with av.open(file := io.BytesIO(), "w", format=container) as output:
+        stream = output.add_stream(codec, 25, options=options or {})
+        stream.height, stream.width = frames[0].shape[:2]
+        for name, value in settings.items():
+            setattr(stream.codec_context, name, value)
+        if matrix:
+            a, b, c, d = (65536 * each for each in matrix)
+            stream.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 2**30])
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(pixels), "rgb24" if pixels.itemsize == 1 else "rgb48le"
+            )
+            if pixels.itemsize == 2:
+                frame = frame.reformat(format="yuv420p10le", dst_colorspace="bt2020", dst_color_range="MPEG")
+            frame.pts = number
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((1, 0, 0, 1), None),
+        ((-1, 0, 0, 1), Turn.FLIP_LEFT_RIGHT),
+        ((1, 0, 0, -1), Turn.FLIP_TOP_BOTTOM),
+        ((-1, 0, 0, -1), Turn.ROTATE_180),
+        ((0, 1, -1, 0), Turn.ROTATE_270),  # a phone held upright
+        ((0, -1, 1, 0), Turn.ROTATE_90),
+        ((0, 1, 1, 0), Turn.TRANSPOSE),
+        ((0, -1, -1, 0), Turn.TRANSVERSE),
+    ],
+)
+def test_every_display_matrix_is_applied(matrix, shown):
+    stored = np.zeros((48, 64, 3), np.uint8)
+    stored[:16, :32] = 255
+    expected = np.asarray(stored if shown is None else Image.fromarray(stored).transpose(shown), int)
+    errors = [np.abs(frame.pixels - expected).mean() for frame in read_frames(recorded([stored] * 2, matrix=matrix))]
+    assert errors == pytest.approx([0, 0], abs=2)
+
+
+@pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
+def test_hdr_looks_like_the_sdr_original(transfer):
+    original = rendered("Head A", size=128).copy()
+    original[:32, :32], original[:32, -32:] = (200, 60, 40), (40, 160, 60)
+    colour = {"pix_fmt": "yuv420p10le", "color_trc": transfer, "color_primaries": 9, "colorspace": 9}
+    [frame] = read_frames(recorded([hdr_signal(original, transfer)], options={"crf": "4"}, **colour))
+    assert np.abs(frame.pixels - original.astype(int)).mean() < 3
+    assert frame.pixels[16, [16, -16]] == pytest.approx(original[16, [16, -16]].astype(int), abs=6)
+
+
+@pytest.mark.parametrize(("transfer", "white"), [(16, 0.58), (18, 0.75)], ids=["PQ", "HLG"])
+def test_reference_white_is_nearly_white_and_highlights_are_not_clipped(transfer, white):
+    signal = np.rint(65535 * np.array([0, white, white + 0.08, 1])).astype(np.uint16)
+    black, paper, highlight, peak = tone_mapped(np.dstack([signal] * 3), transfer, 9)[0, :, 1]
+    assert black == 0
+    assert 235 < paper < highlight < peak
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc", "mpeg2video"])
+@pytest.mark.parametrize("offset", [0, 77], ids=["at a packet", "within a packet"])
+def test_a_transport_stream_may_start_anywhere(codec, offset):
+    frames = [np.roll(rendered("Head A", size=96), 2 * number, axis=1) for number in range(40)]
+    content = recorded(frames, "mpegts", codec, gop_size=10)
+    whole = [frame.pixels for frame in read_frames(content)]
+    for share in (0.15, 0.4, 0.6):
+        segment = content[int(len(content) * share) // 188 * 188 + offset :]
+        assert is_video(segment)
+        rest = list(read_frames(segment))
+        assert len(rest) >= 10
+        assert rest[0].time == 0
+        assert np.array_equal([frame.pixels for frame in rest], whole[-len(rest) :])
+
+
+def test_regular_data_is_not_taken_for_a_transport_stream():
+    assert not is_video(b"G" * 2000)
+    assert not is_video(encoded(Image.new("RGBA", (64, 64), (0x47, 0, 0, 0x10)), "BMP"))
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts", "flv"])
+def test_a_long_clip_is_refused_before_any_decoding(container, monkeypatch):
+    long = Clip(recorded([np.zeros((48, 64, 3), np.uint8)] * 50, container))
+    assert len(list(long.frames(max_seconds=2, max_frames=50))) == 50
+    monkeypatch.delattr(video, "_decoded")
+    with pytest.raises(ClipTooLongError, match=r"longer than 1\.5 s"):
+        next(long.frames(max_seconds=1.5))
+    with pytest.raises(ClipTooLongError, match="more than 49 frames"):
+        next(long.frames(max_frames=49))
+
+
+def test_a_limit_holds_where_the_packets_do_not_show_it(clip, monkeypatch):
+    monkeypatch.setattr(video, "_packet_times", lambda _: [])
+    for limit in ({"max_seconds": 0.1}, {"max_frames": 3}):
+        with pytest.raises(ClipTooLongError):
+            list(Clip(clip).frames(**limit))
+
+
+def test_a_video_of_an_absurd_shape_is_refused():
+    with pytest.raises(ImageTooLargeError):
+        next(read_frames(recorded([np.zeros((2, 4000, 3), np.uint8)])))
+
+
+def test_a_lack_of_memory_is_not_called_damage(clip, monkeypatch):
+    monkeypatch.setattr(video, "_rgb", lambda *_: np.empty(2**60, np.uint8))
+    with pytest.raises(ImageTooLargeError, match="memory ran out"):
+        next(read_frames(clip))
