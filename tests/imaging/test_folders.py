@@ -1,5 +1,11 @@
-from enface.imaging.folders import labelled_media, media_in
-from tests.support import rendered, saved
+import os
+from collections import Counter
+
+from PIL import ExifTags
+
+from enface.imaging.folders import LOOSE, REASONS, labelled_media, media_in
+from enface.imaging.formats import Kind
+from tests.support import encoded, rendered, saved
 
 
 def test_clutter_and_link_loops_are_passed_over(tmp_path):
@@ -18,3 +24,34 @@ def test_clutter_and_link_loops_are_passed_over(tmp_path):
 def test_a_file_that_claims_to_be_a_photo_is_kept_so_that_it_is_reported(tmp_path):
     (tmp_path / "broken.jpg").touch()
     assert list(media_in([tmp_path, tmp_path / "missing"])) == [tmp_path / "broken.jpg", tmp_path / "missing"]
+
+
+def test_pictures_that_cannot_be_used_are_counted_by_reason(tmp_path):
+    pixels = rendered("Head A", size=32)
+    photo, _ = (saved(tmp_path / name, pixels) for name in ("Ada/1.jpg", "loose.jpg"))
+    for name, content in {
+        "Ada/1.NEF": encoded(pixels, "TIFF"),
+        "Ada/raw without an ending": encoded(pixels, "TIFF", tiffinfo={ExifTags.Base.DNGVersion: b"\1\4\0\0"}),
+        "Ada/2.cr3": b"\0\0\0\x18ftypcrx ",
+        "Ada/3.jxl": b"\xff\x0a",
+        "Ada/4.tga": encoded(pixels, "TGA"),
+        "Ada/5": encoded(pixels, "JPEG2000"),
+        "Ada/1.xmp": b"<x:xmpmeta/>",
+        "Ada/.6.dng": b"",
+        "notes.txt": b"BMW drivers",
+    }.items():
+        (tmp_path / name).write_bytes(content)
+    unread = {REASONS[Kind.RAW]: 3, REASONS[Kind.JPEG_XL]: 1, REASONS[Kind.OTHER_IMAGE]: 2}
+    assert list(media_in([tmp_path / "Ada"], passed_over := Counter())) == [photo]
+    assert passed_over == unread
+    assert labelled_media(tmp_path, passed_over := Counter()) == [("Ada", [photo])]
+    assert passed_over == {**unread, LOOSE: 1}
+
+
+def test_a_pattern_that_the_shell_left_is_expanded(tmp_path):
+    folder = tmp_path / "Trip [2020]"
+    a, b, _, _ = (saved(folder / name, rendered("Head A", size=32)) for name in ("a.jpg", "b.jpg", "c.png", ".d.jpg"))
+    assert list(media_in([folder / "*.jpg", folder / "?.gif"])) == [a, b, folder / "?.gif"]
+    if os.name == "posix":
+        (literal := folder / "*.jpg").touch()
+        assert list(media_in([literal])) == [literal]

@@ -1,25 +1,27 @@
-"""The one reader of photos: a path, bytes, a PIL image or an array -> upright RGB pixels."""
+"""The one reader of photos: a path, bytes, an open file, a PIL image or an array -> upright RGB pixels."""
 
-import io
 import math
-import os
-import warnings
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import BinaryIO, TypeAlias, TypeVar
+from typing import IO, TypeAlias, TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from enface.arrays import Array, Pixels
-from enface.errors import BadArgumentError, ImageTooLargeError, PhotoError, UnreadableImageError
+from enface.errors import BadArgumentError, PhotoError, UnreadableImageError
+from enface.imaging.decoding import REFUSALS, decode, load
+from enface.imaging.formats import Kind
+from enface.imaging.limits import check_size, out_of_memory, too_many_pixels
+from enface.imaging.sources import FileLike, is_open_file, opened
+from enface.imaging.tones import to_8_bits
+from enface.imaging.video import Clip
 
-MAX_PIXELS = 250_000_000
-# Pillow's other formats are not how people keep photos, and some of them run outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 FULL_FRAME_DIAGONAL_MM = 43.27
+# Only Python's own allocations raise MemoryError. These are the words of Pillow's codecs, libheif and OpenCV.
+NO_MEMORY = re.compile("out of memory|memory allocation|insufficient memory|allocate memory|bad_alloc", re.IGNORECASE)
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -37,102 +39,84 @@ class Photo:
     focal: float | None = None  # in pixels, where EXIF gives it
 
 
-PhotoLike: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Array | Photo
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for a source that could neither be read nor be sent to a worker. Reading it raises the error."""
+
+    error: PhotoError
+
+
+Decoded = Photo | Image.Image | np.ndarray
+PhotoLike: TypeAlias = FileLike | Image.Image | Array | Photo | Clip | Unreadable
 Other = TypeVar("Other")
 
 
 def read_photo(source: PhotoLike) -> Photo:
-    """Decode by content, whatever the file is called."""
-    if isinstance(source, Photo):
-        return source
-    if isinstance(source, np.ndarray):
-        return Photo(_from_array(source))
-    try:
+    """Decode a photo by its content, whatever the file is called. An open file is read whole and left open."""
+    if isinstance(source, Unreadable):
+        raise source.error
+    if isinstance(source, Clip):
+        raise UnreadableImageError(REFUSALS[Kind.VIDEO])
+    with photo_errors():
+        if isinstance(source, Photo):
+            check_size(source.pixels.shape[1], source.pixels.shape[0])
+            return source
+        if isinstance(source, np.ndarray):
+            return Photo(_from_array(source))
         if isinstance(source, Image.Image):
+            load(source)
             return _from_image(source)
-        if isinstance(source, bytes | bytearray | memoryview):
-            return _from_file(io.BytesIO(source))
-        if not isinstance(source, str | os.PathLike):
-            raise UnreadableImageError(f"pass a path, bytes, a PIL image or an RGB array, not {type(source).__name__}")
-        with Path(source).open("rb") as file:
-            return _from_file(file)
+        with opened(source) as file:
+            return read_file(file)
+
+
+def read_file(file: IO[bytes]) -> Photo:
+    """Decode a file that `opened` gave. Call it within `photo_errors`."""
+    return _from_image(decode(file))
+
+
+@contextmanager
+def photo_errors() -> Iterator[None]:
+    """Turn whatever a decoder raises into a PhotoError that names the cause."""
+    try:
+        yield
     except PhotoError:
         raise
     except Image.DecompressionBombError as error:
-        raise _too_large() from error
+        raise too_many_pixels() from error
     except UnidentifiedImageError as error:
         raise UnreadableImageError("not an image in a format that enface reads") from error
     except Exception as error:  # decoders fail on damaged files in every way there is
-        cause = getattr(error, "strerror", None) or f"the image is damaged ({' '.join(str(error).split())})"
-        raise UnreadableImageError(cause) from error
+        detail = " ".join(str(error).split()) or type(error).__name__
+        if isinstance(error, MemoryError) or NO_MEMORY.search(detail):
+            raise out_of_memory() from error
+        raise UnreadableImageError(getattr(error, "strerror", None) or f"the image is damaged ({detail})") from error
 
 
 def as_list(photos: PhotoLike | Iterable[Other]) -> list[PhotoLike | Other]:
-    """One photo or several. A path, bytes and an array are iterable too, and are each one photo."""
-    several = isinstance(photos, Iterable) and not isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray)
-    listed = list(photos) if several else [photos]  # type: ignore[arg-type]
+    """List one photo or several. A path, bytes, an open file and an array are iterable too, and are each one photo."""
+    is_one = isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray) or is_open_file(photos)
+    listed = list(photos) if isinstance(photos, Iterable) and not is_one else [photos]
     if not listed:
         raise BadArgumentError("at least one photo is needed")
     return listed  # type: ignore[return-value]
 
 
-def looks_like_image(path: Path) -> bool:
-    """Whether a file begins as an image does, whatever it is called."""
-    _prepare_pillow()
-    try:
-        with Image.open(path, formats=FORMATS):
-            return True
-    except Image.DecompressionBombError:
-        return True
-    except Exception:  # as in `read_photo`
-        return False
-
-
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise _too_large()
-    if width * height == 0:
-        raise UnreadableImageError("the image has no pixels")
-
-
-def _too_large() -> ImageTooLargeError:
-    return ImageTooLargeError(f"the image has more than {MAX_PIXELS // 10**6} megapixels; make it smaller")
-
-
-@cache
-def _prepare_pillow() -> None:
-    import pi_heif
-
-    pi_heif.register_heif_opener()
-    # Pillow's own limit is below what phones now take. `check_size` is the guard.
-    if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-def _from_file(file: BinaryIO) -> Photo:
-    _prepare_pillow()
-    if not file.read(1):
-        raise UnreadableImageError("the file is empty")
-    with Image.open(file, formats=FORMATS) as image:
-        return _from_image(image)
-
-
 def _from_image(image: Image.Image) -> Photo:
-    check_size(*image.size)
-    image.load()
-    exif = image.getexif()
-    equivalent = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-    focal = None
-    if isinstance(equivalent, int) and equivalent > 0:
-        focal = equivalent * math.hypot(*image.size) / FULL_FRAME_DIAGONAL_MM
+    turn = focal = None
+    with suppress(Exception):  # malformed EXIF fails in every way there is, and does the pixels no harm
+        exif = image.getexif()
+        turn = UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))
+        equivalent = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+        if isinstance(equivalent, int) and equivalent > 0:
+            focal = equivalent * math.hypot(*image.size) / FULL_FRAME_DIAGONAL_MM
     # Pillow's own helper writes the EXIF out again, which fails on the malformed tags that some cameras leave.
-    if (turn := UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))) is not None:
+    if turn is not None:
         image = image.transpose(turn)
     if image.mode == "F":
         raise UnreadableImageError("floating-point pixels have no fixed range; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow's conversion would clip to white
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+        image = Image.fromarray(to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return Photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), focal)

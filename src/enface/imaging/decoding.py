@@ -1,0 +1,129 @@
+"""Decoding a photo's file into a PIL image."""
+
+import io
+import warnings
+from functools import cache
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
+
+from enface.errors import UnreadableImageError
+from enface.imaging import jpeg, tiff
+from enface.imaging.formats import Kind, kind_of
+from enface.imaging.limits import MAX_PIXELS, check_size
+from enface.imaging.sources import contents
+from enface.imaging.tones import HDR_TRANSFERS, to_8_bits, tone_mapped
+
+# Pillow's other formats are not how people keep photos, and some of them run outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+REFUSALS = {
+    Kind.VIDEO: "this is a video, and a photo is needed here",
+    Kind.RAW: "this is a camera RAW file, which enface doesn't read; export it as JPEG or PNG",
+    Kind.JPEG_XL: "this is a JPEG XL file, which enface doesn't read; export it as JPEG or PNG",
+    Kind.OTHER_IMAGE: "this picture's format isn't one that enface reads; export it as JPEG or PNG",
+}
+
+
+def decode(file: IO[bytes]) -> Image.Image:
+    """Return the main picture of a seekable file, loaded, with its metadata."""
+    kind = kind_of(file)
+    if kind in REFUSALS:
+        raise UnreadableImageError(REFUSALS[kind])
+    if kind is Kind.HEIF:
+        return _decode_heif(file)
+    image = _open(file)
+    if isinstance(image, TiffImageFile):
+        tiff.seek_main_page(image)
+    deep_colour = _has_16_bit_colour(image)
+    try:
+        load(image)
+    except OSError:
+        if image.format != "JPEG":
+            raise
+        return jpeg.decode_unterminated(contents(file))
+    if deep_colour:
+        _restore_low_bits(image, file)
+    return image
+
+
+def load(image: Image.Image) -> None:
+    """Load an image's pixels, unless its header shows that they shouldn't be used."""
+    check_size(*image.size)
+    if isinstance(image, TiffImageFile):
+        tiff.refuse_thumbnail(image)
+        tiff.drop_broken_metadata(image)
+    try:
+        image.load()
+    except OSError:
+        # libjpeg reports a failed allocation as broken data. Asking for as much again raises MemoryError if so.
+        np.empty((*image.size, len(image.getbands())), np.int16)
+        raise
+
+
+def looks_like_image(file: IO[bytes]) -> bool:
+    """Return whether Pillow accepts a file's header. A signature alone may be the first letters of a note."""
+    try:
+        _open(file)
+    except Exception as error:  # decoders fail on damaged files in every way there is
+        return isinstance(error, Image.DecompressionBombError)
+    return True
+
+
+@cache
+def _prepare_pillow() -> None:
+    # Pillow's own limit is below what phones now take. `check_size` is the guard.
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    _prepare_pillow()
+    try:
+        return Image.open(file, formats=FORMATS)
+    except (UnidentifiedImageError, ValueError):
+        file.seek(4)
+        if file.read(4) != b"ftyp":
+            raise
+        # Malformed EXIF stops an AVIF from opening. Renamed, the item is skipped; the orientation is kept elsewhere.
+        return Image.open(io.BytesIO(contents(file).replace(b"Exif", b"skip", 1)), formats=["AVIF"])
+
+
+def _decode_heif(file: IO[bytes]) -> Image.Image:
+    from pillow_heif.as_plugin import HeifImageFile
+
+    image = HeifImageFile(file)  # type: ignore[no-untyped-call]
+    load(image)
+    colour = image.info.get("nclx_profile") or {}
+    if (transfer := colour.get("transfer_characteristics")) in HDR_TRANSFERS:
+        signal = np.asarray(image.convert("RGB")) * np.uint16(257)
+        image.paste(Image.fromarray(tone_mapped(signal, transfer, colour["color_primaries"])))
+    return image
+
+
+def _has_16_bit_colour(image: Image.Image) -> bool:
+    """Return whether Pillow will keep only each sample's high byte. It can be told only before loading."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(image, TiffImageFile):
+        return 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ())
+    return any(tile.args in ("RGB;16B", "RGBA;16B", "LA;16B", ("RGB", 65535)) for tile in getattr(image, "tile", ()))
+
+
+def _restore_low_bits(image: Image.Image, file: IO[bytes]) -> None:
+    """Decode again with OpenCV, which keeps all 16 bits, if the picture lies in the lower 14."""
+    high = np.asarray(image)[..., :3]
+    if high.max() > 64:
+        return
+    import cv2
+
+    page = image.tell()
+    _, pages = cv2.imdecodemulti(np.frombuffer(contents(file), np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+    colour = np.asarray(pages[0][..., 2::-1], np.uint16) if pages else None
+    # OpenCV misreads some layouts of TIFF, so it is believed only where it agrees with Pillow.
+    if colour is None or colour.shape != high.shape or np.abs((colour >> 8).astype(np.int16) - high).max() > 1:
+        raise UnreadableImageError("the image uses few of its 16 bits, in a layout that enface can't read; save as PNG")
+    bands = [to_8_bits(colour), to_8_bits(pages[0][..., 3])] if image.mode == "RGBA" else [to_8_bits(colour)]
+    image.paste(Image.fromarray(np.dstack(bands)))
