@@ -4,6 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from enface.faces.cover import cover_of
+from enface.recognition.conditions import band_of
+from enface.recognition.descriptors import DlibDescriptor, dlib_chip
+from enface.recognition.fusion_metric import Look, Metric, shipped_metric
+from enface.recognition.fusion_observer import Observer
+from training.recognition.fusion import mapped
 
 from enface.arrays import Floats
 from enface.evaluation import datasets
@@ -11,14 +17,8 @@ from enface.evaluation.datasets import Sample
 from enface.evaluation.recognition import london_view, pointing_probes
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import enrolments, stored_shots
-from enface.faces.cover import cover_of
 from enface.faces.face import Shot
 from enface.geometry.pose import Pose
-from enface.recognition.conditions import band_of
-from enface.recognition.descriptors import DlibDescriptor, dlib_chip
-from enface.recognition.fusion_metric import Look, Metric, shipped_metric
-from enface.recognition.fusion_observer import Observer
-from training.recognition.fusion import mapped
 
 PAIR_RATE = 1e-3
 

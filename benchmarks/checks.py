@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from enface.recognition.choice import Choice
+from enface.recognition.same_person import odd_ones_out
 
 from enface.arrays import Floats
 from enface.evaluation import datasets, recognition
@@ -11,12 +13,10 @@ from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, enrolments, stored_shots, upright_crop
 from enface.faces.finder import faces_in
 from enface.imaging.reading import read_photo
-from enface.recognition.calibration import DEFAULT_RATE, calibration_of
-from enface.recognition.choice import Choice
-from enface.recognition.method import Probe
-from enface.recognition.same_person import odd_ones_out
-from enface.recognition.waveletface import Waveletface
 from enface.progress import in_parallel
+from enface.recognition.calibration import DEFAULT_RATE, calibration_of
+from enface.recognition.method import Probe
+from enface.recognition.waveletface import Waveletface
 from tests.faceless import faceless_pictures
 from training.landmarks.teacher import OURS, THEIRS, read_mesh
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from enface.recognition.choice import METHODS, Choice
 
 from enface.evaluation import datasets
-from enface.evaluation.occlusion import Covering, covered, with_mask, with_sunglasses
 from enface.evaluation.datasets import Sample
+from enface.evaluation.occlusion import Covering, covered, with_mask, with_sunglasses
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots
 from enface.faces.finder import find_shots
-from enface.recognition.choice import METHODS, Choice
 
 COVERINGS = {"sunglasses": [with_sunglasses], "a mask": [with_mask], "both": [with_mask, with_sunglasses]}
 

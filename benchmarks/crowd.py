@@ -8,9 +8,9 @@ import numpy as np
 from enface import Gallery
 from enface.arrays import Floats, unit
 from enface.faces.finder import find_shots
-from enface.storage.transfer import copy_people
-from enface.storage.records import Person, Record, StoredPhoto
 from enface.recognition.method import Template
+from enface.storage.records import Person, Record, StoredPhoto
+from enface.storage.transfer import copy_people
 
 DESCRIPTOR_SIZE = 128
 

@@ -22,7 +22,7 @@ from benchmarks.tables import publish, table
 from enface import Gallery
 from enface.evaluation import datasets
 from enface.geometry.pose import Pose
-from enface.head.synthetic import synthetic_head, photograph
+from enface.head.synthetic import photograph, synthetic_head
 from tests.support import saved, write_video
 from tests.web.serving import serving
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from enface import Gallery
-from tests.descriptor_folder import FOLDER
+from tests.model_folder import FOLDER
 from tests.support import DATA, KNOWN, london, need, rendered
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)

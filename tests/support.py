@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from enface.cli.main import app, command_first
 from enface.geometry.pose import Pose
-from enface.head.synthetic import synthetic_head, photograph
+from enface.head.synthetic import photograph, synthetic_head
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("ENFACE_TEST_DATA") or ROOT.parent / "shared" / "data")

@@ -10,7 +10,7 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.geometry.raster import depth_behind_surface
 from training.decimate import boundary_edges, decimate
-from training.script import data_folder, save_trained
+from training.script import arguments, save_trained
 from training.unwrap import unwrap_half
 
 SKIN_VERTICES = 11248  # face, head and neck; the rest is sockets, teeth and eyeballs
@@ -133,4 +133,5 @@ def _quantised(name: str, modes: Floats) -> dict[str, Array]:
 
 
 if __name__ == "__main__":
-    save_trained("generic_head", build(data_folder(__doc__) / "heads" / "ict"))
+    options = arguments(__doc__).parse_args()
+    save_trained(options.output, "generic_head", build(options.data / "heads" / "ict"))

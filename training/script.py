@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from enface.arrays import Arrays
-from enface.models.shipped import TRAINED
 
 
-def data_folder(description: str | None) -> Path:
+def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
-    folder: Path = parser.parse_args().data
-    return folder
+    parser.add_argument(
+        "output", type=Path, help="the folder to write to; copy its files into the package to ship them"
+    )
+    return parser
 
 
-def save_trained(name: str, arrays: Arrays) -> None:
-    path = TRAINED / f"{name}.npz"
+def save_trained(folder: Path, name: str, arrays: Arrays) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     named: dict[str, Any] = arrays
-    np.savez_compressed(path, **named)
-    print(f"{path.name}: {path.stat().st_size / 1e6:.2f} MB")
+    np.savez_compressed(path := folder / f"{name}.npz", **named)
+    print(f"{path}: {path.stat().st_size / 1e6:.2f} MB")

@@ -1,29 +1,39 @@
 """Recognise a face at any angle. docs/python.md is the reference."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from enface.errors import EnfaceError
 
 if TYPE_CHECKING:
+    from enface.defaults import embed, find_faces, frontalize, reconstruct, use_device, verify
+    from enface.engine import Engine
     from enface.faces.face import Face
-    from enface.faces.finder import find_faces
-    from enface.gallery.decision import Match
     from enface.gallery.gallery import Gallery
+    from enface.gallery.identification import Matches
     from enface.geometry.pose import Pose
     from enface.head.reconstruction import Head
-    from enface.models.runtime import use_device
-    from enface.workflows.heads import frontalize, reconstruct
-    from enface.recognition.verification import Verdict, verify
+    from enface.recognition.decision import Match
+    from enface.recognition.recogniser import Embedding
+    from enface.recognition.tracking import Tracked, Tracker
+    from enface.recognition.verification import Verdict
 
+__version__ = "0.4.0"
 __all__ = [
+    "Embedding",
     "EnfaceError",
+    "Engine",
     "Face",
     "Gallery",
     "Head",
     "Match",
+    "Matches",
     "Pose",
+    "Tracked",
+    "Tracker",
     "Verdict",
+    "embed",
     "find_faces",
     "frontalize",
     "reconstruct",
@@ -31,19 +41,23 @@ __all__ = [
     "verify",
 ]
 
+# Without this, importing ONNX Runtime writes a device id into the user's home, and looks up Microsoft's server.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # Each is imported on first use, so that `import enface` and `enface --help` are instant.
 _HOMES = {
+    **dict.fromkeys(("embed", "find_faces", "frontalize", "reconstruct", "use_device", "verify"), "defaults"),
+    "Embedding": "recognition.recogniser",
+    "Engine": "engine",
     "Face": "faces.face",
-    "find_faces": "faces.finder",
-    "Match": "gallery.decision",
     "Gallery": "gallery.gallery",
-    "Pose": "geometry.pose",
     "Head": "head.reconstruction",
-    "use_device": "models.runtime",
-    "frontalize": "tasks.heads",
-    "reconstruct": "tasks.heads",
-    "Verdict": "tasks.verifying",
-    "verify": "tasks.verifying",
+    "Match": "recognition.decision",
+    "Matches": "gallery.identification",
+    "Pose": "geometry.pose",
+    "Tracked": "recognition.tracking",
+    "Tracker": "recognition.tracking",
+    "Verdict": "recognition.verification",
 }
 
 

@@ -1,8 +1,7 @@
-"""Names for the kinds of array, and the one way that loops are compiled."""
+"""Names for the kinds of array, and two small functions on them."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +13,9 @@ Pixels = NDArray[np.uint8]
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def compiled(function: Function) -> Function:
-    """Compile with Numba on first call, cached on disk and free of the GIL."""
-    import numba
-
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
 
 def unit(vectors: Floats) -> Floats:
-    """The vectors along the last axis, at length 1. A zero vector stays zero."""
+    """Return the vectors along the last axis, at length 1. A zero vector stays zero."""
     if vectors.ndim == 1:
         return vectors / max(math.sqrt(vectors @ vectors), 1e-12)
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
@@ -33,7 +23,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def ramp(values: Floats, start: float, end: float) -> Floats:
-    """0 at `start` and 1 at `end`, with a smooth step between."""
+    """Return 0 at `start` and 1 at `end`, with a smooth step between."""
     along = np.clip((values - start) / (end - start), 0.0, 1.0)
     smooth: Floats = along * along * (3 - 2 * along)
     return smooth

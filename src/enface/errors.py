@@ -3,6 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from enface.json_lines import FailureLine
 
 
 class EnfaceError(Exception):
@@ -10,7 +14,7 @@ class EnfaceError(Exception):
 
     code = "error"
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> "FailureLine":
         return {"error": self.code, "message": str(self)}
 
 
@@ -18,7 +22,7 @@ class PhotoError(EnfaceError):
     """One photo can't be used. The rest of a batch still can."""
 
     def about(self, source: object, place: int) -> "PhotoError":
-        """The same error, saying which of several photos it is about."""
+        """Return the same error, saying which of several photos it is about."""
         which = os.fspath(source) if isinstance(source, str | os.PathLike) else f"photo {place + 1}"
         return type(self)(f"{which}: {self}")
 
@@ -67,6 +71,14 @@ class NoSuchPersonError(EnfaceError):
     code = "no_such_person"
 
 
+class NoSuchPhotoError(EnfaceError):
+    code = "no_such_photo"
+
+
+class ExpiredError(EnfaceError):
+    code = "expired"
+
+
 class NameTakenError(EnfaceError):
     code = "name_taken"
 
@@ -81,6 +93,10 @@ class UnsupportedRateError(BadArgumentError):
 
 class UnwritableError(EnfaceError):
     code = "unwritable"
+
+
+class OutOfMemoryError(EnfaceError):
+    code = "out_of_memory"
 
 
 class MissingDeviceError(EnfaceError):

@@ -1,25 +1,13 @@
-"""Progress bars and ordered parallel work. The library is silent unless a shell turns the bars on."""
+"""Progress bars. The library is silent unless a shell turns them on."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-_bars: "Progress | None" = None
-_jobs = _cores()
+_bars: "Progress | None" = None  # a process has one terminal
 
 
 def show_bars(bars: "Progress | None") -> None:
@@ -27,16 +15,6 @@ def show_bars(bars: "Progress | None") -> None:
     if _bars is not None:
         _bars.stop()
     _bars = bars
-
-
-def set_jobs(count: int | None) -> None:
-    """Set the number of threads for batches. None is one for each core."""
-    global _jobs
-    _jobs = count or _cores()
-
-
-def jobs() -> int:
-    return _jobs
 
 
 @contextmanager
@@ -54,24 +32,3 @@ def bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
         bars.remove_task(task)
         if not bars.tasks:
             bars.stop()
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], description: str) -> Iterator[Result]:
-    """Yield `work(item)` in the order of the items, holding only a few results at a time."""
-    from threadpoolctl import threadpool_limits
-
-    waiting = list(items)
-    running: deque[Future[Result]] = deque()
-    with bar(description, len(waiting)) as advance, threadpool_limits(1), ThreadPoolExecutor(_jobs) as pool:
-        for item in waiting:
-            if _jobs == 1:
-                yield work(item)
-                advance(1)
-                continue
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * _jobs:
-                yield running.popleft().result()
-                advance(1)
-        while running:
-            yield running.popleft().result()
-            advance(1)

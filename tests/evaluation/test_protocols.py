@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 import pytest
+from enface.recognition.choice import Choice
 
 from enface.evaluation import datasets, recognition
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.heads import surface_distances, wide_yaws
 from enface.evaluation.results import Figure
-from enface.recognition.choice import Choice
 from tests.support import SEEDS, enface, rendered, saved
 
 

@@ -11,7 +11,7 @@ from enface.evaluation.recognition import turned
 from enface.faces.finder import subject_of
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
-from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
+from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
 from enface.imaging.reading import read_photo
 from enface.models.generic_head import generic_head
 from tests.faceless import faceless_pictures

@@ -11,8 +11,8 @@ import pytest
 
 from enface import Gallery, errors
 from enface.gallery import search
-from enface.storage.transfer import copy_people
 from enface.storage.records import Person
+from enface.storage.transfer import copy_people
 from tests.support import KNOWN, london, rendered
 
 

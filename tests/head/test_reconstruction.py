@@ -15,8 +15,8 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.example_spaces import example_surfaces, pose_class
 from enface.head.frontal import front_of, frontal_views
-from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
 from enface.head.rendering import over
+from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
 from enface.imaging.reading import Photo
 from enface.models.generic_head import generic_head
 from tests.support import SEEDS, london, need, rendered

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 import pytest
+from enface.recognition.descriptors import DlibDescriptor
 
 from enface import use_device
 from enface.errors import MissingDeviceError
 from enface.geometry.mesh import vertex_normals
-from enface.recognition.descriptors import DlibDescriptor
 from enface.models.generic_head import generic_head
 from enface.models.runtime import Batching
 from enface.models.shipped import TRAINED

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
+from enface.faces.cover import cover_of
+from enface.recognition.choice import METHODS
 
 import enface
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.occlusion import covered, with_mask, with_sunglasses
-from enface.faces.cover import cover_of
 from enface.faces.finder import subject_of
-from enface.storage.records import StoredPhoto
 from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph
-from enface.recognition.choice import METHODS
+from enface.storage.records import StoredPhoto
 from tests.support import london
 
 

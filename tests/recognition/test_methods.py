@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from enface.recognition.choice import METHODS, Choice
+from enface.recognition.conditions import Condition
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,8 +12,6 @@ from enface.faces.face import Shot
 from enface.faces.finder import subject_of
 from enface.recognition import waveletface
 from enface.recognition.calibration import calibration_of
-from enface.recognition.choice import METHODS, Choice
-from enface.recognition.conditions import Condition
 from enface.recognition.method import Enrolment
 from tests.support import KNOWN, london, rendered
 

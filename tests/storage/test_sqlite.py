@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from enface.recognition.choice import METHODS
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
@@ -19,7 +20,6 @@ from enface import Gallery
 from enface.errors import BadArgumentError, BadGalleryError
 from enface.gallery.names import clean_name
 from enface.storage.store import FORMAT_VERSION
-from enface.recognition.choice import METHODS
 from tests.support import KNOWN, encoded, enface, need, rendered, saved
 
 FORMATS = Path(__file__).parent / "formats"

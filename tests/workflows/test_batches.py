@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from enface.recognition.choice import METHODS
 
 from enface import Gallery, progress
-from enface.recognition.choice import METHODS
 from enface.workflows.batches import Failure, PhotoResult, VideoResult, identify_files
 from tests.support import KNOWN, rendered, saved, write_video
 

@@ -1,4 +1,4 @@
-"""Train the landmark network. Run it again with the same WORK folder and it resumes."""
+"""Train the landmark network, into WORK/landmarks.onnx. Run it again with the same WORK folder and it resumes."""
 
 import argparse
 import shutil
@@ -11,8 +11,7 @@ import torch
 
 from enface.evaluation.datasets import Sample
 from enface.faces.landmarks import LandmarkReader
-from enface.models.shipped import TRAINED
-from enface.progress import in_parallel, set_jobs
+from enface.parallel import in_threads
 from training.landmarks.augment import Batches
 from training.landmarks.cast import Cast
 from training.landmarks.examples import Label, open_pool, photo_record, write_pool
@@ -44,7 +43,6 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    set_jobs(options.jobs)
     torch.set_num_threads(options.jobs)
 
     trainer = Trainer(options.work / "checkpoint.pt", options.steps, options.seed)
@@ -53,19 +51,19 @@ def main() -> None:
         if (folder / "network.onnx").exists():
             continue
         if not all((folder / f"{name}.pool").exists() for name in shares):
-            _prepare_round(options.data, options.work, number, options.seed)
+            _prepare_round(options.data, options.work, number, options.seed, options.jobs)
         pools = {name: open_pool(folder / f"{name}.pool") for name in shares}
         trainer.train(Batches(pools, shares, options.seed), round(end * options.steps))
         trainer.export(folder / "network.onnx")
-    shutil.copy(folder / "network.onnx", TRAINED / "landmarks.onnx")
+    shutil.copy(folder / "network.onnx", options.work / "landmarks.onnx")
 
 
-def _prepare_round(data: Path, work: Path, number: int, seed: int) -> None:
+def _prepare_round(data: Path, work: Path, number: int, seed: int, jobs: int) -> None:
     folder = work / f"round{number}"
     folder.mkdir(exist_ok=True)
     teacher = make_teacher(data)
     label = _labeller(teacher, work, number, seed)
-    people = [photos for photos in in_parallel(label, training_people(data), "Labelling") if photos]
+    people = [photos for photos in in_threads(label, training_people(data), "Labelling", jobs) if photos]
     photos = [photo for person in people for photo in person]
     if number == 0:
         np.savez(
@@ -81,7 +79,7 @@ def _prepare_round(data: Path, work: Path, number: int, seed: int) -> None:
             pools["fairface_turned"].append(photo)
     for name, members in pools.items():
         write_pool(folder / f"{name}.pool", (photo_record(each.overlay.pixels, each.label) for each in members))
-    cast = Cast(data, teacher, people, [seed, number])
+    cast = Cast(data, teacher, people, [seed, number], jobs)
     for name in RENDERS.keys() & ROUNDS[number][1].keys():
         write_pool(folder / f"{name}.pool", cast.pool(name, RENDERS[name]))
 

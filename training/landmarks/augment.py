@@ -10,8 +10,8 @@ from enface.faces.framing import PATCH_SIZE
 from enface.head.rendering import over
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
-from training.landmarks.examples import STORED_SIZE
 from training.camera_effects import with_camera_effects
+from training.landmarks.examples import STORED_SIZE
 
 SIZE = (PATCH_SIZE, PATCH_SIZE)
 NOT_A_FACE_SHARE = 0.07

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from enface.arrays import Array
 from enface.evaluation.datasets import valid_heads
-from enface.progress import in_parallel
+from enface.parallel import in_threads
 from training.landmarks.labels import Fitted
 from training.landmarks.puppets import ArtistHead, BakedHead, Posable
 from training.landmarks.renders import faceless_record, rendered_record
@@ -19,15 +20,16 @@ EVERYDAY_HEADS = 1200
 
 
 class Cast:
-    def __init__(self, data: Path, teacher: Teacher, people: list[list[Fitted]], seed: list[int]) -> None:
+    def __init__(self, data: Path, teacher: Teacher, people: list[list[Fitted]], seed: list[int], jobs: int) -> None:
+        self._in_threads = partial(in_threads, jobs=jobs)
         self._seed, sittings = seed, defaultdict(list)
         for photo in (photo for person in people if len(person) > 1 for photo in person if photo.sample.tilt == 0):
             sittings[photo.sample.person, photo.sample.view[:7], photo.sample.series].append(photo)
-        studio = list(in_parallel(BakedHead.of, [each for each in sittings.values() if len(each) > 1], "Baking"))
+        studio = list(self._in_threads(BakedHead.of, [each for each in sittings.values() if len(each) > 1], "Baking"))
         singles = [person for person in people if len(person) == 1 and person[0].overlay.view.pose.turn < 35]
         order = np.random.default_rng(seed).permutation(len(singles))[:EVERYDAY_HEADS]
         pairs = [(singles[index], studio[index % len(studio)]) for index in order]
-        self._studio, self._everyday = studio, list(in_parallel(lambda pair: BakedHead.of(*pair), pairs, "Baking"))
+        self._studio, self._everyday = studio, list(self._in_threads(lambda pair: BakedHead.of(*pair), pairs, "Baking"))
         self._artists = [ArtistHead(sample.path, teacher) for sample in valid_heads(data) if sample.training]
         wigs = [Wig(artist) for artist in self._artists]
         sizes = sorted({wig.size for wig in wigs} - {0})  # several heads share each style
@@ -36,7 +38,7 @@ class Cast:
     def pool(self, name: str, count: int) -> Iterator[Array]:
         draw = {"renders": self._plain, "long_hair": self._long_haired, "faceless": self._faceless}[name]
         seed = [*self._seed, *name.encode()]
-        return in_parallel(lambda index: draw(np.random.default_rng([*seed, index])), range(count), "Rendering")
+        return self._in_threads(lambda index: draw(np.random.default_rng([*seed, index])), range(count), "Rendering")
 
     def _plain(self, random: np.random.Generator) -> Array:
         return rendered_record(*self._anyone(random), random)

@@ -9,7 +9,6 @@ import numpy as np
 
 from enface.arrays import Floats, Pixels, ramp
 from enface.evaluation.datasets import Sample, fairface, london, pointing
-from enface.faces.detector import detect
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import LandmarkReader, Landmarks
 from enface.geometry.alignment import Similarity
@@ -23,7 +22,7 @@ from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
 from training.landmarks.examples import Label
-from training.landmarks.teacher import OURS, Teacher, read_mesh
+from training.landmarks.teacher import OURS, Teacher, detector, read_mesh
 
 MAX_DISAGREEMENT_MM = 2.6
 MAX_PAN_ERROR = 35.0
@@ -104,7 +103,7 @@ def _with_teacher(reader: LandmarkReader, pixels: Pixels, label: Label) -> Landm
 
 
 def _agreed(reader: LandmarkReader, pixels: Pixels, random: np.random.Generator) -> Landmarks | None:
-    detections = detect(pixels)
+    detections = detector()(pixels)
     if not detections:
         return None
     square = detections[0].square

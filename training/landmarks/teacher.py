@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, Pixels, ramp
-from enface.faces.detector import detect
+from enface.faces.detector import Detector
 from enface.faces.framing import camera_facing
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
@@ -61,9 +61,14 @@ def _network() -> LiteNetwork:
     return LiteNetwork(MESH)
 
 
+@cache
+def detector() -> Detector:
+    return Detector()
+
+
 def read_mesh(pixels: Pixels) -> Reading | None:
     """The mesh of the surest face."""
-    detections = detect(pixels)
+    detections = detector()(pixels)
     if not detections:
         return None
     square = detections[0].square

@@ -1,21 +1,23 @@
-"""Learn the appearance model, the three methods' models and their thresholds, in that order."""
+"""Learn one step's models. Each step reads those of the steps before it from the package."""
 
-import numpy as np
-
-from enface.recognition.choice import METHODS, Choice
-from enface.recognition.fusion_observer import Observer
+from enface import Engine
+from enface.json_lines import MethodName
 from training.recognition.appearance import learn_appearance
-from training.recognition.fusion import learn_metric, measure
 from training.recognition.photos import TrainingPhotos
 from training.recognition.pixel_methods import learn_eigenface, learn_waveletface
-from training.recognition.thresholds import measure_thresholds
-from training.script import data_folder, save_trained
+from training.recognition.scoring import learn_scoring
+from training.script import arguments, save_trained
 
-photos = TrainingPhotos.load(data_folder(__doc__))
-save_trained("appearance", learn_appearance(photos))
-save_trained("waveletface", learn_waveletface(photos))
-save_trained("eigenface", learn_eigenface(photos))
-metric = learn_metric(measure(photos, Observer()))
-save_trained("fusion", {name: value.astype(np.float32) for name, value in vars(metric).items() if name[0] != "_"})
-for name in METHODS:
-    save_trained(f"{name}_thresholds", measure_thresholds(Choice.of(name).method(), photos).arrays())
+parser = arguments(__doc__)
+parser.add_argument("step", choices=["appearance", "papers", "scoring"])
+parser.add_argument("--method", type=MethodName, action="append", help="for scoring; all unless you say")
+options, engine = parser.parse_args(), Engine()
+photos = TrainingPhotos.load(engine, options.data)
+if options.step == "appearance":
+    save_trained(options.output, "appearance", learn_appearance(engine, photos))
+elif options.step == "papers":
+    save_trained(options.output, "waveletface", learn_waveletface(engine, photos))
+    save_trained(options.output, "eigenface", learn_eigenface(engine, photos))
+else:
+    for method in (engine.recogniser(name).method for name in options.method or MethodName):
+        save_trained(options.output, f"{method.family}.scoring", learn_scoring(engine, method, photos))

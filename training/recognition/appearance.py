@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from enface import Engine
 from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import by_person
 from enface.head.reconstruction import fit_head
-from enface.progress import in_parallel
 from training.recognition.photos import TrainingPhotos
 
 SIZE = 224
 MODES = 24  # far fewer than the people, so that the model holds nobody's likeness
 
 
-def learn_appearance(photos: TrainingPhotos) -> Arrays:
+def learn_appearance(engine: Engine, photos: TrainingPhotos) -> Arrays:
     people = by_person(sample for sample in photos.studio if sample.view.startswith("neutral"))
 
     def half_texture(person: str) -> Floats:
@@ -21,7 +21,7 @@ def learn_appearance(photos: TrainingPhotos) -> Arrays:
         ).mesh.texture.astype(np.float32)
         return (texture + texture[:, ::-1])[:, : SIZE // 2] / 2
 
-    halves = np.array(list(in_parallel(half_texture, people, "Baking")))
+    halves = np.array(list(engine.in_threads(half_texture, people, "Baking")))
     mean = halves.mean(axis=0)
     _, sizes, axes = np.linalg.svd((halves - mean).reshape(len(halves), -1), full_matrices=False)
     modes = axes[:MODES] * sizes[:MODES, None] / np.sqrt(len(halves))

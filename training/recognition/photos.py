@@ -5,50 +5,76 @@ from pathlib import Path
 
 import numpy as np
 
+from enface import Engine, Face, Pose
 from enface.evaluation.datasets import Sample, fairface, london, pointing
 from enface.evaluation.degradation import KINDS, degraded
-from enface.evaluation.trials import stored_shots
-from enface.faces.crops import head_crop
-from enface.faces.face import Shot
-from enface.faces.finder import find_shots
-from enface.progress import in_parallel
+from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
+from enface.evaluation.trials import stored_faces
+from enface.head.synthetic import photograph, synthetic_head
 
-LEARNING_PHOTOS = 2000  # of FairFace. The rest set the thresholds, so that those aren't flattered
-SPOILED_EVERY = 3
+LEARNING_ADULTS = 2500  # of FairFace, with half of its children. The rest set the tail, so that it isn't flattered
+OCCLUDERS = {"sunglasses": [with_sunglasses], "mask": [with_mask], "both": [with_mask, with_sunglasses]}
+ALTERATIONS = (*KINDS, *OCCLUDERS)
+ALTERED_EVERY = 3
+STUDIO_STYLES = 3  # few, since people are most alike behind the same sunglasses or mask
+SYNTHETIC_SEEDS = range(1000, 1240)
 
-Shots = dict[Sample, Shot]
+Faces = dict[Sample, Face]
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingPhotos:
-    studio: Shots  # London and Pointing'04, who have several photos each
-    learning: Shots
-    calibrating: Shots
-    degraded: Shots  # worse copies of some of them all
+    studio: Faces  # London and Pointing'04, who have several photos each
+    learning: Faces  # adults first, and then children
+    adults: Faces
+    children: Faces
+    altered: Faces  # degraded or occluded copies of some everyday photos
+    occluded: dict[str, Faces]  # London's front views, behind each of the OCCLUDERS
+    synthetic: Faces
 
     @classmethod
-    def load(cls, data: Path) -> "TrainingPhotos":
+    def load(cls, engine: Engine, data: Path) -> "TrainingPhotos":
         level = [each for each in pointing(data) if abs(each.tilt) <= 30 and (each.series == 2 or each.tilt == 0)]
-        everyday = [sample for sample in fairface(data) if sample.training]
-        studio = stored_shots([sample for sample in london(data) + level if sample.training])
-        learning, calibrating = (
-            stored_shots(everyday[:LEARNING_PHOTOS]),
-            stored_shots(everyday[LEARNING_PHOTOS:]),
+        adults, children = ([s for s in fairface(data, name) if s.training] for name in ("fairface", "children"))
+        studio = stored_faces(engine, [sample for sample in london(data) + level if sample.training])
+        learning = stored_faces(engine, adults[:LEARNING_ADULTS] + children[::2])
+        calibrating = stored_faces(engine, adults[LEARNING_ADULTS:]), stored_faces(engine, children[1::2])
+
+        def altered(jobs: dict[Sample, tuple[Face, str, int]]) -> Faces:
+            found = engine.in_threads(lambda job: _altered(engine, *job), jobs.values(), "Altering")
+            return {sample: faces[0] for sample, faces in zip(jobs, found, strict=True) if faces}
+
+        def synthetic(seed: int) -> list[Face]:
+            pose = Pose(*np.random.default_rng(seed).normal(0, [45, 10]).clip(-90, 90))
+            return engine.find_faces(photograph(synthetic_head(seed), pose, 360))
+
+        chosen = [*learning.items(), *calibrating[0].items()][::ALTERED_EVERY]
+        fronts = {sample: face for sample, face in studio.items() if "front" in sample.view}
+        drawn = zip(SYNTHETIC_SEEDS, engine.in_threads(synthetic, SYNTHETIC_SEEDS, "Rendering"), strict=True)
+        return cls(
+            studio,
+            learning,
+            *calibrating,
+            altered({s: (face, ALTERATIONS[n % len(ALTERATIONS)], n) for n, (s, face) in enumerate(chosen)}),
+            {
+                kind: altered({s: (face, kind, int(s.person[-3:]) % STUDIO_STYLES) for s, face in fronts.items()})
+                for kind in OCCLUDERS
+            },
+            {Sample(Path(), f"synthetic {seed}", True): faces[0] for seed, faces in drawn if faces},
         )
-        chosen = [*studio.items(), *learning.items(), *calibrating.items()][::SPOILED_EVERY]
-
-        def spoil(place: int) -> list[Shot]:
-            worse = degraded(chosen[place][1], KINDS[place % len(KINDS)], np.random.default_rng(place))
-            return [head_crop(shot) for shot in find_shots(worse)[:1]]
-
-        copies = zip(chosen, in_parallel(spoil, range(len(chosen)), "Spoiling"), strict=True)
-        return cls(studio, learning, calibrating, {sample: found[0] for (sample, _), found in copies if found})
 
 
-def near_frontal(shots: Shots, degrees: float, count: int | None = None) -> Shots:
-    return dict([(sample, shot) for sample, shot in shots.items() if shot.face.pose.turn < degrees][:count])
+def _altered(engine: Engine, face: Face, kind: str, seed: int) -> list[Face]:
+    random = np.random.default_rng(seed)
+    return engine.find_faces(
+        occluded(face, OCCLUDERS[kind], random) if kind in OCCLUDERS else degraded(face, kind, random)
+    )
+
+
+def near_frontal(faces: Faces, degrees: float, count: int | None = None) -> Faces:
+    return dict([(sample, face) for sample, face in faces.items() if face.pose.turn < degrees][:count])
 
 
 def weight_of(sample: Sample) -> float:
-    """Pointing'04 has many photos of few people."""
+    """Return a photo's weight, which is lower for Pointing'04 since that has many photos of few people."""
     return 0.3 if sample.series else 1.0

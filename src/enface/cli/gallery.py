@@ -1,13 +1,16 @@
 """The commands that keep the gallery."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.output import Column, reporting
+from enface.cli.output import ANGLES, Column, reporting
 from enface.errors import BadArgumentError
+from enface.json_lines import ForgetLine, MergeLine, RenameLine
+from enface.outputs import write_outputs
 
 
 def enroll(
@@ -29,24 +32,22 @@ def enroll(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Add a person, or more photos of one."""
-    from enface.gallery.gallery import Gallery, checked_terms
+    from enface.gallery.gallery import Gallery
     from enface.imaging.folders import labelled_media, media_in
-    from enface.workflows.batches import EnrolOptions, Failure, enroll_people
+    from enface.workflows.batches import FailedResult, enroll_people
 
     with reporting(as_json) as output:
-        opt.use_machine(jobs, device)
-        terms = checked_terms(consent, expires)
+        passed_over = Counter[str]()
         if folder and name is None:
-            people = labelled_media(folder)
+            people = labelled_media(folder, passed_over)
         elif name is not None and photos and not folder:
-            people = [(name, list(media_in(photos)))]
+            people = [(name, list(media_in(photos, passed_over)))]
         else:
             raise BadArgumentError("give a NAME and photos, or --folder DIR")
-        with Gallery(gallery, descriptor=descriptor) as opened:
-            for result in enroll_people(
-                opened, people, EnrolOptions(opened.choice(method), *terms, face, force), scheduler
-            ):
-                if isinstance(result, Failure):
+        output.passed_over(passed_over)
+        with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler)) as opened:
+            for result in enroll_people(opened, people, opened.enrol_options(method, consent, expires, face, force)):
+                if isinstance(result, FailedResult):
                     output.failure(result.error, result.path)
                     continue
                 lacking = f" Still lacking: {', '.join(result.missing_angles)}." if result.missing_angles else ""
@@ -74,22 +75,63 @@ def list_people(gallery: opt.GalleryAt = None, as_json: opt.Json = False, as_csv
             output.remark("The gallery is empty.")
 
 
-def rename(old: str, new: str, gallery: opt.GalleryAt = None, as_json: opt.Json = False) -> None:
+def photos(
+    name: str,
+    folder: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Write each as ID.jpg here.")] = None,
+    gallery: opt.GalleryAt = None,
+    as_json: opt.Json = False,
+    as_csv: opt.Csv = False,
+) -> None:
+    """List the photos that are held of a person."""
+    from enface.gallery.gallery import Gallery
+
+    columns = [Column("photo", 8), *ANGLES, Column("name")]
+    with reporting(as_json, as_csv, columns) as output, Gallery(gallery, must_exist=True) as opened:
+        held = opened.photos(name)
+        if folder:
+            write_outputs({folder / f"{each.photo}.jpg": each.jpeg for each in held}, private=True)
+        for each in held:
+            output.result(each.as_json())
+
+
+def rename(
+    old: str, new: str, gallery: opt.GalleryAt = None, force: opt.Force = False, as_json: opt.Json = False
+) -> None:
     """Give a person another name."""
     from enface.gallery.gallery import Gallery
 
     with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
-        opened.rename(old, new)
-        output.result({"renamed": old, "name": new}, f"{old} is now {new}.")
+        opened.rename(old, new, force=force)
+        output.result(RenameLine(renamed=old, name=new), f"{old} is now {new}.")
 
 
-def forget(name: str, gallery: opt.GalleryAt = None, as_json: opt.Json = False) -> None:
-    """Erase a person, and all that was derived from them."""
+def merge(
+    old: str, into: str, gallery: opt.GalleryAt = None, force: opt.Force = False, as_json: opt.Json = False
+) -> None:
+    """Move a person's photos to another name of theirs, and drop the old one."""
     from enface.gallery.gallery import Gallery
 
     with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
-        opened.forget(name)
-        output.result({"forgotten": name}, f"{name} is erased.")
+        person = opened.merge(old, into, force=force)
+        line: MergeLine = {"merged": old, **person.as_json()}
+        output.result(line, f"{old} is merged into {person.name}, who has {person.photos} photos.")
+
+
+def forget(
+    name: str,
+    photo: Annotated[str | None, Option(metavar="ID", help="Erase only this photo; `photos` lists them.")] = None,
+    gallery: opt.GalleryAt = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Erase a person or one of their photos, and all that was derived from that."""
+    from enface.gallery.gallery import Gallery
+
+    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
+        opened.forget(name, photo=photo)
+        if photo is None:
+            output.result(ForgetLine(forgotten=name), f"{name} is erased.")
+        else:
+            output.result(ForgetLine(forgotten=name, photo=photo), f"Photo {photo} of {name} is erased.")
 
 
 def export(

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable
@@ -10,27 +11,30 @@ from typing import Annotated
 
 import typer
 
-from enface.cli import keeping, looking, project
+from enface import __version__
+from enface.cli import evaluation, faces, gallery, heads, setup
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: dict[str, Callable[..., None]] = {
-    "enroll": keeping.enroll,
-    "identify": looking.identify,
-    "verify": looking.verify,
-    "pose": looking.pose,
-    "frontalize": looking.frontalize,
-    "reconstruct": looking.reconstruct,
-    "list": keeping.list_people,
-    "rename": keeping.rename,
-    "forget": keeping.forget,
-    "export": keeping.export,
-    "backup": keeping.backup,
-    "copy": keeping.copy,
-    "serve": project.serve,
-    "demo": project.demo,
-    "models": project.models,
-    "evaluate": project.evaluate,
-    "calibrate": project.calibrate,
+    "enroll": gallery.enroll,
+    "identify": faces.identify,
+    "verify": faces.verify,
+    "pose": faces.pose,
+    "frontalize": heads.frontalize,
+    "reconstruct": heads.reconstruct,
+    "list": gallery.list_people,
+    "photos": gallery.photos,
+    "merge": gallery.merge,
+    "rename": gallery.rename,
+    "forget": gallery.forget,
+    "export": gallery.export,
+    "backup": gallery.backup,
+    "copy": gallery.copy,
+    "serve": setup.serve,
+    "demo": setup.demo,
+    "models": setup.models,
+    "evaluate": evaluation.evaluate,
+    "calibrate": evaluation.calibrate,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
@@ -40,9 +44,7 @@ for name, command in COMMANDS.items():
 def about(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
     """Recognise a face at any angle. Everything runs on this machine."""
     if version:
-        from importlib import metadata
-
-        print(metadata.version("enface"))
+        print(__version__)
         raise typer.Exit
 
 
@@ -59,7 +61,13 @@ def main() -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would give a redirected stream its local code page, which lacks most people's names.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which does the photo no harm
     logging.basicConfig(format="enface: %(message)s")
-    app(command_first(sys.argv[1:]), prog_name="enface")
+    if os.environ.get("ENFACE_DEBUG"):
+        logging.getLogger("enface").setLevel(logging.DEBUG)
+    # A terminated command then unwinds, and so leaves no half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.argv[1:] = command_first(sys.argv[1:])
+    app(prog_name="enface")  # only when it reads sys.argv itself does Typer expand *.jpg on Windows

@@ -2,15 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from enface.json_lines import MethodName
 
-class MethodName(StrEnum):
-    fusion = "fusion"
-    waveletface = "waveletface"
-    eigenface = "eigenface"
+if TYPE_CHECKING:
+    from enface.engine import Engine
 
 
 class DeviceName(StrEnum):
@@ -42,12 +41,12 @@ Draw = Annotated[Path | None, Option(metavar="DIR", help="Write annotated copies
 FaceNumber = Annotated[
     int | None, Option("--face", min=1, metavar="N", help="Pick one of several faces; 1 is the largest.")
 ]
-Force = Annotated[bool, Option("--force", help="Accept photos that seem to show someone else.")]
+Force = Annotated[bool, Option("--force", help="Go ahead where the photos or the name seem to be someone else's.")]
 
 
-def use_machine(jobs: int | None, device: DeviceName = DeviceName.cpu) -> None:
-    from enface.models.runtime import use_device
-    from enface.progress import set_jobs
+def engine_for(
+    jobs: int | None, device: str = DeviceName.cpu, descriptor: Path | None = None, scheduler: str | None = None
+) -> "Engine":
+    from enface.engine import Engine, shared_engine
 
-    set_jobs(jobs)
-    use_device(device)
+    return shared_engine(Engine(device, jobs, descriptor=descriptor, scheduler=scheduler).settings)

@@ -1,17 +1,20 @@
 """Results on standard output as a table, JSON Lines or CSV; failures and progress on standard error."""
 
 import csv
+import io
 import json
+import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from enface.errors import EnfaceError
+from enface.errors import EnfaceError, OutOfMemoryError, UnwritableError
 from enface.text import printable, spreadsheet_safe
 
 SOME_FAILED, NOTHING_DONE = 1, 2
@@ -33,6 +36,9 @@ class Column:
         return text + padding if self.digits is None else padding + text
 
 
+ANGLES = [Column("yaw", 6, 1), Column("pitch", 6, 1), Column("roll", 6, 1)]
+
+
 class Output:
     def __init__(self, as_json: bool, as_csv: bool, columns: Sequence[Column]) -> None:
         self.columns = columns
@@ -43,9 +49,9 @@ class Output:
         """`sentence` is for people, in place of a table's row."""
         self.succeeded = True
         if self._json:
-            print(json.dumps(line), flush=True)
+            _write(json.dumps(line))
         elif sentence is not None:
-            print(printable(sentence), flush=True)
+            _write(printable(sentence))
         else:
             flat = {**line, **line.get("pose", {})}
             if not self._headed:
@@ -56,20 +62,39 @@ class Output:
     def remark(self, text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
+    def passed_over(self, reasons: Counter[str]) -> None:
+        for reason, count in reasons.items():
+            self.remark(f"Passed over {count} {'file' if count == 1 else 'files'}: {reason}.")
+
     def failure(self, error: EnfaceError, path: Path | None = None) -> None:
         self.failed = True
-        if self._json:
-            print(json.dumps({**({"path": str(path)} if path else {}), **error.as_json()}), flush=True)
+        if self._json and not isinstance(error, _OutputError):
+            _write(json.dumps({**({"path": str(path)} if path else {}), **error.as_json()}))
         else:
             self.remark(f"enface: {f'{path}: ' if path else ''}{error} [{error.code}]")
 
     def _row(self, values: Sequence[object]) -> None:
         if self._csv:
             cells = [spreadsheet_safe(printable(each)) if isinstance(each, str) else each for each in values]
-            csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
+            csv.writer(row := io.StringIO(), lineterminator="").writerow(cells)
+            _write(row.getvalue())
         else:
-            print("  ".join(column.cell(value) for column, value in zip(self.columns, values, strict=True)).rstrip())
-        sys.stdout.flush()
+            _write("  ".join(column.cell(value) for column, value in zip(self.columns, values, strict=True)).rstrip())
+
+
+class _OutputError(UnwritableError):
+    """Standard output can't take a line, so it can't take the failure's either."""
+
+
+def _write(line: str) -> None:
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:
+        raise  # the reader has what it wanted, and Typer ends quietly
+    except OSError as error:
+        with suppress(OSError):  # or Python would try the same line again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise _OutputError(f"can't write to standard output: {error.strerror}") from error
 
 
 @contextmanager
@@ -88,8 +113,16 @@ def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = (
         )
         show_bars(bars)
     try:
-        yield output
-    except EnfaceError as error:
+        try:
+            yield output
+        except MemoryError:
+            output.failure(OutOfMemoryError("memory ran out; free some, or use fewer --jobs"))
+        except _OutputError:
+            raise
+        except EnfaceError as error:
+            output.failure(error)
+    except _OutputError as error:
+        output.succeeded = False
         output.failure(error)
     finally:
         show_bars(None)

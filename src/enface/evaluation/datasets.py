@@ -2,20 +2,22 @@
 
 import csv
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from enface.errors import BadArgumentError
+from enface.imaging.folders import labelled_media
+from enface.imaging.video import is_video
 
 
 @dataclass(frozen=True)
 class Sample:
     path: Path
     person: str
-    training: bool
-    view: str = ""  # London's folder
+    training: bool  # or, for CFP, among the validation people
+    view: str = ""  # London's or CFP's folder
     series: int = 0  # Pointing'04
     pan: int = 0
     tilt: int = 0
@@ -23,7 +25,9 @@ class Sample:
 
     @property
     def is_mugshot(self) -> bool:
-        """The one frontal photo that London's and Pointing'04's people are enrolled from."""
+        """The one frontal photo that each person of London, Pointing'04 and CFP is enrolled from."""
+        if self.view == "frontal":
+            return self.path.stem == "01"
         return self.view == "neutral_front" or (self.series == 1 and self.pan == self.tilt == 0)
 
     @property
@@ -54,8 +58,16 @@ def orl(data: Path) -> list[Sample]:
     return [Sample(path, f"orl {path.parent.name}", False) for path in paths]
 
 
-def fairface(data: Path) -> list[Sample]:
-    [labels] = files_of(data, "fairface", "labels.csv")
+def cfp(data: Path) -> list[Sample]:
+    return [
+        Sample(path, f"cfp {path.parts[-3]}", int(path.parts[-3]) <= 125, view=path.parent.name)
+        for path in files_of(data, "cfp", "[0-9][0-9][0-9]/*/[0-9]*.jpg")
+    ]
+
+
+def fairface(data: Path, name: str = "fairface") -> list[Sample]:
+    """Return FairFace's adults or, by the name "children", those whom it labels under 20."""
+    [labels] = files_of(data, name, "labels.csv")
     with labels.open(encoding="utf-8-sig", newline="", errors="replace") as file:
         rows = csv.DictReader(file)
         if not {"file", "age", "gender", "race"} <= set(rows.fieldnames or ()):
@@ -63,7 +75,7 @@ def fairface(data: Path) -> list[Sample]:
         return [
             Sample(
                 labels.parent / row["file"],
-                f"fairface {row['file']}",
+                f"{name} {row['file']}",
                 row["file"].startswith("train"),
                 groups=(row["race"], row["gender"], f"age {row['age']}"),
             )
@@ -76,6 +88,12 @@ def valid_heads(data: Path) -> list[Sample]:
     return [
         Sample(path, f"valid {path.stem}", "_3" not in path.stem) for path in files_of(data, "heads/valid", "*.glb")
     ]
+
+
+def folder_samples(folder: Path, passed_over: Counter[str] | None = None) -> list[Sample]:
+    """Return the photos in a user's folders, one for each person."""
+    people = labelled_media(folder, passed_over)
+    return [Sample(path, name, False) for name, paths in people for path in paths if not is_video(path)]
 
 
 def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:

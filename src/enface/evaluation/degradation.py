@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from enface.arrays import Pixels
-from enface.faces.face import Shot
+from enface.faces.face import Face
 
 KINDS = ("small", "blurred", "dark", "grey")
 
 
-def degraded(shot: Shot, kind: str, random: np.random.Generator) -> Pixels:
-    pixels, pixels_per_mm = shot.pixels, shot.face.pixels_per_mm
+def degraded(face: Face, kind: str, random: np.random.Generator) -> Pixels:
+    pixels, pixels_per_mm = face.pixels, face.pixels_per_mm
     if kind == "small":  # the face is 22 to 55 pixels wide
         zoom = min(random.uniform(22, 55) / (145 * pixels_per_mm), 1)
         return np.asarray(cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.uint8)

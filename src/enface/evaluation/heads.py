@@ -7,21 +7,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from enface.arrays import Floats
+from enface.engine import Engine
 from enface.evaluation.artist_heads import load_artist_head, nose_tip, shells_of
 from enface.evaluation.datasets import Sample, valid_heads
 from enface.evaluation.results import Evaluation, Figure
-from enface.faces.face import Shot
-from enface.faces.finder import find_shots
+from enface.faces.face import Face
 from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
-from enface.head.synthetic import photograph
 from enface.head.reconstruction import fit_head
 from enface.head.rendering import TexturedMesh
 from enface.head.single_view import recover_surface
+from enface.head.synthetic import photograph
 from enface.models.generic_head import generic_head
-from enface.progress import in_parallel
 
 VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 35, -80, 80)}
 WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)
@@ -64,37 +63,37 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
     )
 
 
-def _shots(mesh: TexturedMesh, yaws: Iterable[int]) -> dict[int, list[Shot]]:
-    return {yaw: find_shots(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in yaws}
+def _faces(engine: Engine, mesh: TexturedMesh, yaws: Iterable[int]) -> dict[int, list[Face]]:
+    return {yaw: engine.faces_in(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in yaws}
 
 
-def wide_yaws(mesh: TexturedMesh) -> dict[int, float | None]:
+def wide_yaws(engine: Engine, mesh: TexturedMesh) -> dict[int, float | None]:
     """The yaw that is found at each true one."""
-    return {yaw: found[0].face.pose.yaw if found else None for yaw, found in _shots(mesh, WIDE_YAWS).items()}
+    return {yaw: found[0].pose.yaw if found else None for yaw, found in _faces(engine, mesh, WIDE_YAWS).items()}
 
 
-def surface_distances(mesh: TexturedMesh) -> dict[str, float]:
+def surface_distances(engine: Engine, mesh: TexturedMesh) -> dict[str, float]:
     """With no face found, the generic head stands in."""
-    shots = _shots(mesh, VIEWS["five views"])
+    faces = _faces(engine, mesh, VIEWS["five views"])
     generic = generic_head().vertices
     surfaces = {
         "generic head": generic,
-        "single-view paper": recover_surface(shots[0][0]) if shots[0] else generic,
+        "single-view paper": recover_surface(faces[0][0]) if faces[0] else generic,
     }
     for name, yaws in VIEWS.items():
-        found = [shot for yaw in yaws for shot in shots[yaw]]
+        found = [face for yaw in yaws for face in faces[yaw]]
         surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
     truth = true_face(mesh)
     return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
 
 
-def heads(data: Path) -> Evaluation:
+def heads(engine: Engine, data: Path) -> Evaluation:
     def measure(sample: Sample) -> tuple[dict[str, float], dict[int, float | None]]:
         mesh = load_artist_head(sample.path)
-        return surface_distances(mesh), wide_yaws(mesh)
+        return surface_distances(engine, mesh), wide_yaws(engine, mesh)
 
     samples = [sample for sample in valid_heads(data) if not sample.training]
-    measured = dict(zip([s.person for s in samples], in_parallel(measure, samples, "Fitting heads"), strict=True))
+    measured = dict(zip([s.person for s in samples], engine.in_threads(measure, samples, "Fitting heads"), strict=True))
     evaluation = Evaluation(
         "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface "
         "to the fitted one, after a similarity alignment. In the yaw error, a face that is missed counts as frontal."

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from enface.engine import Engine
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 from enface.evaluation.trials import Outcome, upright_crop
 from enface.recognition.method import Enrolment
@@ -16,7 +17,7 @@ ByMethod = Mapping[str, Sequence[Outcome]]
 
 
 def shares(label: str, outcomes: ByMethod, counted: Callable[[Outcome], bool]) -> list[Figure]:
-    """For each group of trials and each method, the share of probes that count."""
+    """Return the share of probes that count, for each group of trials and each method."""
     values = defaultdict(list)
     for method, each in outcomes.items():
         for outcome in each:
@@ -27,8 +28,16 @@ def shares(label: str, outcomes: ByMethod, counted: Callable[[Outcome], bool]) -
     ]
 
 
-def add_ranking(evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str, Enrolment], note: str = "") -> None:
-    """Rank-1 by group, the curves, and the first method's worst mistakes."""
+def add_named(evaluation: Evaluation, outcomes: ByMethod, note: str = "") -> None:
+    """Add the shares that are named rightly, and that are named when their own person is left out."""
+    evaluation.figures += shares(f"named rightly{note}", outcomes, lambda outcome: outcome.name == outcome.person)
+    evaluation.figures += shares(f"strangers named{note}", outcomes, lambda outcome: bool(outcome.name_as_stranger))
+
+
+def add_ranking(
+    engine: Engine, evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str, Enrolment], note: str = ""
+) -> None:
+    """Add rank-1 by group, the curves, and the first method's worst mistakes."""
     evaluation.figures += shares(f"rank-1{note}", outcomes, lambda outcome: outcome.rank == 1)
     by_pose, cumulative, detection = {}, {}, {}
     for method, each in outcomes.items():
@@ -49,23 +58,27 @@ def add_ranking(evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str,
         Chart(f"DET{note}", "false matches, % of pairs", "false non-matches, %", detection, logarithmic=True),
     ]
     method, each = next(iter(outcomes.items()))
-    evaluation.mistakes += worst_mistakes(f"{method}{note}", (outcome for outcome in each if outcome.rank > 1), people)
+    evaluation.mistakes += worst_mistakes(
+        engine, f"{method}{note}", (outcome for outcome in each if outcome.rank > 1), people
+    )
 
 
-def worst_mistakes(method: str, wrong: Iterable[Outcome], people: Mapping[str, Enrolment]) -> list[Mistake]:
-    """Those that came nearest to a wrong name, or went furthest past the threshold."""
+def worst_mistakes(
+    engine: Engine, method: str, wrong: Iterable[Outcome], people: Mapping[str, Enrolment]
+) -> list[Mistake]:
+    """Return those that came nearest to a wrong name, or went furthest past the threshold."""
 
     def severity(outcome: Outcome) -> float:
         return float(outcome.scores.max() - (outcome.threshold if np.isfinite(outcome.threshold) else 0))
 
     mistakes = []
     for outcome in sorted((each for each in wrong if len(each.scores)), key=severity, reverse=True)[:MISTAKES]:
-        first, shot = outcome.names[int(outcome.scores.argmax())], outcome.trial.shot()
-        assert shot is not None
-        pictures = [(f"probe: {outcome.trial.sample.path.name}", upright_crop(shot))]
+        first, face = outcome.names[int(outcome.scores.argmax())], outcome.trial.face(engine)
+        assert face is not None
+        pictures = [(f"probe: {outcome.trial.sample.path.name}", upright_crop(face))]
         for role, name in (("ranked first", first), ("true", outcome.person)):
             if name in people:
-                pictures.append((f"{role}: {name}", upright_crop(people[name].shots[0])))
+                pictures.append((f"{role}: {name}", upright_crop(people[name].faces[0])))
         answer = "named wrongly" if outcome.name else "answered unknown"
         mistakes.append(
             Mistake(f"{method}, {outcome.trial.group}: score {outcome.scores.max():.2f}, {answer}", pictures)
@@ -74,7 +87,7 @@ def worst_mistakes(method: str, wrong: Iterable[Outcome], people: Mapping[str, E
 
 
 def _error_trade_off(outcomes: Sequence[Outcome]) -> tuple[list[float], list[float]]:
-    """A probe with no face is a false non-match at every threshold."""
+    """Return the DET curve. A probe with no face is a false non-match at every threshold."""
     own, others = [], [np.zeros(0)]
     for outcome in outcomes:
         is_own = np.array([name == outcome.person for name in outcome.names])[: len(outcome.scores)]

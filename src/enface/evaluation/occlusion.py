@@ -1,29 +1,30 @@
 """Synthetic sunglasses and masks, drawn on a photo's face. Two people look alike behind the same thing."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels
-from enface.faces.face import Shot
+from enface.faces.face import Face
 from enface.imaging.warps import blurred
 from enface.models.generic_head import generic_head
 
 CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24).view(np.float64).reshape(-1, 2)
 MASK_COLOURS = np.array([[150, 190, 220], [225, 228, 232], [28, 28, 32], [140, 195, 180]])
 
-Covering = Callable[[Shot, np.random.Generator], Pixels]
+Occluder = Callable[[Face, np.random.Generator], Pixels]
 
 
-def covered(shot: Shot, coverings: Iterable[Covering], random: np.random.Generator) -> Pixels:
-    for covering in coverings:
-        shot = Shot(covering(shot, random), shot.face)
-    return shot.pixels
+def occluded(face: Face, occluders: Iterable[Occluder], random: np.random.Generator) -> Pixels:
+    for occluder in occluders:
+        face = replace(face, pixels=occluder(face, random))
+    return face.pixels
 
 
-def with_sunglasses(shot: Shot, random: np.random.Generator) -> Pixels:
-    pixels, place = shot.pixels, shot.face.landmarks.photo_from_head
+def with_sunglasses(face: Face, random: np.random.Generator) -> Pixels:
+    pixels, place = face.pixels, face.landmarks.photo_from_head
     bridge, half = generic_head().points[27] - [0, 0, 3], random.uniform([24, 16], [30, 25])
     x, y = (np.sign(CIRCLE) * np.abs(CIRCLE) ** random.uniform(0.5, 1) * half + [half[0] + 6, 6]).T
     tint, opacity = random.uniform(5, 45) + random.uniform(0, 25, 3), random.uniform(0.75, 1)
@@ -32,21 +33,21 @@ def with_sunglasses(shot: Shot, random: np.random.Generator) -> Pixels:
     for side in (-1, 1):
         rim = bridge + np.column_stack([side * x, y, x**2 / 350])
         lines.append(np.vstack([bridge, np.roll(rim, -13, axis=0), rim[13]]))
-        if side * shot.face.pose.yaw > 10:
+        if side * face.pose.yaw > 10:
             lines.append(np.vstack([rim[22], [side * 78, bridge[1], 90]]))
-        if side * shot.face.pose.yaw > -60:
+        if side * face.pose.yaw > -60:
             pixels = _painted(pixels, place(rim)[:, :2], tint, opacity, random.uniform(0, 0.5), random)
     thickness = max(round(random.uniform(1, 5) * place.scale), 1)
     drawn = [place(line)[:, :2].round().astype(np.int32) for line in lines]
     return np.asarray(cv2.polylines(pixels, drawn, False, frame.tolist(), thickness, cv2.LINE_AA), np.uint8)
 
 
-def with_mask(shot: Shot, random: np.random.Generator) -> Pixels:
-    points = shot.face.points
+def with_mask(face: Face, random: np.random.Generator) -> Pixels:
+    points = face.landmarks.ibug
     nose = points[28] + random.uniform(0, 1) * (points[30] - points[28])
     outline = np.vstack([points[2:15], points[[30, 33, 51, 57]], nose])
     colour = MASK_COLOURS[random.integers(len(MASK_COLOURS))] if random.random() < 0.7 else random.uniform(20, 230, 3)
-    return _painted(shot.pixels, outline, colour * random.uniform(0.75, 1.05), 1.0, random.uniform(0.03, 0.15), random)
+    return _painted(face.pixels, outline, colour * random.uniform(0.75, 1.05), 1.0, random.uniform(0.03, 0.15), random)
 
 
 def _painted(

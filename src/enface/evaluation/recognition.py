@@ -10,31 +10,40 @@ import cv2
 import numpy as np
 
 from enface.arrays import Pixels
+from enface.engine import Engine
 from enface.evaluation import datasets
 from enface.evaluation.baselines import chien_scores, plain_eigenface_scores
 from enface.evaluation.datasets import Sample, by_person
-from enface.evaluation.metrics import add_ranking
+from enface.evaluation.metrics import add_named, add_ranking
 from enface.evaluation.results import Chart, Evaluation, Figure
-from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots, upright_crop
-from enface.faces.face import Shot
-from enface.faces.finder import find_shots
+from enface.evaluation.trials import (
+    Bench,
+    Outcome,
+    Recognisers,
+    Trial,
+    enrolments,
+    mapped,
+    run_trials,
+    stored_faces,
+    upright_crop,
+)
+from enface.faces.face import Face
 from enface.head.reconstruction import fit_head
-from enface.recognition.method import Method
-from enface.progress import in_parallel
+from enface.recognition.recogniser import Probe, Recogniser
 
 ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5
 
 
-def orl(data: Path, methods: Sequence[Method], rounds: int = ORL_ROUNDS) -> Evaluation:
+def orl(engine: Engine, data: Path, recognisers: Recognisers, rounds: int = ORL_ROUNDS) -> Evaluation:
     samples = datasets.orl(data)
     trials = {sample: Trial(sample, "all rounds") for sample in samples}
-    stored, pixels = stored_shots(samples), {sample: trial.pixels() for sample, trial in trials.items()}
+    stored, pixels = stored_faces(engine, samples), {sample: trial.pixels() for sample, trial in trials.items()}
 
-    def probes_of(trial: Trial) -> dict[Method, object]:
-        shot = trial.shot()
-        return {method: shot and method.probe(shot) for method in methods}
+    def probes_of(trial: Trial) -> dict[str, Probe | None]:
+        face = trial.face(engine)
+        return {label: recogniser.probe(face) if face else None for label, recogniser in recognisers.items()}
 
-    probes = dict(zip(samples, in_parallel(probes_of, trials.values(), "Probing"), strict=True))
+    probes = mapped(engine, probes_of, trials, "Probing")
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     for seed in range(rounds):
         random = np.random.default_rng(seed)
@@ -44,13 +53,10 @@ def orl(data: Path, methods: Sequence[Method], rounds: int = ORL_ROUNDS) -> Eval
         }
         rest = [sample for sample in samples if sample not in chosen[sample.person]]
         people = enrolments({sample: stored[sample] for each in chosen.values() for sample in each if sample in stored})
-        for method in methods:
-            bench = Bench(method, people)
-            outcomes[method.name] += in_parallel(
-                lambda pair, bench=bench: bench.outcome(*pair),  # type: ignore[misc]
-                [(trials[sample], probes[sample][method]) for sample in rest],
-                f"Round {seed + 1} of {rounds}",
-            )
+        for label, recogniser in recognisers.items():
+            bench = Bench.of(engine, recogniser, people)
+            asked = [(bench, trials[sample], probes[sample][label]) for sample in rest]
+            outcomes[label] += engine.in_threads(lambda each: Bench.outcome(*each), asked, f"Round {seed + 1}")
         baseline = chien_scores(
             [[pixels[sample] for sample in each] for each in chosen.values()], [pixels[s] for s in rest]
         )
@@ -60,7 +66,7 @@ def orl(data: Path, methods: Sequence[Method], rounds: int = ORL_ROUNDS) -> Eval
     evaluation = Evaluation(
         f"Five random photos of each person are enrolled and the rest are probes, in {rounds} seeded rounds."
     )
-    add_ranking(evaluation, outcomes, people)
+    add_ranking(engine, evaluation, outcomes, people)
     evaluation.charts = [
         replace(chart, title="CMC (the multi-view paper's Figure 8b)") if chart.title == "CMC" else chart
         for chart in evaluation.charts
@@ -72,71 +78,77 @@ def london_view(sample: Sample) -> str:
     return "front" if "front" in sample.view else "three-quarter" if "3quarter" in sample.view else "profile"
 
 
-def london(data: Path, methods: Sequence[Method]) -> Evaluation:
+def london(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
     samples = datasets.london(data)
-    shots = stored_shots([sample for sample in samples if sample.in_three_photos])
+    faces = stored_faces(engine, [sample for sample in samples if sample.in_three_photos])
     one, three = (
-        enrolments({sample: shot for sample, shot in shots.items() if sample.is_mugshot}),
-        enrolments(shots),
+        enrolments({sample: face for sample, face in faces.items() if sample.is_mugshot}),
+        enrolments(faces),
     )
     trials = [Trial(sample, london_view(sample)) for sample in samples if not sample.training and not sample.is_mugshot]
-    results = iter(run_trials([Bench(method, people) for people in (one, three) for method in methods], trials))
+    from_one, from_three = run_trials(engine, recognisers, [one, three], trials)
 
     evaluation = Evaluation(
         "Everyone is enrolled from one photo, and then from three. The test people's other photos are probes."
     )
-    add_ranking(evaluation, {method.name: next(results) for method in methods}, one, ", one photo")
-    unseen = {
-        method.name: [each for each in next(results) if not each.trial.sample.in_three_photos] for method in methods
-    }
-    add_ranking(evaluation, unseen, three, ", three photos")
-    evaluation.figures += [_rendered_against_real(method, shots) for method in methods if method.name == "fusion"]
+    unseen = {label: [o for o in each if not o.trial.sample.in_three_photos] for label, each in from_three.items()}
+    for note, outcomes, people in ((", one photo", from_one, one), (", three photos", unseen, three)):
+        add_named(evaluation, outcomes, note)
+        add_ranking(engine, evaluation, outcomes, people, note)
+    evaluation.figures.append(_rendered_against_real(engine, *next(iter(recognisers.items())), faces))
     return evaluation
 
 
-def _rendered_against_real(method: Method, shots: dict[Sample, Shot]) -> Figure:
-    """A head from the front and left views is drawn as in the right view, and looked for among everyone's real ones."""
-    real = {sample: shot for sample, shot in shots.items() if "right" in sample.view}
-    bench, people = Bench(method, enrolments(real)), by_person(shots)
+def _rendered_against_real(engine: Engine, label: str, recogniser: Recogniser, faces: dict[Sample, Face]) -> Figure:
+    """Draw a head from the front and left views as in the right view, and look for it among everyone's real ones."""
+    real = {sample: face for sample, face in faces.items() if "right" in sample.view}
+    bench, people = Bench.of(engine, recogniser, enrolments(real)), by_person(faces)
 
     def found(sample: Sample) -> tuple[str, float]:
         head, pose = (
-            fit_head([shots[each] for each in people[sample.person] if each != sample], 512),
-            real[sample].face.pose,
+            fit_head([faces[each] for each in people[sample.person] if each != sample], 512),
+            real[sample].pose,
         )
-        seen = find_shots(head.render(pose.yaw, pose.pitch, 400))
-        return sample.person, float(bench.outcome(Trial(sample, ""), method.probe(seen[0]) if seen else None).rank == 1)
+        seen = engine.faces_in(head.render(pose.yaw, pose.pitch, 400))
+        return sample.person, float(
+            bench.outcome(Trial(sample, ""), recogniser.probe(seen[0]) if seen else None).rank == 1
+        )
 
-    ranked = list(in_parallel(found, [sample for sample in real if not sample.training], "Rendering heads"))
-    return Figure.mean_of("rank-1, rendered head against real photos", method.name, ranked)
-
-
-def pointing_probes(samples: Sequence[Sample]) -> list[Sample]:
-    return [sample for sample in samples if not sample.training and sample.series == 2 and abs(sample.tilt) <= 30]
+    ranked = list(engine.in_threads(found, [sample for sample in real if not sample.training], "Rendering heads"))
+    return Figure.mean_of("rank-1, rendered head against real photos", label, ranked)
 
 
-def pointing(data: Path, methods: Sequence[Method]) -> Evaluation:
+def pointing_probes(samples: Sequence[Sample], training: bool = False) -> list[Sample]:
+    return [each for each in samples if each.training == training and each.series == 2 and abs(each.tilt) <= 30]
+
+
+def pointing(engine: Engine, data: Path, recognisers: Recognisers, training: bool = False) -> Evaluation:
     samples = datasets.pointing(data)
-    people = enrolments(stored_shots([sample for sample in samples + datasets.london(data) if sample.is_mugshot]))
-    trials = [Trial(sample, f"pan {abs(sample.pan):02}°") for sample in pointing_probes(samples)]
-    results = run_trials([Bench(method, people) for method in methods], trials)
-    outcomes = {method.name: each for method, each in zip(methods, results, strict=True)}
+    people = enrolments(
+        stored_faces(engine, [sample for sample in samples + datasets.london(data) if sample.is_mugshot])
+    )
+    trials = [Trial(sample, f"pan {abs(sample.pan):02}°") for sample in pointing_probes(samples, training)]
+    [outcomes] = run_trials(engine, recognisers, [people], trials)
     evaluation = Evaluation(
         "Series 1's frontal photos are enrolled, with London's. "
         "The test people's series 2, tilted up to 30°, are probes."
     )
-    add_ranking(evaluation, outcomes, people)
+    add_ranking(engine, evaluation, outcomes, people)
     for label, low, high in (("pan 00° to 45°", 0, 45), ("pan 75° and 90°", 75, 90)):
         for method, each in outcomes.items():
             ranked = [(one.person, float(one.rank == 1)) for one in each if low <= abs(one.trial.sample.pan) <= high]
+            named = [(one.person, one.name == one.person) for one in each if low <= abs(one.trial.sample.pan) <= high]
             evaluation.figures.append(Figure.mean_of(f"rank-1, {label}", method, ranked))
-    _add_pose_errors(evaluation, trials)
+            evaluation.figures.append(Figure.mean_of(f"named rightly, {label}", method, named))
+    _add_pose_errors(engine, evaluation, trials)
     return evaluation
 
 
-def _add_pose_errors(evaluation: Evaluation, trials: Sequence[Trial]) -> None:
+def _add_pose_errors(engine: Engine, evaluation: Evaluation, trials: Sequence[Trial]) -> None:
     """The labels are where people were asked to look, and are themselves some degrees off."""
-    poses = in_parallel(lambda trial: shot.face.pose if (shot := trial.shot()) else None, trials, "Finding poses")
+    poses = engine.in_threads(
+        lambda trial: face.pose if (face := trial.face(engine)) else None, trials, "Finding poses"
+    )
     seen = [(trial.sample, pose) for trial, pose in zip(trials, poses, strict=True)]
     found, near = (
         [(s, pose) for s, pose in seen if pose],
@@ -158,16 +170,16 @@ def _add_pose_errors(evaluation: Evaluation, trials: Sequence[Trial]) -> None:
 
 
 def turned(pixels: Pixels, degrees: float) -> Pixels:
-    """Clockwise about the middle."""
+    """Return a picture turned clockwise about the middle."""
     height, width = pixels.shape[:2]
     turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), -degrees, 1)
     return np.asarray(cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
 
-def rolled(data: Path, methods: Sequence[Method]) -> Evaluation:
+def rolled(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
     studio = datasets.pointing(data) + datasets.london(data)
     firsts = [photos[0] for photos in by_person(datasets.orl(data)).values()]
-    people = enrolments(stored_shots([sample for sample in studio if sample.is_mugshot] + firsts))
+    people = enrolments(stored_faces(engine, [sample for sample in studio if sample.is_mugshot] + firsts))
     random, trials = np.random.default_rng(0), []
     for sample in (each for each in studio if not each.training):
         panned, tilted = (
@@ -177,13 +189,16 @@ def rolled(data: Path, methods: Sequence[Method]) -> Evaluation:
         if (sample.series == 1 and (panned or tilted)) or "3quarter" in sample.view or sample.view == "smiling_front":
             changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, 2))]
             trials += [Trial(sample, "London" if sample.view else "Pointing'04", change) for change in changes]
-    results = run_trials([Bench(method, people) for method in methods], trials)
-    outcomes = {method.name: each for method, each in zip(methods, results, strict=True)}
+    [outcomes] = run_trials(engine, recognisers, [people], trials)
 
     crop = partial(upright_crop, size=64, share=0.75)
-    crops = list(in_parallel(lambda trial: [crop(shot)] if (shot := trial.shot()) else [], trials, "Plain eigenfaces"))
+    crops = list(
+        engine.in_threads(
+            lambda trial: [crop(face)] if (face := trial.face(engine)) else [], trials, "Plain eigenfaces"
+        )
+    )
     rows = iter(
-        plain_eigenface_scores([crop(each.shots[0]) for each in people.values()], [c for found in crops for c in found])
+        plain_eigenface_scores([crop(each.faces[0]) for each in people.values()], [c for found in crops for c in found])
     )
     outcomes["plain eigenfaces"] = [
         Outcome(trial, None, list(people), next(rows) if found else np.zeros(0))
@@ -193,5 +208,5 @@ def rolled(data: Path, methods: Sequence[Method]) -> Evaluation:
         "One frontal photo of each person of Pointing'04, London and ORL is enrolled. Each probe comes three times: "
         "as it is, and twice rotated at random within 45°."
     )
-    add_ranking(evaluation, outcomes, people)
+    add_ranking(engine, evaluation, outcomes, people)
     return evaluation

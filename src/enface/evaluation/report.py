@@ -11,6 +11,7 @@ from PIL import Image
 
 from enface.errors import writing_to
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
+from enface.outputs import check_output, write_outputs
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
@@ -22,6 +23,13 @@ tr > :first-child { text-align: left; padding-left: 0 } small, figcaption { colo
 """
 
 
+def prepare_report(folder: Path, name: str) -> None:
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    for ending in ("json", "html"):
+        check_output(folder / f"{name}.{ending}")
+
+
 def write_report(evaluation: Evaluation, folder: Path, name: str) -> None:
     summary = {
         "set": name,
@@ -29,9 +37,8 @@ def write_report(evaluation: Evaluation, folder: Path, name: str) -> None:
         "figures": [figure.as_json() for figure in evaluation.figures],
         "charts": [asdict(chart) for chart in evaluation.charts],
     }
-    with writing_to(folder):
-        (folder / f"{name}.json").write_text(json.dumps(summary, indent=1), "utf-8")
-        (folder / f"{name}.html").write_text(_page(evaluation, name), "utf-8", "replace")
+    texts = {"json": json.dumps(summary, indent=1), "html": _page(evaluation, name)}
+    write_outputs({folder / f"{name}.{ending}": text.encode(errors="replace") for ending, text in texts.items()})
 
 
 def _page(evaluation: Evaluation, name: str) -> str:
@@ -41,7 +48,8 @@ def _page(evaluation: Evaluation, name: str) -> str:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>enface: {name}</title><style>{STYLE}</style><h1>enface on <em>{name}</em></h1>"
         f"<p>{escape(evaluation.protocol)} A photo in which no face was found is a miss. "
-        f"The ranges are 95% intervals from resampling people.</p>{_table(evaluation.figures)}"
+        f"The ranges are 95% intervals from resampling people, or exact bounds at 0 and 100%.</p>"
+        f"{_table(evaluation.figures)}"
         + (charts and f'<h2>Curves</h2><div class="row">{charts}</div>')
         + (mistakes and f'<h2>The worst mistakes</h2><div class="row">{mistakes}</div>')
         + "</html>"

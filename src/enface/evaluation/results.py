@@ -22,13 +22,16 @@ class Figure:
 
     @classmethod
     def mean_of(cls, measure: str, method: str, values: Sequence[tuple[str, float]], unit: str = "%") -> "Figure":
-        """The mean of (person, value) pairs. One person's photos aren't independent, so people are resampled."""
+        """Return the mean of (person, value) pairs. One person's photos aren't independent, so people are resampled."""
         people: dict[str, list[float]] = defaultdict(list)
         for person, value in values:
             people[person].append(value * (100 if unit == "%" else 1))
         sums, counts = np.array([(sum(each), len(each)) for each in people.values()]).T
         draws = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
         low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5]).round(2).tolist()
+        if unit == "%" and low == high and low in (0, 100):  # resampling can't see past none, or all
+            bound = round(100 * (1 - 0.025 ** (1 / len(sums))), 2)  # Clopper and Pearson's, counting people
+            low, high = (0.0, bound) if high == 0 else (100 - bound, 100.0)
         return cls(measure, method, float(sums.sum() / counts.sum()), unit, len(values), (low, high))
 
     def as_json(self) -> dict[str, object]:

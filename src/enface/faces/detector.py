@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels, compiled
+from enface.arrays import Floats, Pixels
 from enface.imaging.warps import Square, cut_patch
+from enface.jit import compiled
 from enface.models.litert import LiteNetwork
 from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR, ModelFile
 
@@ -88,46 +88,45 @@ def _merged(
     return faces
 
 
-@cache
-def _far() -> _BlazeFace:
-    return _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], forward=-0.1, up=0.0)
+class Detector:
+    def __init__(self) -> None:
+        self._far = _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], forward=-0.1, up=0.0)
+        self._near = _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], forward=0.22, up=0.15)
 
+    def __call__(self, pixels: Pixels, angle: float = 0.0, thorough: bool = False) -> list[Detection]:
+        """Return detections, the surest first, in the photo turned by a multiple of 90°. A face may come twice.
 
-@cache
-def _near() -> _BlazeFace:
-    return _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], forward=0.22, up=0.15)
-
-
-def detect(pixels: Pixels, angle: float = 0.0, thorough: bool = False) -> list[Detection]:
-    """The surest first, in the photo turned by a multiple of 90°. One face may come more than once.
-
-    Tiles finer than usual are searched around small faces and, if `thorough`, all over a small photo.
-    """
-    height, width = pixels.shape[:2]
-    longest = max(width, height)
-    found: list[Detection] = []
-    usual = min(USUAL_TILE, max(longest / 2, FINEST_TILE)) if thorough else USUAL_TILE
-    steps = max(math.ceil(math.log(longest / usual, TILE_STEP)), 0)
-    sides = [longest * (usual / longest) ** (step / max(steps, 1)) for step in range(steps + 1)]
-    for side in sides:
-        latest = [each for tile in _tiles(width, height, side, angle) for each in _far()(pixels, tile)]
-        found += latest
-    if not any(each.logit > SURE_LOGIT for each in found):
-        # A face that fills the frame is only seen by the near network, and with a margin around it.
-        found += _near()(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * longest, angle))
-    while side > FINEST_TILE and (small := [each.square for each in latest if each.square.side < SMALL_SHARE * side]):
-        side = max(side / 1.8, FINEST_TILE)
-        tiles = _tiles(width, height, side, angle)
-        near = (tile for tile in tiles if any(max(abs(tile.x - at.x), abs(tile.y - at.y)) < 1.5 * side for at in small))
-        latest = [each for tile in near for each in _far()(pixels, tile)]
-        found += latest
-    if thorough:
-        # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
-        side = GUESSED_SHARE * min(width, height)
-        found += [
-            Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)
-        ]
-    return sorted(found, key=lambda detection: -detection.logit)
+        Tiles finer than usual are searched around small faces and, if `thorough`, all over a small photo.
+        """
+        height, width = pixels.shape[:2]
+        longest = max(width, height)
+        found: list[Detection] = []
+        usual = min(USUAL_TILE, max(longest / 2, FINEST_TILE)) if thorough else USUAL_TILE
+        steps = max(math.ceil(math.log(longest / usual, TILE_STEP)), 0)
+        sides = [longest * (usual / longest) ** (step / max(steps, 1)) for step in range(steps + 1)]
+        for side in sides:
+            latest = [each for tile in _tiles(width, height, side, angle) for each in self._far(pixels, tile)]
+            found += latest
+        if not any(each.logit > SURE_LOGIT for each in found):
+            # A face that fills the frame is only seen by the near network, and with a margin around it.
+            found += self._near(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * longest, angle))
+        while side > FINEST_TILE and (
+            small := [each.square for each in latest if each.square.side < SMALL_SHARE * side]
+        ):
+            side = max(side / 1.8, FINEST_TILE)
+            tiles = _tiles(width, height, side, angle)
+            near = (
+                tile for tile in tiles if any(max(abs(tile.x - at.x), abs(tile.y - at.y)) < 1.5 * side for at in small)
+            )
+            latest = [each for tile in near for each in self._far(pixels, tile)]
+            found += latest
+        if thorough:
+            # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
+            side = GUESSED_SHARE * min(width, height)
+            found += [
+                Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)
+            ]
+        return sorted(found, key=lambda detection: -detection.logit)
 
 
 def _tiles(width: int, height: int, side: float, angle: float) -> list[Square]:

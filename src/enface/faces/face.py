@@ -1,8 +1,9 @@
-"""A face in a photo."""
+"""A face in a photo, with the pixels that show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels, ramp
@@ -12,41 +13,59 @@ from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
+from enface.imaging.reading import Photo, PhotoLike
+from enface.imaging.region import Region
 from enface.imaging.warps import Square
+from enface.json_lines import PoseLine
 from enface.models.generic_head import generic_head
 
 SURE_MM = 1.5  # a point this certain has weight 1
+HEAD_CENTRE = np.array([0.0, -15.0, 60.0])
+# A stored photo is known by its crop's pixels, so with other values the same photo would be enrolled twice.
+CROP_MM, CROP_PIXELS_PER_MM = 340.0, 1.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Face:
-    """Where a face is and how it is turned, in the pixels of the upright photo."""
+    """Where a face is and how it is turned.
+
+    `box` and `points` are in the pixels of the upright photo. All other lengths refer to `pixels`, which is that
+    photo or a `region` of it.
+    """
 
     landmarks: Landmarks
-    photo_size: tuple[int, int]  # width, height
+    pixels: Pixels
+    region: Region
+    focal: float | None = None  # in the photo's pixels, where it is known
+    is_cropped: bool = False
+
+    @classmethod
+    def of(cls, photo: Photo, landmarks: Landmarks) -> "Face":
+        height, width = photo.pixels.shape[:2]
+        return cls(landmarks, photo.pixels, Region.whole(width, height), photo.focal)
 
     @property
     def points(self) -> Floats:
         """The usual 68 points (68, 2), in iBUG order. A hidden one is where it would be seen through the head."""
-        return self.landmarks.points[:68, :2]
+        return self.region.to_photo(self.landmarks.ibug)
 
     @cached_property
     def weights(self) -> Floats:
         """How far to trust each point (68,): from 1 when it is sure, to 0 when it is hidden or off the photo."""
-        generic, view = generic_head(), self.view
+        generic, view, points = generic_head(), self.view, self.landmarks.ibug
         projected = view.project(generic.vertices)
         visible = unoccluded(projected[generic.landmarks], projected, generic.triangles)
         visible *= ramp(facing(generic.points, generic.dense_normals[:68], view), -0.5, -0.2)
-        visible *= ((self.points >= -0.5) & (self.points <= np.array(self.photo_size) - 0.5)).all(axis=1)
+        visible *= ((points >= -0.5) & (points <= np.array(self.region.size) - 0.5)).all(axis=1)
         sureness: Floats = np.minimum(SURE_MM * self.pixels_per_mm / self.landmarks.sigma[:68], 1) ** 2
         return visible * sureness
 
     @cached_property
     def box(self) -> tuple[int, int, int, int]:
         """(x0, y0, x1, y1) from forehead to chin, within the photo."""
-        points = self.landmarks.points[generic_head().dense_on_face, :2]
+        points = self.region.to_photo(self.landmarks.points[generic_head().dense_on_face, :2])
         (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        width, height = self.photo_size
+        width, height = self.region.photo_size
         return max(round(x0), 0), max(round(y0), 0), min(round(x1), width), min(round(y1), height)
 
     @property
@@ -56,41 +75,58 @@ class Face:
 
     @cached_property
     def pose(self) -> Pose:
-        """From the rays, which follow a tilt better than the network's own depths do."""
+        """The pose from the points' rays, which follow a tilt better than the network's own depths do."""
         return self.view.pose
 
     @property
     def pixels_per_mm(self) -> float:
-        """The face's size in the photo, taking it to be as large as the generic head's."""
+        """The face's size in `pixels`, taking it to be as large as the generic head's."""
         return self.landmarks.photo_from_head.scale
+
+    @property
+    def photo_pixels_per_mm(self) -> float:
+        return self.pixels_per_mm * self.region.step[0]
 
     @cached_property
     def frame(self) -> Square:
-        """The region around the face that the landmark network reads best."""
+        """The square around the face that the landmark network reads best."""
         return square_around(self.landmarks.photo_from_head)
 
     @cached_property
     def view(self) -> View:
         """The generic head on this face, before a camera aimed at it."""
-        generic, found = generic_head(), self.landmarks
-        model, camera = generic.dense_points, camera_facing(self.points, self.pixels_per_mm)
-        start = found.photo_from_head.rotation
-        return pose_from_rays(model, found.points[:, :2], found.sigma**-2, camera, start).view
+        found = self.landmarks
+        camera, start = camera_facing(found.ibug, self.pixels_per_mm), found.photo_from_head.rotation
+        return pose_from_rays(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start).view
 
-    def as_json(self, points: bool = False) -> dict[str, object]:
-        line: dict[str, object] = {"box": list(self.box), "pose": self.pose.as_json()}
+    def cropped(self) -> "Face":
+        """Return the same face with its own copy of the head's pixels, at a bounded size. It doesn't hold the photo."""
+        if self.is_cropped:
+            return self
+        found, reach = self.landmarks, CROP_MM / 2 * self.pixels_per_mm
+        centre = found.photo_from_head(HEAD_CENTRE)[:2]
+        corner = np.clip(centre - reach, 0, np.array(self.region.size) - 1).astype(int)
+        left, top = corner.tolist()
+        right, bottom = np.clip(centre + reach, corner + 1, self.region.size).astype(int).tolist()
+        zoom = min(CROP_PIXELS_PER_MM / self.pixels_per_mm, 1.0)
+        size = (max(round((right - left) * zoom), 1), max(round((bottom - top) * zoom), 1))
+        region = self.region.part(left, top, right, bottom, size)
+        points = np.column_stack(
+            [region.from_photo(self.region.to_photo(found.points[:, :2])), zoom * found.points[:, 2]]
+        )
+        pixels = np.asarray(
+            cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA), np.uint8
+        )
+        return Face(replace(found, points=points, sigma=found.sigma * zoom), pixels, region, self.focal, True)
+
+    def as_json(self, points: bool = False) -> PoseLine:
+        line = PoseLine(box=list(self.box), pose=self.pose.as_json())
         if points:
-            line |= {"points": self.points.round(2).tolist(), "weights": self.weights.round(2).tolist()}
+            line["points"], line["weights"] = self.points.round(2).tolist(), self.weights.round(2).tolist()
         return line
 
     def __repr__(self) -> str:
         return f"Face(box={self.box}, pose={self.pose})"
 
 
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """A face with the pixels that show it: what heads are fitted to, and what the methods compare."""
-
-    pixels: Pixels
-    face: Face
-    focal: float | None = None  # in pixels, about the photo's centre, where it is known
+Source = PhotoLike | Face  # a face goes wherever a photo goes

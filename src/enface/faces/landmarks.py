@@ -1,18 +1,21 @@
 """The landmark network, and the only code that knows its inputs and outputs. docs/model-card.md describes it."""
 
+import hashlib
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Pixels, compiled
+from enface.arrays import Floats, Indices, Pixels
 from enface.faces.framing import PATCH_SIZE
 from enface.geometry.alignment import Similarity
 from enface.imaging.warps import Square, cut_patch
+from enface.jit import compiled
 from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
-from enface.models.shipped import TRAINED
+
+MARKED = "marked"  # the model of points that a user gave, which no network may replace
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,12 @@ class Landmarks:
     points: Floats  # (K, 3) pixels; depth has an arbitrary origin
     sigma: Floats  # (K,) pixels: the expected error along x or y
     face_logit: float
+    model: str = ""  # which network measured them
+
+    @property
+    def ibug(self) -> Floats:
+        """The usual 68 points (68, 2)."""
+        return self.points[:68, :2]
 
     @cached_property
     def photo_from_head(self) -> Similarity:
@@ -35,25 +44,26 @@ class Landmarks:
 
     @property
     def evidence(self) -> float:
-        """That this is an upright face. Where there is none, the network is also very unsure of its points."""
+        """How sure the network is of an upright face. Where there is none, it is also very unsure of its points."""
         return self.face_logit - self.uncertainty_mm
 
     def averaged(self, other: "Landmarks") -> "Landmarks":
-        return Landmarks(
-            (self.points + other.points) / 2, (self.sigma + other.sigma) / 2, (self.face_logit + other.face_logit) / 2
-        )
+        points, sigma = (self.points + other.points) / 2, (self.sigma + other.sigma) / 2
+        return Landmarks(points, sigma, (self.face_logit + other.face_logit) / 2, self.model)
 
 
 class LandmarkReader:
-    def __init__(self, path: Path) -> None:
-        self._network = OnnxNetwork(path)
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        content = path.read_bytes()
+        self._network = OnnxNetwork(content, device)
+        self.model = f"landmarks-{hashlib.sha256(content).hexdigest()[:12]}"
 
     def __call__(self, pixels: Pixels, square: Square, mirrored: bool = False) -> Landmarks:
         """Read one patch. Its mirror image is a second opinion, with errors of its own."""
         photo_from_patch = square.photo_from_patch(PATCH_SIZE, mirrored)
         points, sigma, logit = self._network(cut_patch(pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))[None])
         order = generic_head().dense_mirror if mirrored else np.arange(sigma.shape[1])
-        return Landmarks(*_in_photo(points[0], sigma[0], order, photo_from_patch), logit.item())
+        return Landmarks(*_in_photo(points[0], sigma[0], order, photo_from_patch), logit.item(), self.model)
 
 
 @compiled
@@ -66,8 +76,3 @@ def _in_photo(points: Floats, sigma: Floats, order: Indices, affine: Floats) -> 
             placed[j, k] = affine[k, 0] * x + affine[k, 1] * y + affine[k, 2]
         placed[j, 2], scaled[j] = step * z, step * sigma[order[j]]
     return placed, scaled
-
-
-@cache
-def landmark_reader() -> LandmarkReader:
-    return LandmarkReader(TRAINED / "landmarks.onnx")

@@ -1,99 +1,118 @@
-"""Following faces through a video. When in doubt a track ends, because a name belongs to a whole track."""
+"""Following faces from frame to frame. When in doubt a track ends, because a name belongs to a whole track."""
 
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels, unit
-from enface.faces.detector import detect
-from enface.faces.face import Face, Shot
-from enface.faces.finder import confirmed, faces_in, is_accepted, same_place
-from enface.faces.landmarks import landmark_reader
-from enface.imaging.video import Frame
+from enface.faces.face import Face
+from enface.faces.finder import FaceFinder, is_accepted, same_place
+from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, cut_patch
 
-SEARCH_EVERY_SECONDS = 0.5
-MAX_TRACK_SECONDS = 30  # a track is named when it ends, so this bounds the wait and the memory
+SEARCH_EVERY_SECONDS = 0.25
+MAX_GAP_SECONDS = 1.0  # between two frames; after a longer one, anybody may have taken the place
 CROSSING_DISTANCE = 0.55  # of a face's frame; any closer, and one face covers the other
-LOOK_SIZE = 24
-# A change is 1 − the correlation of two looks. Two people in the same seat differ by 0.05 or more.
+THUMBNAIL_SIZE = 24
+# A change is 1 − the correlation of two thumbnails. Two people in the same seat differ by 0.05 or more.
 NOTICEABLE_CHANGE, LARGEST_CHANGE = 0.04, 0.2
 ABRUPT = 4  # times the track's usual change from frame to frame
+CLEARER_DEGREES = 15.0
+# Points are smoothed over this time while they move less than their own noise, and not at all once they move more.
+SMOOTHING_SECONDS, NOISE_MM = 0.25, 2.0
+
+SamePerson = Callable[[Face, Face], bool]
 
 
 @dataclass(eq=False)
 class _Track:
     number: int
-    started: float
     crossing: bool
-    face: Face
-    look: Floats
-    anchor: Shot  # who the track is of
-    checked_look: Floats
+    face: Face  # smoothed
+    thumbnail: Floats
+    reference: Face  # the clearest view so far: who the track is of
+    checked_thumbnail: Floats
     usual_change: float = 0.02
 
 
-class Tracker:
+class FaceTracker:
     """The landmark network follows each face by itself, and the detector looks for new ones now and then.
 
     `same_person` is asked whenever a face has changed noticeably, which catches a dissolve as well as a cut.
     """
 
-    def __init__(self, same_person: Callable[[Shot, Shot], bool] | None = None) -> None:
-        self._same_person = same_person
+    def __init__(self, finder: FaceFinder, same_person: SamePerson | None = None) -> None:
+        self._finder, self._same_person = finder, same_person
         self._tracks: list[_Track] = []
         self._numbers = itertools.count(1)
-        self._searched = -math.inf
+        self._time = self._searched = -math.inf
 
-    def __call__(self, frame: Frame) -> list[tuple[int, Face]]:
-        """Each face with its track's number, the largest first. Give it the frames in order."""
-        pixels = frame.pixels
-        followed: dict[Face, _Track] = {}
-        for before in self._tracks:
-            face = Face(landmark_reader()(pixels, before.face.frame), (pixels.shape[1], pixels.shape[0]))
-            taken = any(same_place(face.frame, other.frame) for other in followed)
-            if is_accepted(face) and same_place(face.frame, before.face.frame) and not taken:
-                followed[face] = before
+    def update(self, pixels: Pixels, time: float) -> dict[int, Face]:
+        """Return the faces by track number, the largest first. `time` is in seconds."""
+        elapsed, self._time = time - self._time, time
+        if not 0 <= elapsed <= MAX_GAP_SECONDS:
+            self._tracks, self._searched = [], -math.inf
+        photo = Photo(pixels)
+        followed = self._followed(photo)
         faces = list(followed)
-        if len(faces) < len(self._tracks) or abs(frame.time - self._searched) >= SEARCH_EVERY_SECONDS:
-            faces = confirmed(pixels, detect(pixels), faces) if faces else faces_in(pixels)
-            self._searched = frame.time
+        if len(faces) < len(self._tracks) or time - self._searched >= SEARCH_EVERY_SECONDS:
+            finder, self._searched = self._finder, time
+            faces = finder.confirm(photo, finder.detector(pixels), faces) if faces else finder.find(photo)
 
         self._tracks = []
         for face in sorted(faces, key=lambda face: -face.area):
-            shot, look, track = Shot(pixels, face), _look(pixels, face.frame), followed.get(face)
+            thumbnail, track = _thumbnail(face), followed.get(face)
             crossing = any(_close(face.frame, other.frame) for other in faces if other is not face)
-            fresh = track is None or track.crossing != crossing or frame.time - track.started >= MAX_TRACK_SECONDS
-            if track is None or fresh or not self._goes_on(track, shot, look):
-                track = _Track(next(self._numbers), frame.time, crossing, face, look, shot, look)
+            if track is not None and track.crossing == crossing and self._goes_on(track, face, thumbnail):
+                track.face = _smoothed(track.face, face, elapsed)
+            else:
+                track = _Track(next(self._numbers), crossing, face, thumbnail, face.cropped(), thumbnail)
             self._tracks.append(track)
-        return [(track.number, track.face) for track in self._tracks]
+        return {track.number: track.face for track in self._tracks}
 
-    def _goes_on(self, track: _Track, shot: Shot, look: Floats) -> bool:
-        change = 1 - float(look @ track.look)
+    def _followed(self, photo: Photo) -> dict[Face, _Track]:
+        followed: dict[Face, _Track] = {}
+        for track in self._tracks:
+            face = Face.of(photo, self._finder.read_landmarks(photo.pixels, track.face.frame))
+            taken = any(same_place(face.frame, other.frame) for other in followed)
+            if is_accepted(face) and same_place(face.frame, track.face.frame) and not taken:
+                followed[face] = track
+        return followed
+
+    def _goes_on(self, track: _Track, face: Face, thumbnail: Floats) -> bool:
+        change = 1 - float(thumbnail @ track.thumbnail)
         if change > min(max(NOTICEABLE_CHANGE, ABRUPT * track.usual_change), LARGEST_CHANGE):
             return False
-        if self._same_person and 1 - look @ track.checked_look > NOTICEABLE_CHANGE:
-            if not self._same_person(track.anchor, shot):
+        if self._same_person and 1 - thumbnail @ track.checked_thumbnail > NOTICEABLE_CHANGE:
+            if not self._same_person(track.reference, face):
                 return False
-            track.checked_look = look
-            if shot.face.pose.turn < track.anchor.face.pose.turn - 15:  # a clearer view to check against
-                track.anchor = shot
-        track.face, track.look, track.usual_change = shot.face, look, 0.7 * track.usual_change + 0.3 * change
+            track.checked_thumbnail = thumbnail
+            if face.pose.turn < track.reference.pose.turn - CLEARER_DEGREES:
+                track.reference = face.cropped()
+        track.thumbnail, track.usual_change = thumbnail, 0.7 * track.usual_change + 0.3 * change
         return True
+
+
+def _smoothed(before: Face, now: Face, elapsed: float) -> Face:
+    """Return the new face, pulled toward the old shape and pose. Its position is the new one's, so that never lags."""
+    moved = now.landmarks.points - before.landmarks.points
+    moved -= moved.mean(axis=0)
+    moved_mm = math.sqrt(np.square(moved).sum(axis=1).mean()) / now.pixels_per_mm
+    memory = math.exp(-elapsed / SMOOTHING_SECONDS - (moved_mm / NOISE_MM) ** 2 / 2)
+    return replace(now, landmarks=replace(now.landmarks, points=now.landmarks.points - memory * moved))
 
 
 def _close(first: Square, second: Square) -> bool:
     return math.hypot(first.x - second.x, first.y - second.y) < CROSSING_DISTANCE * (first.side + second.side) / 2
 
 
-def _look(pixels: Pixels, square: Square) -> Floats:
-    """The face's coarse pattern of light and dark, without its overall shading."""
-    inner = Square(square.x, square.y, 0.7 * square.side, square.angle)
-    patch = cut_patch(pixels, inner.photo_from_patch(LOOK_SIZE), (LOOK_SIZE, LOOK_SIZE))
+def _thumbnail(face: Face) -> Floats:
+    """Return the face's coarse pattern of light and dark, without its overall shading, as a unit vector."""
+    inner = replace(face.frame, side=0.7 * face.frame.side)
+    patch = cut_patch(face.pixels, inner.photo_from_patch(THUMBNAIL_SIZE), (THUMBNAIL_SIZE, THUMBNAIL_SIZE))
     grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
     return unit((cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 3)).ravel())

@@ -1,28 +1,21 @@
-"""Photos -> what is stored about a person. Nothing here touches a store, so it can run on any machine."""
+"""Storing a draft: the checks against everyone else, and the race with other writers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import logging
+from dataclasses import dataclass, replace
 
-import numpy as np
+from enface.engine import Engine
+from enface.errors import AlreadyEnrolledError, NoFaceError, PhotoError
+from enface.gallery.drafts import Draft, EnrolOptions, draft_from_crops
+from enface.gallery.names import clean_name, refuse_invisible
+from enface.gallery.search import Search
+from enface.gallery.upkeep import erase_expired, refuse_namesake, refuse_return
+from enface.json_lines import EnrollLine
+from enface.recognition.recogniser import Probe
+from enface.storage.records import Record
+from enface.storage.store import Store, no_such_person
 
-from enface.errors import BadArgumentError, DifferentPeopleError, PhotoError
-from enface.faces.clips import subjects_of
-from enface.faces.face import Face, Shot
-from enface.storage.records import Person, Record, StoredPhoto
-from enface.imaging.reading import PhotoLike
-from enface.recognition.choice import Choice
-from enface.recognition.method import Enrolment, Probe, Template
-from enface.recognition.same_person import odd_ones_out
-
-MAX_PHOTOS = 200
-# The side of the face that is shown, which is the subject's own; the range of yaw that shows it.
-ANGLES = {
-    "front": (-20, 20),
-    "left three-quarter": (20, 62),
-    "right three-quarter": (-62, -20),
-    "left profile": (62, 180),
-    "right profile": (-180, -62),
-}
+SECOND_NAME_RATE = 1e-4  # the chance that a newcomer is taken for someone who is here
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,79 +25,65 @@ class Enrolled:
     added: int
     missing_angles: tuple[str, ...]
 
-    def as_json(self) -> dict[str, object]:
-        return {**vars(self), "missing_angles": list(self.missing_angles)}
+    def as_json(self) -> EnrollLine:
+        return EnrollLine(name=self.name, photos=self.photos, added=self.added, missing_angles=[*self.missing_angles])
 
 
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """A person as they will be stored, if nobody has changed them meanwhile."""
-
-    record: Record
-    added: list[StoredPhoto]
-    missing_angles: tuple[str, ...]
-    refused: dict[int, PhotoError] = field(default_factory=dict)  # by the photo's place among those given
-    templates: dict[str, Template] = field(default_factory=dict)
-    probe: Probe | None = None  # to look for this person under another name
+@dataclass(frozen=True)
+class Commit:
+    enrolled: Enrolled | None  # None if too many photos were refused for anything to be stored
+    refused: dict[int, PhotoError]
 
 
-def new_record(name: str) -> Record:
-    return Record(Person(name, 0), [], np.zeros((68, 3)))
+def held_record(store: Store, name: str) -> Record:
+    """Return what an enrolment under this name would add to. Someone who has expired starts afresh."""
+    name = clean_name(name)
+    record = store.record(name) if store.exists() else None
+    return Record.new(name) if record is None or record.person.expired else record
 
 
-def draft_from_photos(
-    held: Record, photos: Sequence[PhotoLike | Shot], choice: Choice, face: int | None, force: bool
-) -> Draft:
-    if len(photos) > MAX_PHOTOS:
-        raise _too_many(held)
-    refused: dict[int, PhotoError] = {}
-    fresh: dict[bytes, tuple[int, StoredPhoto]] = {}
-    known = {photo.fingerprint for photo in held.photos}
-    for place, photo in enumerate(photos):
-        try:
-            for shot in subjects_of(photo, face):
-                if (stored := StoredPhoto.of(shot)).fingerprint not in known:
-                    fresh.setdefault(stored.fingerprint, (place, stored))
-        except PhotoError as error:
-            refused[place] = error
+def commit(store: Store, engine: Engine, search: Search, draft: Draft, options: EnrolOptions, tolerated: int) -> Commit:
+    """Store a draft, unless more than `tolerated` of its sources are refused.
 
-    places, added = [place for place, _ in fresh.values()], [stored for _, stored in fresh.values()]
-    if added and not force:
-        shots = [photo.shot() for photo in held.photos + added]
-        for odd in odd_ones_out(shots, choice, trusted=len(held.photos)):
-            refused[places[odd - len(held.photos)]] = DifferentPeopleError(
-                f"this seems to show someone other than {held.person.name}'s other photos do; --force adds it anyway"
+    If another writer has changed the person meanwhile, the new photos are checked again, against what is there now.
+    """
+    name = draft.record.person.name
+    while len(draft.refused) <= tolerated:
+        if not draft.record.photos:
+            raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
+        if draft.probe:
+            _refuse_second_name(search, name, draft.probe)
+        erase_expired(store)
+        if _saved(store, draft, options):
+            logger.debug("stored %d new photos", len(draft.added))
+            return Commit(
+                Enrolled(name, len(draft.record.photos), len(draft.added), draft.missing_angles), draft.refused
             )
-    kept = [stored for place, stored in zip(places, added, strict=True) if place not in refused]
-    return replace(draft_from_crops(held, kept, choice), refused=dict(sorted(refused.items())))
+        held = held_record(store, name)
+        if draft.record.revision and not held.revision:  # forgotten or renamed meanwhile, and their terms with them
+            raise no_such_person(name)
+        draft = draft_from_crops(engine, held, draft.added, draft.refused, options)
+    return Commit(None, draft.refused)
 
 
-def draft_from_crops(held: Record, crops: Sequence[StoredPhoto], choice: Choice) -> Draft:
-    """Everything is built from the crops as stored, so that a later rebuild gives the same templates."""
-    known = {photo.fingerprint for photo in held.photos}
-    added = [photo for photo in crops if photo.fingerprint not in known]
-    photos = held.photos + added
-    if len(photos) > MAX_PHOTOS:
-        raise _too_many(held)
-    shots = [photo.shot() for photo in photos]
-    faces = [shot.face for shot in shots]
-    if not added:
-        return Draft(held, [], missing_angles(faces))
-    enrolment, method = Enrolment.of(shots), choice.method()
-    record = Record(replace(held.person, photos=len(photos)), photos, enrolment.head, held.revision)
-    template = method.template(enrolment)
-    frontal = min(shots[len(held.photos) :], key=lambda shot: shot.face.pose.turn)
-    probe = method.probe(frontal) if method.name == "fusion" else None
-    return Draft(record, added, missing_angles(faces), {}, {method.model: template}, probe)
+def _saved(store: Store, draft: Draft, options: EnrolOptions) -> bool:
+    held = draft.record.person
+    person = replace(held, consent=options.consent or held.consent, expires=options.expires or held.expires)
+    if person == held and not draft.added:
+        return True
+    refuse_invisible(person.name)
+    with store.writing():
+        if not draft.record.revision:
+            refuse_return(store, person.name, options.consent, options.expires)
+            if not options.force:
+                refuse_namesake(store, person.name)
+        return store.save(replace(draft.record, person=person), draft.templates)
 
 
-def missing_angles(faces: Sequence[Face]) -> tuple[str, ...]:
-    return tuple(
-        name for name, (low, high) in ANGLES.items() if not any(low <= face.pose.yaw <= high for face in faces)
-    )
-
-
-def _too_many(held: Record) -> BadArgumentError:
-    return BadArgumentError(
-        f"{held.person.name} would have more than {MAX_PHOTOS} photos; a few at each angle are enough"
-    )
+def _refuse_second_name(search: Search, name: str, probe: Probe) -> None:
+    ranking = search.rank(probe)
+    certain = ranking.recogniser.calibration.threshold(SECOND_NAME_RATE, max(ranking.people, 10))
+    if ranking.best_score >= certain and (other := ranking.names[int(ranking.scores.argmax())]) != name:
+        raise AlreadyEnrolledError(
+            f"{name} seems to be in the gallery already, as {other}; use that name, or --force for a look-alike"
+        )

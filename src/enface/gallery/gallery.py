@@ -1,58 +1,64 @@
 """The people who agreed to be recognised."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
-from enface.errors import (
-    AlreadyEnrolledError,
-    BadArgumentError,
-    BadGalleryError,
-    NoFaceError,
-    UnsupportedRateError,
-)
-from enface.faces.face import Shot
-from enface.faces.finder import find_shots
-from enface.gallery.decision import Match
-from enface.gallery.enrolment import Draft, Enrolled, draft_from_crops, draft_from_photos, new_record
-from enface.storage.transfer import back_up, export_person
-from enface.storage.locations import open_store
-from enface.gallery.names import clean_consent, clean_name
-from enface.storage.records import Person, Record
-from enface.gallery.search import Search
-from enface.storage.store import no_such_person
+from enface.arguments import checked_count, checked_path, wrong_type
+from enface.defaults import default_engine
+from enface.engine import Engine, descriptor_path, shared_engine
+from enface.errors import BadArgumentError, BadGalleryError
+from enface.faces.face import Source
+from enface.gallery.corrections import HeldPhoto, held_photos, merged, without_photo
+from enface.gallery.drafts import EnrolOptions, draft_from_photos
+from enface.gallery.enrolment import Enrolled, commit, held_record
+from enface.gallery.identification import DEFAULT_TOP, Identifier, Matches
+from enface.gallery.names import clean_consent, clean_expiry, clean_name, refuse_invisible
+from enface.gallery.search import Search, calibrated
+from enface.gallery.upkeep import erase_expired, refuse_expired, refuse_namesake, remeasured
 from enface.head.reconstruction import TEXTURE_SIZE, Head, fit_head, spread_views
-from enface.imaging.reading import PhotoLike, as_list
-from enface.recognition.calibration import DEFAULT_RATE, calibration_of, check_rate
-from enface.recognition.choice import Choice
-from enface.recognition.method import Method, Probe
+from enface.imaging.reading import as_iterable, as_list
+from enface.recognition.calibration import DEFAULT_RATE
+from enface.recognition.decision import Match
+from enface.recognition.recogniser import Recogniser
+from enface.recognition.tracking import Tracker
+from enface.recognition.verification import Verdict
+from enface.storage.locations import open_store
+from enface.storage.records import Person, Record
+from enface.storage.store import no_such_person
+from enface.storage.transfer import back_up, export_person
 
-DEFAULT_TOP = 5
 HEAD_VIEWS = 7
-SECOND_NAME_RATE = 2e-4  # the chance that a newcomer is taken for someone who is here
 
 
 class Gallery:
-    """A gallery in an SQLite file or, given a postgresql:// address, on a server. Threads may share one.
+    """A gallery in an SQLite file, in memory (":memory:"), or on a PostgreSQL server. Threads may share one.
 
     With no `location` it is `ENFACE_GALLERY`, or else a file in the user's data folder. The first enrolment
-    makes it. `descriptor` is an ArcFace-style ONNX file for `fusion` to use instead of its own.
+    makes it. `descriptor` is an ArcFace-style ONNX file for `fusion` to use in SFace's place.
     """
 
     def __init__(
         self,
         location: str | os.PathLike[str] | None = None,
         *,
+        engine: Engine | None = None,
         must_exist: bool = False,
         descriptor: str | os.PathLike[str] | None = None,
     ) -> None:
+        if not isinstance(engine, Engine | None):
+            raise wrong_type("the engine", "an Engine", engine)
+        if location is not None:
+            checked_path(location, "the gallery's location")
+        self._descriptor = descriptor_path(descriptor)
+        if engine and descriptor:
+            engine = shared_engine(replace(engine.settings, descriptor=self._descriptor))
+        self._engine = engine
         self.store = open_store(location)
-        self._descriptor = descriptor
-        self._searches: dict[str, Search] = {}
+        self._searches: dict[Recogniser, Search] = {}
         try:
             if not self.store.exists() and must_exist:
                 raise BadGalleryError(f"there is no gallery at {self.store.location}; `enface enroll` makes one")
@@ -63,19 +69,38 @@ class Gallery:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __len__(self) -> int:
+        """Return the number of people who may be named. Those who have expired don't count."""
+        return self.store.count() if self.store.exists() else 0
+
+    def __contains__(self, name: object) -> bool:
+        try:
+            return bool(held_record(self.store, name).photos)  # type: ignore[arg-type]
+        except BadArgumentError:
+            return False
+
+    def __bool__(self) -> bool:
+        """Return True, even with nobody in it, so that `gallery or Gallery()` keeps the one that was given."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"Gallery({self.store.location!r})"
 
     def close(self) -> None:
         self._searches.clear()
         self.store.close()
 
+    @property
+    def engine(self) -> Engine:
+        return self._engine or default_engine(self._descriptor)
+
     def enroll(
         self,
         name: str,
-        photos: PhotoLike | Iterable[PhotoLike | Shot],
+        photos: Source | Iterable[Source],
         *,
         consent: str | None = None,
         expires: date | str | None = None,
@@ -85,62 +110,117 @@ class Gallery:
     ) -> Enrolled:
         """Add a person, or more photos or clips of one. If any can't be used, it raises and nothing is stored.
 
-        `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show someone
-        else, or someone who is here under another name.
+        `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show someone else,
+        someone who is here under another name, and a name that reads like another's.
         """
-        choice, sources = self.choice(method), as_list(photos)
-        terms = checked_terms(consent, expires)
-        draft = draft_from_photos(self.held(name), sources, choice, face, force)
-        for place, error in draft.refused.items():
+        options, sources = self.enrol_options(method, consent, expires, face, force), as_list(photos)
+        draft = draft_from_photos(self.engine, held_record(self.store, name), sources, options)
+        result = commit(self.store, self.engine, self.search(options.method), draft, options, tolerated=0)
+        if result.enrolled is None:
+            place, error = next(iter(result.refused.items()))
             raise error.about(sources[place], place)
-        return self.commit(draft, choice, *terms, force)
+        return result.enrolled
 
     def identify(
         self,
-        photo: PhotoLike,
+        photo: Source,
         *,
         method: str | None = None,
         false_accept_rate: float = DEFAULT_RATE,
         top: int = DEFAULT_TOP,
     ) -> list[Match]:
-        """A match for each face, the largest first. `false_accept_rate` is the chance that a stranger gets a name."""
-        choice = self.choice(method)
-        chosen = choice.method()
-        check_question(false_accept_rate, top)
-        self.search(chosen).check(false_accept_rate)
-        return [self.match([probe], chosen, false_accept_rate, top) for probe in choice.probes(find_shots(photo))]
+        """Return a match for each face of a photo, the largest first, or for each track of a clip.
+
+        `false_accept_rate` is the chance that a stranger gets a name.
+        """
+        return self.identifier(method, false_accept_rate, top).one(photo)
+
+    def identify_many(
+        self,
+        photos: Iterable[Source],
+        *,
+        method: str | None = None,
+        false_accept_rate: float = DEFAULT_RATE,
+        top: int = DEFAULT_TOP,
+    ) -> Iterator[Matches]:
+        """Yield a list of matches for each photo, in order, from the engine's workers.
+
+        Only a few photos are read ahead. One that can't be read gives an empty list whose `error` says why.
+        """
+        sources = as_iterable(photos)
+        total = len(sources) if isinstance(sources, Sized) else None
+        return self.identifier(method, false_accept_rate, top).many(sources, total)
+
+    def tracker(
+        self, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE, top: int = DEFAULT_TOP
+    ) -> Tracker:
+        """Return a tracker that names the faces of one camera or video. The rate holds for each whole track."""
+        return self.identifier(method, false_accept_rate, top).tracker()
+
+    def verify(
+        self, first: Source, second: Source, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE
+    ) -> Verdict:
+        """Return whether two photos show one person, by this gallery's calibration."""
+        recogniser = calibrated(self.engine.recogniser(method), self.store)
+        return self.engine.verify_with(recogniser, first, second, false_accept_rate)
 
     def people(self) -> list[Person]:
+        """Return everyone who is held, by name, with those who have expired and are not yet erased."""
         return self.store.people() if self.store.exists() else []
 
-    def rename(self, old: str, new: str) -> None:
-        old, new = self.record(old).person.name, clean_name(new)
-        self.store.erase()
-        self.store.rename(old, new)
+    def photos(self, name: str) -> list[HeldPhoto]:
+        """Return a person's stored crops, each with the id that `forget` takes."""
+        return held_photos(self.record(name))
 
-    def forget(self, name: str) -> None:
-        """Erase a person and all that was derived from them."""
+    def rename(self, old: str, new: str, *, force: bool = False) -> None:
+        """Give a person another name. `force` accepts one that reads like someone else's."""
+        old, new = self._unexpired(old).person.name, clean_name(new)
+        refuse_invisible(new)
+        erase_expired(self.store)
+        with self.store.writing():
+            if not force:
+                refuse_namesake(self.store, new, own_name=old)
+            self.store.rename(old, new)
+
+    def merge(self, old: str, into: str, *, force: bool = False) -> Person:
+        """Move a person's photos to another name of theirs, with both consents and the earlier expiry.
+
+        `force` merges people who seem to be different.
+        """
+        while True:
+            source, target = self._unexpired(old), self._unexpired(into)
+            checker = None if force else self.engine.checker(None, self.enrol_options().own_tail)
+            record = merged(source, target, self.engine, checker)
+            erase_expired(self.store)
+            if self.store.save(record, {}, absorbed=source):
+                self._searches.clear()
+                return record.person
+
+    def forget(self, name: str, *, photo: str | None = None) -> None:
+        """Erase a person or, given its id, one of their photos, and all that was derived from that."""
         name = clean_name(name)
-        if not self.store.exists() or name not in self.store.erase(name):
+        if photo is not None:
+            while not self.store.save(without_photo(self.record(name), photo), {}):
+                pass  # another writer came first
+            erase_expired(self.store)
+        elif not self.store.exists() or not self.store.erase(name):
             raise no_such_person(name)
         self._searches.clear()
 
     def head(self, name: str, texture_size: int = TEXTURE_SIZE) -> Head:
-        """A person's textured head, fitted to their stored crops."""
-        return fit_head(spread_views(self.record(name).enrolment().shots, HEAD_VIEWS), texture_size)
+        """Return a person's textured head, fitted to their stored crops."""
+        faces = remeasured(self._unexpired(name), self.engine).enrolment().faces
+        return fit_head(spread_views(faces, HEAD_VIEWS), checked_count(texture_size, "the texture's size"))
 
     def export(self, name: str, folder: str | os.PathLike[str]) -> list[Path]:
         """Write all that is held about a person into a folder that is new or empty."""
-        return export_person(self.store, self.record(name), Path(folder))
+        return export_person(self.store, self.record(name), checked_path(folder, "the folder"))
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write a consistent copy to a new SQLite file."""
-        back_up(self.store, Path(path))
+        back_up(self.store, checked_path(path, "the backup's path"))
 
-    # The steps of `enroll` and `identify`, for callers that spread them over threads or machines.
-
-    def choice(self, method: str | None) -> Choice:
-        return Choice.of(method, self._descriptor)
+    # The parts that workflows are built from.
 
     def record(self, name: str) -> Record:
         name = clean_name(name)
@@ -148,65 +228,25 @@ class Gallery:
             raise no_such_person(name)
         return record
 
-    def held(self, name: str) -> Record:
-        """What an enrolment under this name would add to. Someone who has expired starts afresh."""
-        name = clean_name(name)
-        record = self.store.record(name) if self.store.exists() else None
-        return new_record(name) if record is None or record.person.expired else record
+    def search(self, method: str | None = None) -> Search:
+        recogniser = self.engine.recogniser(method)
+        return self._searches.setdefault(recogniser, Search(self.store, self.engine, recogniser))
 
-    def commit(self, draft: Draft, choice: Choice, consent: str | None, expires: date | None, force: bool) -> Enrolled:
-        name = draft.record.person.name
-        if not draft.record.photos:
-            raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
-        if draft.probe and not force:
-            self._refuse_second_name(name, draft.probe, choice.method())
-        while True:
-            if self.store.exists() and self.store.has_expired():
-                self.store.erase()
-            held = draft.record.person
-            person = replace(held, consent=consent or held.consent, expires=expires or held.expires)
-            unchanged = person == held and not draft.added
-            if unchanged or self.store.save(replace(draft.record, person=person), draft.templates):
-                return Enrolled(name, person.photos, len(draft.added), draft.missing_angles)
-            draft = draft_from_crops(self.held(name), draft.added, choice)  # another writer came first
-            if not draft.record.photos:
-                raise no_such_person(name)
+    def identifier(self, method: str | None = None, rate: float = DEFAULT_RATE, top: int = DEFAULT_TOP) -> Identifier:
+        return Identifier(self.engine, self.search(method), rate, top)
 
-    def match(self, probes: Sequence[Probe], method: Method, false_accept_rate: float, top: int) -> Match:
-        return self.search(method).match(probes, false_accept_rate, top)
+    def enrol_options(
+        self,
+        method: str | None = None,
+        consent: str | None = None,
+        expires: date | str | None = None,
+        face: int | None = None,
+        force: bool = False,
+    ) -> EnrolOptions:
+        terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
+        own_tail = calibrated(recogniser, self.store).calibration.own
+        return EnrolOptions(recogniser.name, *terms, face, force, own_tail)
 
-    def search(self, method: Method) -> Search:
-        return self._searches.setdefault(method.model, Search(self.store, method))
-
-    def _refuse_second_name(self, name: str, probe: Probe, method: Method) -> None:
-        search = self.search(method)
-        try:
-            certain = calibration_of(method).passed_by(
-                probe.condition, SECOND_NAME_RATE / max(search.census().people, 10)
-            )
-        except UnsupportedRateError:
-            return  # a user's own descriptor, not yet calibrated
-        names, [scores] = search.scores([probe])
-        if names and scores.max() >= certain and (other := names[scores.argmax()]) != name:
-            raise AlreadyEnrolledError(
-                f"{name} seems to be in the gallery already, as {other}; use that name, or --force for a look-alike"
-            )
-
-
-def check_question(false_accept_rate: float, top: int) -> None:
-    check_rate(false_accept_rate)
-    if top < 1:
-        raise BadArgumentError("top must be at least 1")
-
-
-def checked_terms(consent: str | None, expires: date | str | None) -> tuple[str | None, date | None]:
-    if isinstance(expires, str):
-        try:
-            expires = date.fromisoformat(expires.strip())
-        except ValueError:
-            raise BadArgumentError(f"write the expiry as YYYY-MM-DD, not {expires!r}") from None
-    if isinstance(expires, datetime):
-        expires = expires.date()
-    if expires is not None and expires < date.today():
-        raise BadArgumentError(f"the expiry {expires} is past, so the person would be erased at once")
-    return clean_consent(consent), expires
+    def _unexpired(self, name: str) -> Record:
+        refuse_expired((record := self.record(name)).person)
+        return record

@@ -1,18 +1,20 @@
-"""People's names: one spelling for each."""
+"""People's names, consent and expiry, as they are stored."""
 
 import re
 import unicodedata
+from datetime import date, datetime
 
+from enface.arguments import checked_text, wrong_type
 from enface.errors import BadArgumentError
-from enface.text import is_unprintable
+from enface.text import is_unprintable, name_key
 
 MAX_NAME_LENGTH = 200
 MAX_CONSENT_LENGTH = 2000
 
 
 def clean_name(name: str) -> str:
-    """NFC with single spaces, so that a name typed anew, or read from a Mac's folder, is the same name."""
-    cleaned = unicodedata.normalize("NFC", " ".join(re.sub("[\ufeff\u200b]", "", name).split()))
+    """Return a name in NFC with single spaces, so that one typed anew, or read from a Mac's folder, is the same."""
+    cleaned = unicodedata.normalize("NFC", " ".join(re.sub("[\ufeff\u200b]", "", checked_text(name, "a name")).split()))
     if not cleaned:
         raise BadArgumentError("a name can't be empty")
     if len(cleaned) > MAX_NAME_LENGTH:
@@ -22,9 +24,29 @@ def clean_name(name: str) -> str:
     return cleaned
 
 
+def refuse_invisible(name: str) -> None:
+    if not name_key(name):
+        raise BadArgumentError("a name can't be made of invisible characters alone")
+
+
 def clean_consent(text: str | None) -> str | None:
-    """The same rules for the note of consent, which may be longer or absent."""
-    cleaned = unicodedata.normalize("NFC", " ".join((text or "").split()))
+    """Return a note of consent under the same rules as a name. It may be longer, or absent."""
+    cleaned = unicodedata.normalize("NFC", " ".join(checked_text("" if text is None else text, "consent").split()))
     if len(cleaned) > MAX_CONSENT_LENGTH or any(map(is_unprintable, cleaned)):
         raise BadArgumentError(f"consent must be plain text of at most {MAX_CONSENT_LENGTH} characters")
     return cleaned or None
+
+
+def clean_expiry(expires: date | str | None) -> date | None:
+    if isinstance(expires, str):
+        try:
+            expires = date.fromisoformat(expires.strip())
+        except ValueError:
+            raise BadArgumentError(f"write the expiry as YYYY-MM-DD, not {expires!r}") from None
+    if not isinstance(expires, date | None):
+        raise wrong_type("the expiry", "a date or YYYY-MM-DD", expires)
+    if isinstance(expires, datetime):
+        expires = expires.date()
+    if expires is not None and expires < date.today():
+        raise BadArgumentError(f"the expiry {expires} is past, so the person would be erased at once")
+    return expires

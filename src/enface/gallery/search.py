@@ -1,104 +1,110 @@
 """Scoring probes against a store: everyone in a small gallery, and a shortlist in a large one."""
 
+import logging
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from statistics import fmean
 
 import numpy as np
 
-from enface.arrays import Floats
-from enface.errors import UnwritableError
-from enface.gallery.decision import Match, decide
-from enface.storage.records import Census
+from enface.engine import Engine
+from enface.errors import BadModelError, UnwritableError
+from enface.gallery.upkeep import remeasured
+from enface.recognition.calibration import Tail
+from enface.recognition.decision import Ranking
+from enface.recognition.method import Template
+from enface.recognition.recogniser import Matcher, Probe, Recogniser
 from enface.storage.store import Store
-from enface.recognition.calibration import calibration_of
-from enface.recognition.method import Matcher, Method, Probe
-from enface.progress import in_parallel
 
 EXHAUSTIVE_PEOPLE = 500
 SHORTLIST = 200
+logger = logging.getLogger(__name__)
+
+
+def calibrated(recogniser: Recogniser, store: Store) -> Recogniser:
+    """Return the recogniser with the gallery's own calibration, if it has one."""
+    if (own := store.calibration(recogniser.method.family) if store.exists() else None) is None:
+        return recogniser
+    if own.model != recogniser.model:  # the shipped thresholds may be too lax for this gallery's people
+        raise BadModelError(
+            f"this gallery's calibration of {recogniser.name} is for another version's model; "
+            f"run `enface calibrate --method {recogniser.name}` again, or with --reset"
+        )
+    return recogniser.with_own_tail(Tail(own.centre, own.spread, own.pairs))
 
 
 @dataclass(frozen=True, eq=False)
 class _Snapshot:
-    state: tuple[int, date]
-    census: Census
-    held: dict[str, Floats]  # everyone's templates in a small gallery; in a large one, those it couldn't store
+    state: object
+    recogniser: Recogniser
+    people: int  # who may be named today
+    held: dict[str, Template]  # everyone's in a small gallery; in a large one, those that it couldn't store
     matcher: Matcher | None  # for a small gallery
 
 
 class Search:
-    """One method's view of a store. It follows changes that anyone makes, and keeps nothing on disk."""
+    """One recogniser's view of a store. It follows changes that anyone makes, and keeps nothing on disk."""
 
-    def __init__(self, store: Store, method: Method) -> None:
-        self._store, self._method = store, method
+    def __init__(self, store: Store, engine: Engine, recogniser: Recogniser) -> None:
+        self._store, self._engine, self._recogniser = store, engine, recogniser
         self._lock = threading.Lock()
         self._snapshot: _Snapshot | None = None
 
-    def census(self) -> Census:
-        return self._current().census
+    @property
+    def recogniser(self) -> Recogniser:
+        return self._current().recogniser
+
+    def state(self) -> object:
+        """Return a value that changes whenever the answers may."""
+        return (self._store.revision() if self._store.exists() else None), date.today()
 
     def check(self, false_accept_rate: float) -> None:
         """Build any missing templates, and refuse a rate that can't be kept at this size."""
-        calibration_of(self._method).check_reach(false_accept_rate, self.census().people)
+        snapshot = self._current()
+        snapshot.recogniser.calibration.check_reach(false_accept_rate, snapshot.people)
 
-    def match(self, probes: Sequence[Probe], false_accept_rate: float, top: int) -> Match:
-        """Name one face from one or more looks at it.
-
-        Several looks are averaged, scores and thresholds alike. They share a face, so their errors are far from
-        independent, and a stranger's mean passes no more often than a single look does.
-        """
-        snapshot, calibration = self._current(), calibration_of(self._method)
-        people, photos = snapshot.census.people, snapshot.census.photos
-        names, scores = self._scores(snapshot, probes, top)
-        threshold = fmean(
-            calibration.threshold(probe.condition, false_accept_rate, people, photos, row)
-            for probe, row in zip(probes, scores, strict=True)
-        )
-        return decide(probes[0].face, self._method.name, names, scores.mean(axis=0), threshold, calibration.margin, top)
-
-    def scores(self, probes: Sequence[Probe]) -> tuple[list[str], Floats]:
-        """The people who were compared, and the (probes, people) scores."""
-        return self._scores(self._current(), probes, 1)
-
-    def _scores(self, snapshot: _Snapshot, probes: Sequence[Probe], at_least: int) -> tuple[list[str], Floats]:
-        templates, matcher, model = snapshot.held, snapshot.matcher, self._method.model
-        if snapshot.census.people > EXHAUSTIVE_PEOPLE:
-            count = max(SHORTLIST, at_least)
-            ids = {found for probe in probes for found in self._store.nearest(model, probe.band, probe.key, count)}
-            templates = templates | self._store.templates(model, sorted(ids))
-        if not templates:
-            return [], np.zeros((len(probes), 0))
-        matcher = matcher or self._method.matcher(list(templates.values()))
-        return list(templates), np.array([matcher(probe) for probe in probes])
+    def rank(self, probe: Probe, at_least: int = 1) -> Ranking:
+        snapshot = self._current()
+        templates, recogniser = snapshot.held, snapshot.recogniser
+        if snapshot.people > EXHAUSTIVE_PEOPLE:
+            ids = self._store.nearest(recogniser.model, probe.key, max(SHORTLIST, at_least))
+            templates = templates | self._store.templates(recogniser.model, ids)
+        scores = (snapshot.matcher or recogniser.matcher(list(templates.values())))(probe) if templates else np.zeros(0)
+        return Ranking(probe.face, list(templates), scores, snapshot.people, recogniser)
 
     def _current(self) -> _Snapshot:
         with self._lock:
-            if not self._store.exists():
-                return _Snapshot((0, date.today()), Census(0, 0), {}, None)
-            state = (self._store.revision(), date.today())
+            state = self.state()
             if self._snapshot is None or self._snapshot.state != state:
-                held, census, matcher = self._rebuilt(), self._store.census(), None
-                if census.people <= EXHAUSTIVE_PEOPLE and (held := self._store.templates(self._method.model) | held):
-                    matcher = self._method.matcher(list(held.values()))
-                self._snapshot = _Snapshot(state, census, held, matcher)
+                self._snapshot = self._taken(state)
             return self._snapshot
 
-    def _rebuilt(self) -> dict[str, Floats]:
-        """Build missing templates from the stored crops. Returns those that a read-only gallery couldn't take."""
-        unsaved = {}
+    def _taken(self, state: object) -> _Snapshot:
+        recogniser = calibrated(self._recogniser, self._store)
+        if not self._store.exists():
+            return _Snapshot(state, recogniser, 0, {}, None)
+        held, people, matcher = self._rebuilt(), self._store.count(), None
+        if people <= EXHAUSTIVE_PEOPLE and (held := self._store.templates(recogniser.model) | held):
+            matcher = recogniser.matcher(list(held.values()))
+        logger.debug("searching %d people with %s", people, recogniser.model)
+        return _Snapshot(state, recogniser, people, held, matcher)
+
+    def _rebuilt(self) -> dict[str, Template]:
+        """Build missing templates from the stored crops. Return those that a read-only gallery couldn't take."""
+        model, unsaved = self._recogniser.model, {}
 
         def rebuild(name: str) -> None:
-            if record := self._store.record(name):
-                template = self._method.template(record.enrolment())
-                unsaved[name] = template.numbers.astype(np.float32)
+            if stored := self._store.record(name):
+                record = remeasured(stored, self._engine)
+                unsaved[name] = template = self._recogniser.template(record.enrolment())
                 with suppress(UnwritableError):
-                    self._store.add_template(record, self._method.model, template)
+                    if record is stored:
+                        self._store.add_template(record, model, template)
+                    elif not self._store.save(record, {model: template}):
+                        return  # they have changed meanwhile, and the next snapshot will see how
                     del unsaved[name]
 
-        if names := self._store.lacking(self._method.model):
-            list(in_parallel(rebuild, names, f"Building {self._method.name} templates"))
+        if names := self._store.lacking(model):
+            list(self._engine.in_threads(rebuild, names, f"Building {self._recogniser.name} templates"))
         return dict(sorted(unsaved.items()))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, compiled
+from enface.arrays import Floats
+from enface.jit import compiled
 
 
 @compiled

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, compiled, unit
+from enface.arrays import Floats, unit
 from enface.geometry.pose import Pose
+from enface.jit import compiled
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.arrays import Floats
+from enface.json_lines import Angles
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class Pose:
         facing = math.cos(math.radians(self.yaw)) * math.cos(math.radians(self.pitch))
         return math.degrees(math.acos(facing))
 
-    def as_json(self) -> dict[str, float]:
-        return {angle: round(degrees, 1) + 0.0 for angle, degrees in vars(self).items()}
+    def as_json(self) -> Angles:
+        yaw, pitch, roll = (round(degrees, 1) + 0.0 for degrees in (self.yaw, self.pitch, self.roll))
+        return Angles(yaw=yaw, pitch=pitch, roll=roll)
 
     def error_from(self, truth: "Pose") -> float:
         """The mean absolute difference of the three angles: the multi-view paper's Δθ."""

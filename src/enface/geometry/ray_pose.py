@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, compiled
+from enface.arrays import Floats
 from enface.errors import BadArgumentError
 from enface.geometry.alignment import nearest_rotation
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
+from enface.jit import compiled
 
 MIN_POINTS = 4
 # Near-orthographic views admit a depth-flipped pose, so a cold start tries both sides of each axis.

@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from enface.arrays import Array, Floats
+from enface.folders import derived
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
-from enface.head.synthetic import SOFT_LIGHT, synthetic_head
 from enface.head.rendering import TexturedMesh
+from enface.head.synthetic import SOFT_LIGHT, synthetic_head
 from enface.imaging.flow import optical_flow, warped
 from enface.imaging.lighting import without_shading
 from enface.imaging.warps import cut_patch
-from enface.models.folders import cache_folder, write_to_cache
 from enface.models.generic_head import generic_head
 from enface.models.shipped import fingerprint
 from enface.progress import bar
@@ -86,10 +86,8 @@ class FaceSpace:
 def face_space(yaw: float, pitch: float) -> FaceSpace:
     """Roll only turns the picture, which the alignment undoes, so 121 spaces serve all 1,331 classes."""
     version = f"{SPACES_VERSION}-{fingerprint('generic_head.npz', 'appearance.npz')}"
-    name = f"face-spaces-{version}/yaw{yaw:+.0f}_pitch{pitch:+.0f}.npz"
-    if not (cache_folder() / name).exists():
-        write_to_cache(name, _built(Pose(yaw, pitch)))
-    with np.load(cache_folder() / name) as file:
+    name = f"face-spaces-{version}/yaw{yaw:+.0f}_pitch{pitch:+.0f}.bin"
+    with np.load(io.BytesIO(derived(name, lambda: _built(Pose(yaw, pitch))))) as file:
         reference = Reference(file["centres"], file["mask"], file["mean"])
         return FaceSpace(reference, file["origin"], file["basis"], file["spreads"], file["mixtures"])
 

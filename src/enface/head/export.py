@@ -1,14 +1,16 @@
 """Writing a textured head as glTF, OBJ or PLY. All three have y up and face +z."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from enface.errors import BadArgumentError, writing_to
+from enface.errors import BadArgumentError
 from enface.head.rendering import TexturedMesh
 from enface.imaging.warps import sample
+from enface.outputs import write_outputs
 
 FORMATS = (".glb", ".obj", ".ply")
 Y_UP = np.array([1.0, -1.0, -1.0])
@@ -19,12 +21,9 @@ def check_head_path(path: Path) -> None:
         raise BadArgumentError(f"{path.name} must end in one of {', '.join(FORMATS)}")
 
 
-def save_mesh(mesh: TexturedMesh, path: Path) -> None:
+def save_mesh(mesh: TexturedMesh, path: Path, inputs: Iterable[Path] = ()) -> None:
     check_head_path(path)
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for name, content in mesh_files(mesh, path.name).items():
-            path.with_name(name).write_bytes(content)
+    write_outputs({path.with_name(name): content for name, content in mesh_files(mesh, path.name).items()}, inputs)
 
 
 def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:

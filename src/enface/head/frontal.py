@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from enface.arrays import Floats, Indices, Mask, compiled, ramp
-from enface.faces.face import Face, Shot
+from enface.arrays import Floats, Indices, Mask, ramp
+from enface.faces.face import Face
 from enface.geometry.mesh import facing, unoccluded, vertex_normals
 from enface.geometry.raster import draw_triangles
 from enface.geometry.ray_pose import solve_pose
 from enface.head.mblpe import Observation
 from enface.imaging.warps import Square, blurred, cut_patch, inverted
+from enface.jit import compiled
 from enface.models.generic_head import generic_head
 
 SIZE = (112, 168)
@@ -58,20 +59,20 @@ def front_of(vertices: Floats) -> Floats:
     return vertices[_front().vertices].astype(np.float32)
 
 
-def frontal_views(shot: Shot, heads: Floats, shrink: int = 1, as_printed: bool = False) -> tuple[Floats, Mask]:
+def frontal_views(face: Face, heads: Floats, shrink: int = 1, as_printed: bool = False) -> tuple[Floats, Mask]:
     """Pose each of the heads (M, V, 3) on the face, and turn it to the front with the photo on it.
 
     Returns the (M, 168 / shrink, 112 / shrink) views, and where the head covers them. `as_printed` follows
     the paper where we depart from it: Eq. 17's separate averages along x and y, which leave a spike at
     each landmark, and mirroring half the face past 15°, which discards what was seen.
     """
-    face, front, seen = shot.face, _front(), Observation.of(shot.face)
+    front, seen = _front(), Observation.of(face)
     # Cut at the view's own resolution, the patch is its low-pass filter too.
     pixel_mm = PIXEL_MM * shrink
     size = round(1.5 * PATCH_MM / pixel_mm)
     x, y, _ = face.view.project(np.array([[0.0, -20.0, 40.0]]))[0]
     photo_from_patch = Square(x, y, PATCH_MM * face.pixels_per_mm).photo_from_patch(size)
-    grey = cv2.cvtColor(cut_patch(shot.pixels, photo_from_patch, (size, size)), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(cut_patch(face.pixels, photo_from_patch, (size, size)), cv2.COLOR_RGB2GRAY)
 
     poses = _poses(
         heads[:, front.landmarks].astype(np.float64),
@@ -126,7 +127,7 @@ def _mirror_shares(face: Face, as_printed: bool) -> Floats:
         return (vertices[:, 0] * view.pose.yaw < 0) * float(abs(view.pose.yaw) > PRINTED_MIRROR_DEGREES)
     projected = view.project(vertices)
     seen = unoccluded(projected, projected, front.triangles) * ramp(facing(vertices, front.normals, view), 0.0, 0.55)
-    seen *= ((projected[:, :2] >= 0) & (projected[:, :2] <= np.array(face.photo_size) - 1)).all(axis=1)
+    seen *= ((projected[:, :2] >= 0) & (projected[:, :2] <= np.array(face.region.size) - 1)).all(axis=1)
     return np.maximum(1 - (seen + 1e-3) / (seen[front.mirror] + 1e-3), 0)
 
 

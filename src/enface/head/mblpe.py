@@ -48,7 +48,7 @@ class Observation:
             weights = upper
         if np.count_nonzero(weights > 0.01) < 8:  # nearly all is off the photo: the network's guesses must do
             weights = weights + 0.01
-        return cls(face.points, weights, face.view.camera, face.view.rotation)
+        return cls(face.landmarks.ibug, weights, face.view.camera, face.view.rotation)
 
 
 @dataclass(frozen=True)

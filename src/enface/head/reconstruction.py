@@ -4,14 +4,15 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from numbers import Integral, Real
 
 import numpy as np
 from PIL import Image
 
+from enface.arguments import checked_path
 from enface.arrays import Floats, ramp
 from enface.errors import BadArgumentError
-from enface.faces.face import Shot
+from enface.faces.face import Face
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
@@ -53,7 +54,8 @@ class Head:
 
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
         """A square portrait from any direction."""
-        if not (math.isfinite(yaw) and math.isfinite(pitch) and 16 <= size <= MAX_PORTRAIT_SIZE):
+        finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
+        if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PORTRAIT_SIZE):
             raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PORTRAIT_SIZE}")
         view = View.framing(Pose(yaw, pitch), PORTRAIT_CENTRE, (size, size), size / PORTRAIT_MM, 1500.0)
         fading = ramp(np.linspace(0, 1, size), 1.0, 0.92)[:, None, None]  # hides where the neck is cut
@@ -61,27 +63,27 @@ class Head:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """`.glb` in metres; `.obj` with its material and texture, or `.ply` with colours, in mm."""
-        save_mesh(self.mesh, Path(path))
+        save_mesh(self.mesh, checked_path(path, "the head's path"))
 
 
-def fit_shape(shots: Sequence[Shot]) -> DenseFit:
+def fit_shape(faces: Sequence[Face]) -> DenseFit:
     """MBLPE for a start, then the shape modes on the dense points and the outline."""
     generic = generic_head()
-    observations = [_observation(shot) for shot in shots]
+    observations = [_observation(face) for face in faces]
     adapted = mblpe(observations, generic.points, generic.dense_mirror[:68])
     modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
     shape = np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes @ (adapted.points - generic.points).ravel())
-    return refine([_sighting(shot) for shot in shots], DenseFit.starting_at(adapted.views, shape))
+    return refine([_sighting(face) for face in faces], DenseFit.starting_at(adapted.views, shape))
 
 
-def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE, plain_fill: bool = False) -> Head:
+def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, plain_fill: bool = False) -> Head:
     """`plain_fill` leaves out the appearance model, which is itself learned from such heads."""
-    generic, fit = generic_head(), fit_shape(shots)
+    generic, fit = generic_head(), fit_shape(faces)
     # The head wears the expression of the photo that gives it its eyes and mouth.
-    overlays = overlays_of([_sighting(shot) for shot in shots], fit)
+    overlays = overlays_of([_sighting(face) for face in faces], fit)
     strain = [float(np.abs(generic.expression_offsets(each)[generic.landmarks]).mean()) for each in fit.expressions]
     preference = [math.exp(-each) for each in strain]
-    chief = max(range(len(shots)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
+    chief = max(range(len(faces)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
     preference[chief] *= 2
     return _textured(
         fit.vertices_in(chief),
@@ -91,24 +93,24 @@ def fit_head(shots: Sequence[Shot], texture_size: int = TEXTURE_SIZE, plain_fill
     )
 
 
-def spread_views(shots: Sequence[Shot], count: int) -> list[Shot]:
+def spread_views(faces: Sequence[Face], count: int) -> list[Face]:
     """The most frontal, and then in turn the one that looks furthest from those chosen."""
-    forward = np.array([shot.face.pose.rotation[2] for shot in shots])
+    forward = np.array([face.pose.rotation[2] for face in faces])
     chosen = [int(forward[:, 2].argmax())]
-    while len(chosen) < min(count, len(shots)):
+    while len(chosen) < min(count, len(faces)):
         likeness = (forward @ forward[chosen].T).max(axis=1)
         likeness[chosen] = np.inf
         chosen.append(int(likeness.argmin()))
-    return [shots[index] for index in chosen]
+    return [faces[index] for index in chosen]
 
 
-def recover_head(shot: Shot, texture_size: int = TEXTURE_SIZE) -> Head:
+def recover_head(face: Face, texture_size: int = TEXTURE_SIZE) -> Head:
     """The single-view paper's head."""
-    vertices, seen, found = recover_surface(shot), _observation(shot), _sighting(shot)
+    vertices, seen, found = recover_surface(face), _observation(face), _sighting(face)
     view = pose_from_rays(
         vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation
     ).view
-    overlays = [Overlay.onto(shot.pixels, view, vertices, found.points, found.sigma)]
+    overlays = [Overlay.onto(face.pixels, view, vertices, found.points, found.sigma)]
     return _textured(vertices, vertices, overlays, bake_texture(overlays, texture_size, usual=mean_texture()))
 
 
@@ -118,13 +120,13 @@ def _textured(vertices: Floats, neutral: Floats, overlays: Sequence[Overlay], te
     return Head(mesh, neutral, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
 
 
-def _observation(shot: Shot) -> Observation:
-    seen = Observation.of(shot.face)
-    if shot.focal is None or shot.focal / shot.face.pixels_per_mm < MIN_DISTANCE_MM:
+def _observation(face: Face) -> Observation:
+    seen = Observation.of(face)
+    if face.focal is None or face.focal / face.photo_pixels_per_mm < MIN_DISTANCE_MM:
         return seen
-    width, height = shot.face.photo_size
-    return replace(seen, camera=Camera(shot.focal, ((width - 1) / 2, (height - 1) / 2)))
+    x, y = face.region.from_photo((np.array(face.region.photo_size) - 1) / 2).tolist()
+    return replace(seen, camera=Camera(face.focal / face.region.step[0], (x, y)))
 
 
-def _sighting(shot: Shot) -> Sighting:
-    return Sighting(shot.pixels, shot.face.landmarks.points[:, :2], shot.face.landmarks.sigma)
+def _sighting(face: Face) -> Sighting:
+    return Sighting(face.pixels, face.landmarks.points[:, :2], face.landmarks.sigma)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -48,7 +48,6 @@ class Unreadable:
 
 Decoded = Photo | Image.Image | np.ndarray
 PhotoLike: TypeAlias = FileLike | Image.Image | Array | Photo | Clip | Unreadable
-Other = TypeVar("Other")
 
 
 def read_photo(source: PhotoLike) -> Photo:
@@ -93,13 +92,17 @@ def photo_errors() -> Iterator[None]:
         raise UnreadableImageError(getattr(error, "strerror", None) or f"the image is damaged ({detail})") from error
 
 
-def as_list(photos: PhotoLike | Iterable[Other]) -> list[PhotoLike | Other]:
-    """List one photo or several. A path, bytes, an open file and an array are iterable too, and are each one photo."""
-    is_one = isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray) or is_open_file(photos)
-    listed = list(photos) if isinstance(photos, Iterable) and not is_one else [photos]
-    if not listed:
+def as_iterable(photos: object) -> Iterable[Any]:
+    """Return one photo or several as several. A path, bytes, a file and an array are iterable, and are each one."""
+    is_one = isinstance(photos, str | bytes | bytearray | memoryview) or is_open_file(photos)
+    is_one = is_one or (isinstance(photos, np.ndarray) and photos.dtype.kind not in "OU" and photos.ndim < 4)
+    return photos if isinstance(photos, Iterable) and not is_one else [photos]
+
+
+def as_list(photos: object) -> list[Any]:
+    if not (listed := list(as_iterable(photos))):
         raise BadArgumentError("at least one photo is needed")
-    return listed  # type: ignore[return-value]
+    return listed
 
 
 def _from_image(image: Image.Image) -> Photo:

@@ -64,6 +64,11 @@ def contents(file: IO[bytes]) -> bytes:
         return buffer.getvalue()
 
 
+def contents_of(source: FileLike) -> bytes:
+    with opened(source) as file:
+        return contents(file)
+
+
 def lasting_path(source: object) -> Path | None:
     """Return the path by which any process can open a file again. A pipe has none, and /dev/stdin isn't one."""
     if not (isinstance(source, str | os.PathLike) and os.path.isfile(source)):  # noqa: PTH113 - it never raises

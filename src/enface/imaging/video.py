@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from enface.arrays import Array, Pixels
 from enface.errors import ClipTooLongError, PhotoError, UnreadableImageError
 from enface.imaging.formats import Kind, kind_of
 from enface.imaging.limits import check_size, out_of_memory
-from enface.imaging.sources import FileLike, contents, lasting_path, opened
+from enface.imaging.sources import lasting_path, opened
 from enface.imaging.tones import HDR_TRANSFERS, tone_mapped
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 # Playlists and the like are left out: they would make FFmpeg open other files and addresses.
 CONTAINERS = "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi,mpegts,mpeg,asf,ogg,flv"
 CLOCK = Fraction(1, 90_000)
-
-VideoLike: TypeAlias = FileLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +64,6 @@ def is_video(source: object) -> bool:
             return kind_of(file) is Kind.VIDEO
     except (PhotoError, OSError):
         return False  # the photo reader will say why
-
-
-def read_frames(source: VideoLike | Clip) -> Iterator[Frame]:
-    """Yield every frame of a video."""
-    if not isinstance(source, Clip):
-        with opened(source) as file:
-            source = Clip(lasting_path(source) or contents(file))
-    yield from source.frames()
 
 
 @contextmanager

@@ -1,21 +1,19 @@
-"""Rewriting an ONNX graph into one that ONNX Runtime loads and runs quickly. The function it computes is the same."""
+"""Rewriting an ONNX graph into one that ONNX Runtime loads and runs quickly."""
 
 from typing import Any
 
 import numpy as np
-import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from enface.arrays import Array
 
-WEIGHTED_LAYERS = ("Conv", "Gemm", "MatMul", "QuantizeLinear", "DynamicQuantizeLinear")
+SCALING_LAYERS = ("Add", "Sub", "Mul", "Div", "BatchNormalization", "Cast", "Identity", "Transpose", "Gather")
 PIXEL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (0.0, 1.0))
 
 
-def optimised(content: bytes) -> bytes:
-    """Return the network with constant weights, and with its PReLU layers in a faster form."""
-    model = onnx.load_model_from_string(content)
+def optimise(model: Any) -> None:
+    """Make the weights constant, and put the PReLU layers in a faster form."""
     graph = model.graph
     # Weights that are also listed as inputs count as variables, which stops all folding.
     _replace(graph.input, _true_inputs(graph))
@@ -25,25 +23,41 @@ def optimised(content: bytes) -> bytes:
         _expand_prelu(graph)
     used = {name for node in graph.node for name in node.input}
     _replace(graph.initializer, [tensor for tensor in graph.initializer if tensor.name in used])
-    serialised: bytes = model.SerializeToString()
-    return serialised
 
 
-def pixel_range(content: bytes, shape: tuple[int, ...]) -> tuple[float, float]:
+def take_pixel_levels(model: Any, shape: tuple[int, ...]) -> None:
+    """Make the network take levels from 0 to 255, whichever of the usual ranges it expects."""
+    black, white = _pixel_range(model, shape)
+    if (black, white) == (0, 255):
+        return
+    graph = model.graph
+    scaled, graph.input[0].name = graph.input[0].name, "levels"
+    for name, value in (("levels/gain", (white - black) / 255), ("levels/black", black)):
+        graph.initializer.append(numpy_helper.from_array(np.array(value, np.float32), name))
+    scaling = [
+        helper.make_node("Mul", ["levels", "levels/gain"], ["levels/stretched"]),
+        helper.make_node("Add", ["levels/stretched", "levels/black"], [scaled]),
+    ]
+    _replace(graph.node, [*scaling, *graph.node])
+
+
+def _pixel_range(model: Any, shape: tuple[int, ...]) -> tuple[float, float]:
     """Return the input values that the network expects for black and for white.
 
     Some files scale their own input. The right range is the one that reaches the first layer as about −1 to 1.
     """
-    model = onnx.load_model_from_string(content)
     graph = model.graph
     entrance = _true_inputs(graph)[0].name
-    varying = {entrance}
+    varying, scaled = {entrance}, entrance
     for node in graph.node:
         if reached := varying.intersection(node.input):
-            if node.op_type in WEIGHTED_LAYERS:
+            scaled = reached.pop()
+            if node.op_type not in SCALING_LAYERS:
                 break
             varying.update(node.output)
-    scaling = _evaluator(model, _ancestors(graph, scaled := reached.pop()), [entrance], scaled)
+    if scaled == entrance:
+        return PIXEL_RANGES[0]
+    scaling = _evaluator(model, _ancestors(graph, scaled), [entrance], scaled)
 
     def distance_from_unit(levels: tuple[float, float]) -> float:
         black, white = (np.mean(scaling.run(None, {entrance: np.full(shape, x, np.float32)})) for x in levels)

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,10 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/performance.md says, or use --device cpu"
 
 Run = Callable[[Array], list[Array]]
-_device = "cpu"
 
 
-def use_device(device: str) -> None:
-    """Run the landmark and descriptor networks on "cpu" or "cuda" from now on."""
-    global _device
-    if device not in PROVIDERS:
+def check_device(device: str) -> None:
+    if not isinstance(device, str) or device not in PROVIDERS:
         raise BadArgumentError(f"the device must be one of {', '.join(PROVIDERS)}")
     if device != "cpu":
         import onnxruntime
@@ -29,25 +25,12 @@ def use_device(device: str) -> None:
         if PROVIDERS[device] not in onnxruntime.get_available_providers():
             raise MissingDeviceError(NO_GPU)
         onnxruntime.preload_dlls()
-    _device = device
 
 
 class OnnxNetwork:
     """A network with one input, safe to call from several threads."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._runs: dict[str, Run] = {}
-        self._starting = threading.Lock()
-
-    def __call__(self, batch: Array) -> list[Array]:
-        if _device not in self._runs:
-            with self._starting:
-                if _device not in self._runs:
-                    self._runs[_device] = self._start(_device)
-        return self._runs[_device](batch)
-
-    def _start(self, device: str) -> Run:
+    def __init__(self, content: bytes, device: str) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -56,17 +39,20 @@ class OnnxNetwork:
         options.log_severity_level = 4
         # TF32 would keep three digits, and move the scores.
         settings = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"} if device == "cuda" else {}
-        session: Any = onnxruntime.InferenceSession(str(self._path), options, [(PROVIDERS[device], settings)])
-        if session.get_providers()[0] != PROVIDERS[device]:  # it falls back to the CPU without an error
+        self._session: Any = onnxruntime.InferenceSession(content, options, [(PROVIDERS[device], settings)])
+        if self._session.get_providers()[0] != PROVIDERS[device]:  # it falls back to the CPU without an error
             raise MissingDeviceError(NO_GPU)
-        entrance = session.get_inputs()[0]
-        name, fixed_batch = entrance.name, entrance.shape[0] == 1
+        entrance = self._session.get_inputs()[0]
+        self._entrance, self._fixed_batch = entrance.name, entrance.shape[0] == 1
+        self._run: Run = self._run_now if device == "cpu" else Batching(self._run_now)
 
-        def run(batch: Array) -> list[Array]:
-            parts = [session.run(None, {name: part}) for part in (batch[:, None] if fixed_batch else [batch])]
-            return parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
+    def __call__(self, batch: Array) -> list[Array]:
+        return self._run(batch)
 
-        return run if device == "cpu" else Batching(run)
+    def _run_now(self, batch: Array) -> list[Array]:
+        inputs = batch[:, None] if self._fixed_batch else [batch]
+        parts: list[list[Array]] = [self._session.run(None, {self._entrance: part}) for part in inputs]
+        return parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
 
 
 class Batching:

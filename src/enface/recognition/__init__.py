@@ -1,1 +1,1 @@
-"""The recognition methods: Faces -> templates -> scores."""
+"""Faces -> templates -> scores -> a name or "unknown". docs/unknown.md explains the steps."""

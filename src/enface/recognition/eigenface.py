@@ -5,27 +5,26 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, ramp, unit
-from enface.faces.cover import cover_of
-from enface.faces.face import Shot
+from enface.arrays import Arrays, Floats, ramp, unit
+from enface.faces.face import Face
 from enface.head.frontal import CENTRE_Y_MM, PIXEL_MM, SIZE, front_of, frontal_views
 from enface.head.single_view import recover_surface
 from enface.imaging.lighting import without_shading
-from enface.recognition.conditions import Condition
-from enface.recognition.method import Enrolment, Matcher, Probe, Template, model_name
-from enface.models.shipped import trained
+from enface.json_lines import MethodName
+from enface.models.shipped import fingerprint
+from enface.recognition.method import Comparer, Description, Enrolment, Template, cosine_comparer
 
 SHRINK = 2
 SHADING_SIGMA = 3.0
 ONE_SIDED_YAW = 70.0
-COVER_COST = np.array([0.3, 0.15, 0.25], np.float32)  # off the score, for each of the two faces that is hidden
+VERSION = 4  # raise it with any change to the code that alters templates
 
 
-def frontal_pixels(shot: Shot) -> Floats:
-    """The synthesised front view of the face proper, without its shading, folded toward the side best seen."""
-    [view], [covered] = frontal_views(shot, front_of(recover_surface(shot))[None], SHRINK)
+def frontal_pixels(face: Face) -> Floats:
+    """Return the synthesised front view of the face proper, without its shading, folded toward the side best seen."""
+    [view], [covered] = frontal_views(face, front_of(recover_surface(face))[None], SHRINK)
     flat = without_shading(view, _oval() * covered, SHADING_SIGMA)
-    left = 0.5 + 0.5 * np.clip(shot.face.pose.yaw / ONE_SIDED_YAW, -1, 1)
+    left = 0.5 + 0.5 * np.clip(face.pose.yaw / ONE_SIDED_YAW, -1, 1)
     folded: Floats = ((1 - left) * flat + left * flat[:, ::-1])[:, : flat.shape[1] // 2]
     return folded[_oval()[:, : flat.shape[1] // 2] > 0].astype(np.float32)
 
@@ -41,29 +40,19 @@ def _oval() -> Floats:
 class Eigenface:
     """The eigenfaces come from the training people, so they serve a gallery of any size, and hold nothing of it."""
 
-    name = "eigenface"
-    is_shipped = True
+    name = MethodName.eigenface
+    family = "eigenface"
 
-    def __init__(self) -> None:
-        self._mean, self._eigenfaces = (
-            trained("eigenface")["mean"],
-            trained("eigenface")["eigenfaces"].astype(np.float32),
-        )
-        self.model = model_name(self.name, 3, "appearance.npz", "eigenface.npz")
+    def __init__(self, learned: Arrays) -> None:
+        self._mean, self._eigenfaces = learned["mean"], learned["eigenfaces"].astype(np.float32)
+        self.size = len(self._eigenfaces)
+        self.fingerprint = f"{VERSION}-{fingerprint('generic_head.npz', 'appearance.npz', 'eigenface.npz')}"
 
-    def template(self, person: Enrolment) -> Template:
-        weights = unit(np.mean([self._weights(shot) for shot in person.shots], axis=0))
-        cost = float(np.mean([COVER_COST @ cover_of(shot) for shot in person.shots]))
-        key = np.concatenate([weights, [-cost, 1]], dtype=np.float32)
-        return Template(key, key[None])
+    def embed(self, face: Face) -> Floats:
+        return unit(self._eigenfaces @ (frontal_pixels(face) - self._mean)).astype(np.float32)
 
-    def probe(self, shot: Shot) -> Probe:
-        key = np.concatenate([self._weights(shot), [1, -float(COVER_COST @ cover_of(shot))]], dtype=np.float32)
-        return Probe(shot.face, Condition.of(shot), key)
+    def describe(self, person: Enrolment) -> Description:
+        return Description(np.array([self.embed(face) for face in person.faces]))
 
-    def matcher(self, templates: Sequence[Floats]) -> Matcher:
-        keys = np.array(templates)
-        return lambda probe: keys @ probe.key
-
-    def _weights(self, shot: Shot) -> Floats:
-        return unit(self._eigenfaces @ (frontal_pixels(shot) - self._mean)).astype(np.float32)
+    def comparer(self, templates: Sequence[Template]) -> Comparer:
+        return cosine_comparer(templates, self.size)

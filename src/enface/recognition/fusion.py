@@ -1,80 +1,56 @@
-"""The default method: a learned descriptor, helped by the 3D head. docs/methods.md explains each part."""
+"""The default method: a network's embedding, helped by the 3D head. docs/methods.md explains each part."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats, unit
-from enface.faces.face import Shot
-from enface.recognition.conditions import BAND_YAWS, Condition
-from enface.recognition.descriptors import ArcFaceDescriptor
-from enface.recognition.fusion_metric import shipped_metric
-from enface.recognition.fusion_observer import Cutout, Observer
-from enface.recognition.method import Enrolment, Matcher, Probe, Template, model_name
+from enface.arrays import Floats, Pixels, unit
+from enface.faces.face import Face
+from enface.geometry.camera import View
+from enface.geometry.pose import Pose
+from enface.head.reconstruction import Head, fit_head, spread_views
+from enface.head.rendering import over
+from enface.json_lines import MethodName
+from enface.models.generic_head import generic_head
+from enface.models.shipped import fingerprint
+from enface.recognition.alignment import aligned_face
+from enface.recognition.embedder import Embedder
+from enface.recognition.method import Comparer, Description, Enrolment, Template, cosine_comparer
+
+VERSION = 5  # raise it with any change to the code that alters templates
+MIRRORED_FROM_YAW = 50.0  # nearer the front, a probe's mirror image gains nothing for its time
+HEAD_VIEWS = 3
+RENDERED_YAWS, RENDERED_WEIGHT = (-70.0, -40.0, 40.0, 70.0), 0.25
+RENDER_SIZE, BACKDROP = (220, 220), 90
 
 
 class Fusion:
-    name = "fusion"
-    is_shipped = True
+    name = MethodName.fusion
 
-    def __init__(self) -> None:
-        self._observer, self._metric = Observer(), shipped_metric()
-        self.model = model_name(self.name, 4, "appearance.npz", "fusion.npz")
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder, self.size = embedder, embedder.size
+        self.family = f"fusion-{embedder.sha256[:12]}"
+        self.fingerprint = f"{self.family}-{VERSION}-{fingerprint('generic_head.npz', 'appearance.npz')}"
 
-    def template(self, person: Enrolment) -> Template:
-        keys = self._metric.person_keys(self._observer.person(person.shots))
-        return Template(keys.ravel(), keys)
+    def embed(self, face: Face) -> Floats:
+        return self.embed_photo(face, mirrored_too=abs(face.pose.yaw) > MIRRORED_FROM_YAW)
 
-    def probe(self, shot: Shot) -> Probe:
-        return self.probes([shot])[0]
+    def embed_photo(self, face: Face, mirrored_too: bool) -> Floats:
+        aligned = aligned_face(face.pixels, face.landmarks.ibug, face.pose)
+        return unit(self.embedder([aligned, aligned[:, ::-1]] if mirrored_too else [aligned]).sum(axis=0))
 
-    def probes(self, shots: Iterable[Shot]) -> list[Probe]:
-        """The same as one by one, and faster. No shot's pixels are kept once the next is taken."""
-        taken = [(shot.face, Condition.of(shot), Cutout.of_probe(shot)) for shot in shots]
-        looks = self._observer.looks([cutout for _, _, cutout in taken])
-        return [
-            Probe(face, condition, self._metric.probe_key(look), condition.band)
-            for (face, condition, _), look in zip(taken, looks, strict=True)
-        ]
+    def describe(self, person: Enrolment) -> Description:
+        """The rendered views count for less as the photos grow in number."""
+        head = fit_head(spread_views(person.faces, HEAD_VIEWS), texture_size=256)
+        rendered = unit(self.embedder([_rendered_face(head, Pose(yaw)) for yaw in RENDERED_YAWS])).mean(axis=0)
+        embeddings = np.array([self.embed_photo(face, mirrored_too=True) for face in person.faces])
+        return Description(embeddings, RENDERED_WEIGHT / len(embeddings) ** 0.5 * rendered)
 
-    def matcher(self, templates: Sequence[Floats]) -> Matcher:
-        keys = np.array(templates).reshape(len(templates), len(BAND_YAWS), -1).transpose(1, 0, 2).copy()
-        return lambda probe: keys[probe.band] @ probe.key
-
-    def likeness(self, shots: Sequence[Shot]) -> Floats:
-        """The score of each photo against each other, without the cost of fitting heads."""
-        metric, looks = self._metric, self._observer.looks([Cutout.of(shot, mirrored_too=True) for shot in shots])
-        directions = unit(np.array([metric.corrected(look) for look in looks]) @ metric.whitening[1])
-        crowding = np.array([metric.crowding(direction, 1) for direction in directions])
-        scores: Floats = directions @ directions.T - crowding - crowding[:, None]
-        return scores
+    def comparer(self, templates: Sequence[Template]) -> Comparer:
+        return cosine_comparer(templates, self.size)
 
 
-class OwnFusion:
-    """A user's descriptor, by plain cosine. What was learned for dlib's network says nothing of another."""
-
-    name = "fusion"
-    is_shipped = False
-
-    def __init__(self, path: Path) -> None:
-        self._describe = ArcFaceDescriptor(path)
-        self.model = f"own-1-{self._describe.sha256[:16]}"
-
-    def template(self, person: Enrolment) -> Template:
-        key = unit(self._directions(person.shots).mean(axis=0))
-        return Template(key, key[None])
-
-    def probe(self, shot: Shot) -> Probe:
-        return Probe(shot.face, Condition.of(shot), self._directions([shot])[0])
-
-    def matcher(self, templates: Sequence[Floats]) -> Matcher:
-        keys = np.array(templates)
-        return lambda probe: keys @ probe.key
-
-    def likeness(self, shots: Sequence[Shot]) -> Floats:
-        directions = self._directions(shots)
-        return directions @ directions.T
-
-    def _directions(self, shots: Sequence[Shot]) -> Floats:
-        return unit(np.array([self._describe(shot.pixels, shot.face.points) for shot in shots]))
+def _rendered_face(head: Head, pose: Pose) -> Pixels:
+    view = View.framing(pose, np.zeros(3), RENDER_SIZE, 1.0, 1500.0)
+    points = view.project(head.mesh.vertices[generic_head().landmarks])[:, :2]
+    return aligned_face(over(head.mesh.render(view, RENDER_SIZE, oversample=1), BACKDROP), points, pose)

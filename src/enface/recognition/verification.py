@@ -1,15 +1,12 @@
-"""Whether two photos show one person."""
+"""Whether two faces are one person's."""
 
-import os
 from dataclasses import dataclass
+from statistics import fmean
 
-from enface.errors import PhotoError
-from enface.faces.face import Shot
-from enface.faces.finder import subject_of
-from enface.imaging.reading import PhotoLike
-from enface.recognition.calibration import DEFAULT_RATE, calibration_of, check_rate
-from enface.recognition.choice import Choice
+from enface.faces.face import Face
+from enface.json_lines import MethodName, VerifyLine
 from enface.recognition.method import Enrolment
+from enface.recognition.recogniser import Recogniser
 
 
 @dataclass(frozen=True)
@@ -17,36 +14,23 @@ class Verdict:
     same: bool
     score: float
     threshold: float
-    method: str
+    method: MethodName
 
     def __bool__(self) -> bool:
-        """So that `if enface.verify(a, b):` doesn't accept everybody."""
+        """Return `same`, so that `if enface.verify(a, b):` doesn't accept everybody."""
         return self.same
 
-    def as_json(self) -> dict[str, object]:
-        return {**vars(self), "score": round(self.score, 4), "threshold": round(self.threshold, 4)}
+    def as_json(self) -> VerifyLine:
+        score, threshold = round(self.score, 4), round(self.threshold, 4)
+        return VerifyLine(same=self.same, score=score, threshold=threshold, method=self.method)
 
 
-def verify(
-    first: PhotoLike | Shot,
-    second: PhotoLike | Shot,
-    *,
-    method: str | None = None,
-    false_accept_rate: float = DEFAULT_RATE,
-    descriptor: str | os.PathLike[str] | None = None,
-) -> Verdict:
-    """`false_accept_rate` is the chance that photos of two people pass as one. The order doesn't matter."""
-    check_rate(false_accept_rate)
-    chosen, shots = Choice.of(method, descriptor).method(), []
-    for place, photo in enumerate((first, second)):
-        try:
-            shots.append(subject_of(photo))
-        except PhotoError as error:
-            raise error.about(photo, place) from error
-    score = threshold = 0.0
-    for enrolled, shown in (shots, shots[::-1]):
-        probe = chosen.probe(shown)
-        threshold += calibration_of(chosen).threshold(probe.condition, false_accept_rate) / 2
-        template = chosen.template(Enrolment.of([enrolled]))
-        score += float(chosen.matcher([template.numbers])(probe)[0]) / 2
-    return Verdict(score >= threshold, score, threshold, chosen.name)
+def verify_faces(recogniser: Recogniser, first: Face, second: Face, rate: float) -> Verdict:
+    """Enrol each face, probe with the other, and average the two scores, so that their order doesn't matter."""
+    recogniser.calibration.check_reach(rate, 1)
+    score = fmean(
+        recogniser.matcher([recogniser.template(Enrolment.of([enrolled.cropped()]))])(recogniser.probe(shown))[0]
+        for enrolled, shown in ((first, second), (second, first))
+    )
+    threshold = recogniser.calibration.threshold(rate)
+    return Verdict(score >= threshold, score, threshold, recogniser.name)

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigh
 
-from enface.arrays import Floats, unit
-from enface.faces.cover import cover_of
-from enface.faces.crops import head_crop
-from enface.faces.face import Shot
+from enface.arrays import Arrays, Floats, unit
+from enface.faces.face import Face
 from enface.head.frontal import front_of, frontal_views
 from enface.head.mblpe import deformed_head
 from enface.imaging.lighting import standardised
-from enface.recognition.conditions import Condition
-from enface.recognition.method import Enrolment, Matcher, Probe, Template, model_name
+from enface.json_lines import MethodName
 from enface.models.generic_head import generic_head
-from enface.models.shipped import trained
+from enface.models.shipped import fingerprint
+from enface.recognition.method import Comparer, Description, Enrolment, Template
 
 LEVELS = 3
 DIMENSIONS = 60
@@ -24,30 +22,30 @@ HEAD_NUMBERS = 68 * 3
 # The shipped scatters count as this many of the gallery's own degrees of freedom.
 PRIOR_WITHIN, PRIOR_BETWEEN = 100, 30
 SHRINKAGE = 0.2
-COVER_COST = np.array([0.15, 0.1, 0.25])  # off the score, for each of the two faces that is hidden
+VERSION = 4  # raise it with any change to the code that alters templates
 
 
 def haar_lowpass(pictures: Floats, levels: int) -> Floats:
-    """The lowest band of the Haar transform of (..., H, W) pictures. Each level sums 2 × 2 blocks and halves them."""
+    """Return the Haar transform's lowest band for (..., H, W) pictures. A level sums 2 × 2 blocks and halves them."""
     for _ in range(levels):
         rows = pictures[..., ::2, :] + pictures[..., 1::2, :]
         pictures = (rows[..., ::2] + rows[..., 1::2]) / 2
     return pictures
 
 
-def waveletfaces(shot: Shot, heads: Floats, as_printed: bool = False) -> Floats:
-    """(M, 14 · 21): the photo through each head.
+def waveletfaces(face: Face, heads: Floats, as_printed: bool = False) -> Floats:
+    """Return the waveletface (M, 14 · 21) of the photo through each of M heads.
 
     The first two levels only average, so the view is drawn at their size unless the paper is followed to the letter.
     """
     skipped = 0 if as_printed else 2
-    views, covered = frontal_views(shot, heads, 2**skipped, as_printed)
+    views, covered = frontal_views(face, heads, 2**skipped, as_printed)
     lowest = haar_lowpass(standardised(views, covered.astype(np.float32)), LEVELS - skipped)
     return lowest.reshape(len(heads), -1) * np.float32(2**skipped)
 
 
 def scatters(classes: Sequence[Floats]) -> tuple[Floats, Floats]:
-    """The sums of squares within and between classes of (photos, D) vectors."""
+    """Return the sums of squares within and between classes of (photos, D) vectors."""
     means = np.array([vectors.mean(axis=0) for vectors in classes], np.float64)
     within, between = (
         np.vstack([vectors - mean for vectors, mean in zip(classes, means, strict=True)]),
@@ -57,65 +55,59 @@ def scatters(classes: Sequence[Floats]) -> tuple[Floats, Floats]:
 
 
 def discriminants(within: Floats, between: Floats, count: int) -> Floats:
-    """The LDA matrix (D, count). The within-class scatter is singular without the shrinkage."""
+    """Return the LDA matrix (D, count). The within-class scatter is singular without the shrinkage."""
     regular = within + SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
     return np.asarray(eigh(between, regular, subset_by_index=[len(within) - count, len(within) - 1])[1], np.float32)
 
 
 def span_of(vectors: Floats) -> Floats:
-    """An orthonormal basis, as rows, of the feature space that a person's vectors span."""
+    """Return an orthonormal basis, as rows, of the feature space that a person's vectors span."""
     _, sizes, basis = np.linalg.svd(vectors, full_matrices=False)
     return basis[: min(np.count_nonzero(sizes > 1e-4 * sizes[0]), MAX_SPAN)]
 
 
 def distance_from(span: Floats, vector: Floats) -> float:
-    """Eq. 19 and 20."""
+    """Return the distance of a vector from a feature space (Eq. 19 and 20)."""
     return float(np.linalg.norm(vector - (span @ vector) @ span))
 
 
 class Waveletface:
-    name = "waveletface"
-    is_shipped = True
+    """The embedding is the waveletface through the generic head. It only shortlists and normalises; CNFS compares."""
 
-    def __init__(self, as_printed: bool = False) -> None:
-        self._as_printed, self._prior = as_printed, trained("waveletface")
-        self.model = model_name(self.name + "-as-printed" * as_printed, 3, "waveletface.npz")
+    name = MethodName.waveletface
+    family = "waveletface"
+    size = DIMENSIONS
 
-    def template(self, person: Enrolment) -> Template:
+    def __init__(self, learned: Arrays, as_printed: bool = False) -> None:
+        self._prior, self._as_printed = learned, as_printed
+        self.fingerprint = f"{VERSION}-{as_printed}-{fingerprint('generic_head.npz', 'waveletface.npz')}"
+
+    def embed(self, face: Face) -> Floats:
+        return self._projected(waveletfaces(face, front_of(generic_head().vertices)[None], self._as_printed)[0])
+
+    def describe(self, person: Enrolment) -> Description:
         mesh = front_of(deformed_head(person.head))
-        faces = np.array([waveletfaces(shot, mesh[None], self._as_printed)[0] for shot in person.shots])
-        cost = np.mean([COVER_COST @ cover_of(shot) for shot in person.shots])
-        numbers = np.concatenate([person.head.ravel(), faces.ravel(), [cost]], dtype=np.float32)
-        return Template(numbers, self._key(faces.mean(axis=0))[None])
+        vectors = np.array([waveletfaces(face, mesh[None], self._as_printed)[0] for face in person.faces])
+        return Description(self._projected(vectors), details=np.concatenate([person.head.ravel(), vectors.ravel()]))
 
-    def probe(self, shot: Shot) -> Probe:
-        crop = head_crop(shot)
-        key = self._key(waveletfaces(crop, front_of(generic_head().vertices)[None], self._as_printed)[0])
-        return Probe(shot.face, Condition.of(shot), key, crop=crop)
-
-    def matcher(self, templates: Sequence[Floats]) -> Matcher:
+    def comparer(self, templates: Sequence[Template]) -> Comparer:
         """The scatters start from the training people's, so that one person or one photo each is enough."""
-        prior = self._prior
-        meshes = np.array([front_of(deformed_head(numbers[:HEAD_NUMBERS].reshape(68, 3))) for numbers in templates])
-        classes = [numbers[HEAD_NUMBERS:-1].reshape(-1, len(prior["mean"])) for numbers in templates]
-        costs = np.array([numbers[-1] for numbers in templates])
+        prior, details = self._prior, [template.details for template in templates]
+        meshes = np.array([front_of(deformed_head(each[:HEAD_NUMBERS].reshape(68, 3))) for each in details])
+        classes = [each[HEAD_NUMBERS:].reshape(-1, len(prior["mean"])) for each in details]
         within, between = scatters(classes)
         within = (within + PRIOR_WITHIN * prior["within"]) / (sum(map(len, classes)) - len(classes) + PRIOR_WITHIN)
         projection = discriminants(within, between + PRIOR_BETWEEN * prior["between"], DIMENSIONS)
-        spans = [span_of(faces @ projection) for faces in classes]
-        # The gallery's own mean takes over as it grows, which takes a shared studio out of the scores.
-        centre = (sum(faces.mean(axis=0) for faces in classes) + 3 * prior["mean"]) / (len(classes) + 3) @ projection
+        spans, centre = [span_of(vectors @ projection) for vectors in classes], prior["mean"] @ projection
+        rows = [len(template.keys) for template in templates]
 
-        def scores(probe: Probe) -> Floats:
-            """1 − (distance from the candidate's space / distance from the mean face)²."""
-            assert probe.crop is not None
-            vectors = waveletfaces(probe.crop, meshes, self._as_printed) @ projection
+        def similarities(face: Face, _: Floats) -> Floats:
+            """Return 1 − (distance from the candidate's space / distance from the mean face)² / 2, as for a cosine."""
+            vectors = waveletfaces(face, meshes, self._as_printed) @ projection
             distances = np.array([distance_from(span, vector) for span, vector in zip(spans, vectors, strict=True)])
-            closeness: Floats = 1 - distances**2 / np.mean(((vectors - centre) ** 2).sum(axis=1))
-            closeness -= costs + COVER_COST @ cover_of(probe.crop)
-            return closeness
+            return np.repeat(1 - distances**2 / 2 / np.mean(((vectors - centre) ** 2).sum(axis=1)), rows)
 
-        return scores
+        return similarities
 
-    def _key(self, face: Floats) -> Floats:
-        return unit((face - self._prior["mean"]) @ self._prior["projection"]).astype(np.float32)
+    def _projected(self, vectors: Floats) -> Floats:
+        return unit((vectors - self._prior["mean"]) @ self._prior["projection"]).astype(np.float32)

@@ -4,15 +4,17 @@ import os
 from pathlib import Path
 
 from enface.errors import BadGalleryError
-from enface.storage.sqlite import SqliteStore
+from enface.folders import data_folder
+from enface.storage.sqlite import MemoryStore, SqliteStore
 from enface.storage.store import Store
-from enface.models.folders import data_folder
 
 
 def open_store(location: str | os.PathLike[str] | None) -> Store:
     if location is None:
         location = os.environ.get("ENFACE_GALLERY") or data_folder() / "gallery.db"
     text = os.fspath(location)
+    if text == ":memory:":
+        return MemoryStore()
     if text.startswith(("postgresql://", "postgres://")):
         try:
             from enface.storage.postgres import PostgresStore

@@ -20,7 +20,7 @@ OWN_TABLES = (
     f"INSERT INTO format VALUES ({FORMAT_VERSION})",
     """CREATE TABLE keys (
         template BIGINT NOT NULL REFERENCES templates ON DELETE CASCADE, model TEXT NOT NULL,
-        band INTEGER NOT NULL, key halfvec NOT NULL, PRIMARY KEY (template, band))""",
+        place INTEGER NOT NULL, key halfvec NOT NULL, PRIMARY KEY (template, place))""",
 )
 # Without these a server that has vanished would be waited on for hours.
 PATIENCE = {
@@ -53,8 +53,8 @@ class PostgresStore(Store):
                 self._made = self._is_gallery(query)
         return self._made
 
-    def nearest(self, model: str, band: int, key: Floats, count: int) -> list[int]:
-        column, rows = _indexed(model, band, len(key))
+    def nearest(self, model: str, key: Floats, count: int) -> list[int]:
+        column, rows = _indexed(model, len(key))
         with self.reading() as query:
             query(f"SET LOCAL hnsw.ef_search = {min(max(2 * count, 400), 1000)}")
             found = query(
@@ -67,17 +67,13 @@ class PostgresStore(Store):
             if self._connection is not None:
                 self._connection.close()
 
-    def _keys(self, query: Query, template: int) -> Floats:
-        rows = query("SELECT key::real[] FROM keys WHERE template = ? ORDER BY band", template)
-        return np.array([key for (key,) in rows])
-
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None:
-        for band, key in enumerate(keys):
-            name = f"keys_{hashlib.sha256(model.encode()).hexdigest()[:16]}_{band}"
+        for place, key in enumerate(keys):
+            name = f"keys_{hashlib.sha256(model.encode()).hexdigest()[:16]}"
             if query("SELECT to_regclass(?)", name) == [(None,)]:
-                column, rows = _indexed(model, band, len(key))
+                column, rows = _indexed(model, len(key))
                 query(f"CREATE INDEX {name} ON keys USING hnsw ({column} halfvec_ip_ops) WHERE {rows}")
-            query("INSERT INTO keys VALUES (?, ?, ?, ?)", template, model, band, _vector(key))
+            query("INSERT INTO keys VALUES (?, ?, ?, ?)", template, model, place, _vector(key))
 
     def _scrub(self) -> None:
         """The server decides when dead rows are overwritten. docs/privacy.md says what that leaves."""
@@ -128,9 +124,9 @@ class PostgresStore(Store):
         return BadGalleryError(f"{self.location} can't serve as a gallery: {cause}")
 
 
-def _indexed(model: str, band: int, width: int) -> tuple[str, str]:
+def _indexed(model: str, width: int) -> tuple[str, str]:
     """The expression and the condition of one index. A query must repeat them literally to use it."""
-    return f"(key::halfvec({width}))", f"model = {sql.quote(model)} AND band = {int(band)}"
+    return f"(key::halfvec({width}))", f"model = {sql.quote(model)}"
 
 
 def _vector(key: Floats) -> str:

@@ -1,15 +1,21 @@
 """What a gallery holds about a person."""
 
 import hashlib
-from dataclasses import dataclass
+import io
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+from PIL import Image
 
 from enface.arrays import Floats
-from enface.faces.crops import head_crop, packed, unpacked
-from enface.faces.face import Shot
+from enface.faces.face import Face
+from enface.faces.landmarks import Landmarks
+from enface.imaging.region import Region
+from enface.json_lines import PersonLine
 from enface.recognition.method import Enrolment
+
+SURE_LOGIT = 10.0  # a stored face was accepted when it was enrolled
 
 
 @dataclass(frozen=True)
@@ -23,28 +29,44 @@ class Person:
     def expired(self) -> bool:
         return self.expires is not None and self.expires < date.today()
 
-    def as_json(self) -> dict[str, object]:
-        terms = {"consent": self.consent, "expires": self.expires and self.expires.isoformat()}
-        return {
-            "name": self.name,
-            "photos": self.photos,
-            **{key: value for key, value in terms.items() if value},
-        }
+    def as_json(self) -> PersonLine:
+        line = PersonLine(name=self.name, photos=self.photos)
+        if self.consent:
+            line["consent"] = self.consent
+        if self.expires:
+            line["expires"] = self.expires.isoformat()
+        return line
 
 
 @dataclass(frozen=True)
 class StoredPhoto:
+    """The part of a photo that a gallery keeps: the head, at a bounded size, with no metadata."""
+
     fingerprint: bytes  # of the crop's pixels, so that a photo isn't stored twice
-    picture: bytes
-    points: bytes
+    picture: bytes  # a JPEG
+    points: bytes  # the dense points, as little-endian float32 rows of x, y, depth and sigma
+    landmark_model: str  # which measured them; empty where that is unknown
 
     @classmethod
-    def of(cls, shot: Shot) -> "StoredPhoto":
-        crop = head_crop(shot)
-        return cls(hashlib.sha256(crop.pixels.tobytes()).digest(), *packed(crop))
+    def of(cls, face: Face) -> "StoredPhoto":
+        crop = face.cropped()
+        Image.fromarray(crop.pixels).save(picture := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+        return cls(hashlib.sha256(crop.pixels.tobytes()).digest(), picture.getvalue(), b"", "").measured(crop.landmarks)
 
-    def shot(self) -> Shot:
-        return unpacked(self.picture, self.points)
+    @property
+    def id(self) -> str:
+        """What users call this photo by. It stays the same through renames, merges and copies."""
+        return self.fingerprint.hex()[:8]
+
+    def measured(self, landmarks: Landmarks) -> "StoredPhoto":
+        points = np.column_stack([landmarks.points, landmarks.sigma]).astype("<f4").tobytes()
+        return replace(self, points=points, landmark_model=landmarks.model)
+
+    def face(self) -> Face:
+        rows = np.frombuffer(self.points, "<f4").reshape(-1, 4).astype(np.float64)
+        landmarks = Landmarks(rows[:, :3], rows[:, 3], SURE_LOGIT, self.landmark_model)
+        with Image.open(io.BytesIO(self.picture), formats=["JPEG"]) as image:
+            return Face(landmarks, np.asarray(image.convert("RGB")), Region.whole(*image.size), is_cropped=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +74,41 @@ class Record:
     person: Person
     photos: list[StoredPhoto]
     head: Floats  # (68, 3), from MBLPE
-    revision: int = 0  # the gallery's, when these photos were stored; 0 for a person who is new
+    revision: int = 0  # the gallery's, when this was stored; 0 for a person who is new
+
+    @classmethod
+    def new(cls, name: str) -> "Record":
+        return cls(Person(name, 0), [], np.zeros((68, 3)))
+
+    def with_photos(self, photos: list[StoredPhoto]) -> "Record":
+        """Return the record with these photos in place of its own, and a head that is fitted to them."""
+        head = Enrolment.of([photo.face() for photo in photos]).head
+        return replace(self, person=replace(self.person, photos=len(photos)), photos=photos, head=head)
 
     def enrolment(self) -> Enrolment:
-        return Enrolment([photo.shot() for photo in self.photos], self.head.astype(np.float64))
+        return Enrolment([photo.face() for photo in self.photos], self.head.astype(np.float64))
 
 
 @dataclass(frozen=True)
-class Census:
-    """The people who may be named today, and their photos."""
+class Lapse:
+    """All that is left of someone who expired and was erased. It keeps a repeated enrolment from bringing them back."""
 
-    people: int
-    photos: int
+    expired: date
+    consent_digest: bytes
+
+    def is_renewed_by(self, consent: str | None, expires: date | None) -> bool:
+        return expires is not None or (consent is not None and digest(consent) != self.consent_digest)
+
+
+@dataclass(frozen=True)
+class OwnCalibration:
+    """A tail from `enface calibrate`, and the model whose scores it describes."""
+
+    model: str
+    centre: float
+    spread: float
+    pairs: int
+
+
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()

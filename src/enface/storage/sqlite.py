@@ -11,8 +11,8 @@ import numpy as np
 
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, UnwritableError
-from enface.storage.vector_index import VectorIndex
 from enface.storage.store import FORMAT_VERSION, Query, Store, create_tables
+from enface.storage.vector_index import VectorIndex
 
 APPLICATION_ID = int.from_bytes(b"enfc")
 WAIT_SECONDS = 120
@@ -20,7 +20,7 @@ CHECKED_BYTES = 256 * 2**20  # a larger file would take too long to check whole;
 KEYS = (
     """CREATE TABLE keys (
         template INTEGER NOT NULL REFERENCES templates ON DELETE CASCADE, model TEXT NOT NULL,
-        band INTEGER NOT NULL, key BLOB NOT NULL, PRIMARY KEY (model, band, template)) WITHOUT ROWID""",
+        place INTEGER NOT NULL, key BLOB NOT NULL, PRIMARY KEY (model, template, place)) WITHOUT ROWID""",
     "CREATE INDEX keys_by_template ON keys (template)",
 )
 CANT_WRITE = (
@@ -39,7 +39,7 @@ class SqliteStore(Store):
         self._path = path.absolute()
         self._connection: sqlite3.Connection | None = None
         self._made = False
-        self._indexes: dict[tuple[str, int], VectorIndex] = {}
+        self._indexes: dict[str, VectorIndex] = {}
         self._erasures = 0
 
     def exists(self) -> bool:
@@ -52,14 +52,14 @@ class SqliteStore(Store):
                     self._made = made
             return self._made
 
-    def nearest(self, model: str, band: int, key: Floats, count: int) -> list[int]:
+    def nearest(self, model: str, key: Floats, count: int) -> list[int]:
         with self.reading() as query:
             [(erasures,)] = query("SELECT erasures FROM state")
             if erasures != self._erasures:
                 self._indexes, self._erasures = {}, erasures
-            index = self._indexes.setdefault((model, band), VectorIndex(len(key)))
-            newer = "SELECT template, key FROM keys WHERE model = ? AND band = ? AND template > ? ORDER BY template"
-            if rows := query(newer, model, band, index.last_id):
+            index = self._indexes.setdefault(model, VectorIndex(len(key)))
+            newer = "SELECT template, key FROM keys WHERE model = ? AND template > ? ORDER BY template"
+            if rows := query(newer, model, index.last_id):
                 keys = np.frombuffer(b"".join(key for _, key in rows), "<f2")
                 index.extend([template for template, _ in rows], keys.reshape(len(rows), -1))
         return index.nearest(key, count)
@@ -70,13 +70,9 @@ class SqliteStore(Store):
                 self._connection.close()
             self._connection, self._made, self._indexes = None, False, {}
 
-    def _keys(self, query: Query, template: int) -> Floats:
-        rows = query("SELECT key FROM keys WHERE template = ? ORDER BY band", template)
-        return np.array([np.frombuffer(key, "<f2") for (key,) in rows])
-
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None:
-        for band, key in enumerate(keys):
-            query("INSERT INTO keys VALUES (?, ?, ?, ?)", template, model, band, key.astype("<f2").tobytes())
+        for place, key in enumerate(keys):
+            query("INSERT INTO keys VALUES (?, ?, ?, ?)", template, model, place, key.astype("<f2").tobytes())
 
     def _scrub(self) -> None:
         # Deleting has zeroed the rows. Rewriting the file also drops stale copies from when pages were split.
@@ -155,3 +151,29 @@ class SqliteStore(Store):
 
     def _foreign(self) -> BadGalleryError:
         return BadGalleryError(f"{self.location} is not an enface gallery")
+
+
+class MemoryStore(SqliteStore):
+    """A gallery that never touches a disk, and ends when it is closed."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(":memory:"))
+
+    def exists(self) -> bool:
+        return self._made
+
+    @contextmanager
+    def _transaction(self, writing: bool) -> Iterator[Query]:
+        if self._connection is None:
+            self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
+        with self._connection as connection:
+
+            def query(statement: str, *values: object) -> list[tuple[Any, ...]]:
+                return connection.execute(statement, values).fetchall()
+
+            query("BEGIN")
+            if not self._made:
+                create_tables(query, KEYS, id="INTEGER PRIMARY KEY AUTOINCREMENT", bytes="BLOB")
+            yield query
+        self._made = True

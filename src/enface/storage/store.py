@@ -12,28 +12,35 @@ import numpy as np
 
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
-from enface.storage.records import Census, Person, Record, StoredPhoto
 from enface.recognition.method import Template
+from enface.storage.records import Lapse, OwnCalibration, Person, Record, StoredPhoto, digest
+from enface.text import name_key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # `{id}` and `{bytes}` are each database's own types. Every row about a person goes when the person does.
 TABLES = (
     "CREATE TABLE state (revision BIGINT NOT NULL, erasures BIGINT NOT NULL)",
     "INSERT INTO state VALUES (0, 0)",
     """CREATE TABLE people (
         id {id}, name TEXT NOT NULL UNIQUE, photos INTEGER NOT NULL, consent TEXT, expires TEXT,
-        revision BIGINT NOT NULL)""",
+        revision BIGINT NOT NULL, name_key TEXT NOT NULL)""",
+    "CREATE INDEX people_by_name_key ON people (name_key)",
     "CREATE INDEX people_by_expiry ON people (expires, photos)",
     """CREATE TABLE heads (
         person BIGINT PRIMARY KEY REFERENCES people ON DELETE CASCADE, points {bytes} NOT NULL,
         checksum BIGINT NOT NULL)""",
     """CREATE TABLE photos (
         id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, fingerprint {bytes} NOT NULL,
-        checksum BIGINT NOT NULL, points {bytes} NOT NULL, picture {bytes} NOT NULL, UNIQUE (person, fingerprint))""",
+        checksum BIGINT NOT NULL, points {bytes} NOT NULL, picture {bytes} NOT NULL,
+        landmark_model TEXT NOT NULL, UNIQUE (person, fingerprint))""",
     """CREATE TABLE templates (
         id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, model TEXT NOT NULL,
         checksum BIGINT NOT NULL, numbers {bytes} NOT NULL, UNIQUE (person, model))""",
     "CREATE INDEX templates_by_model ON templates (model, person)",
+    "CREATE TABLE lapses (name_digest {bytes} PRIMARY KEY, expired TEXT NOT NULL, consent_digest {bytes} NOT NULL)",
+    """CREATE TABLE calibrations (
+        family TEXT PRIMARY KEY, model TEXT NOT NULL, centre DOUBLE PRECISION NOT NULL,
+        spread DOUBLE PRECISION NOT NULL, pairs BIGINT NOT NULL)""",
 )
 CURRENT = "(expires IS NULL OR expires >= ?)"
 
@@ -48,23 +55,21 @@ class Store(ABC):
         self.location = location  # safe to show: it holds no password
         self._lock = threading.RLock()
         self._open: Query | None = None
+        self._erased = False  # in the open transaction
 
     @abstractmethod
     def exists(self) -> bool:
         """False until the first write makes the gallery. Something else in its place is an error."""
 
     @abstractmethod
-    def nearest(self, model: str, band: int, key: Floats, count: int) -> list[int]:
-        """The ids of about `count` templates whose key for that band has the largest dot product with `key`."""
+    def nearest(self, model: str, key: Floats, count: int) -> list[int]:
+        """Return the ids of about `count` templates that hold the keys with the largest dot product with `key`."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
     def _transaction(self, writing: bool) -> AbstractContextManager[Query]: ...
-
-    @abstractmethod
-    def _keys(self, query: Query, template: int) -> Floats: ...
 
     @abstractmethod
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None: ...
@@ -87,21 +92,46 @@ class Store(ABC):
             if self._open is not None:
                 yield self._open
                 return
+            self._erased = False
             with self._transaction(writing) as self._open:
                 try:
                     yield self._open
                 finally:
                     self._open = None
+            if self._erased:
+                self._scrub()
 
     def revision(self) -> int:
         """A number that changes whenever a person does."""
         with self.reading() as query:
             return int(query("SELECT revision FROM state")[0][0])
 
-    def census(self) -> Census:
+    def count(self) -> int:
+        """Return the number of people who may be named today."""
         with self.reading() as query:
-            [(people, photos)] = query(f"SELECT count(*), sum(photos) FROM people WHERE {CURRENT}", _today())
-        return Census(people, int(photos or 0))
+            return int(query(f"SELECT count(*) FROM people WHERE {CURRENT}", _today())[0][0])
+
+    def namesakes(self, name: str) -> list[str]:
+        """Return the names that read like this one."""
+        with self.reading() as query:
+            return [other for (other,) in query("SELECT name FROM people WHERE name_key = ?", name_key(name))]
+
+    def lapse(self, name: str) -> Lapse | None:
+        with self.reading() as query:
+            rows = query("SELECT expired, consent_digest FROM lapses WHERE name_digest = ?", _name_digest(name))
+        return next((Lapse(date.fromisoformat(expired), consent) for expired, consent in rows), None)
+
+    def calibration(self, family: str) -> OwnCalibration | None:
+        with self.reading() as query:
+            rows = query("SELECT model, centre, spread, pairs FROM calibrations WHERE family = ?", family)
+        return OwnCalibration(*rows[0]) if rows else None
+
+    def set_calibration(self, family: str, calibration: OwnCalibration | None) -> None:
+        with self.writing() as query:
+            query("DELETE FROM calibrations WHERE family = ?", family)
+            if calibration:
+                query("INSERT INTO calibrations VALUES (?, ?, ?, ?, ?)", family, *vars(calibration).values())
+            _next_revision(query)
 
     def people(self) -> list[Person]:
         with self.reading() as query:
@@ -119,42 +149,46 @@ class Store(ABC):
                 return None
             [(person, revision, head, checksum, *about)] = found
             rows = query(
-                "SELECT checksum, fingerprint, picture, points FROM photos WHERE person = ? ORDER BY id",
+                "SELECT checksum, fingerprint, picture, points, landmark_model"
+                " FROM photos WHERE person = ? ORDER BY id",
                 person,
             )
         self._check(checksum, head)
-        for expected, *content in rows:
+        for expected, *content, _ in rows:
             self._check(expected, *content)
         if len(rows) != about[1]:
             raise self._damaged()
         photos = [StoredPhoto(*content) for _, *content in rows]
         return Record(_person(*about), photos, np.frombuffer(head, "<f4").reshape(68, 3), revision)
 
-    def save(self, record: Record, templates: Mapping[str, Template]) -> bool:
-        """Store a person, unless they have changed since `record.revision`. Photos are only ever added."""
+    def save(self, record: Record, templates: Mapping[str, Template], absorbed: Record | None = None) -> bool:
+        """Store a person and erase the `absorbed` one, unless either has changed since their record's revision.
+
+        Photos that the record no longer holds are erased, with all that was derived from them.
+        """
         person = record.person
         with self.writing() as query:
-            found = query("SELECT id, revision, photos FROM people WHERE name = ?", person.name)
-            if (found[0][1] if found else 0) != record.revision:
-                return False
-            values = (len(record.photos), person.consent, person.expires and person.expires.isoformat())
-            [(row,)] = query(
-                "INSERT INTO people (name, photos, consent, expires, revision) VALUES (?, ?, ?, ?, ?)"
+            for each in filter(None, (record, absorbed)):
+                found = query("SELECT revision FROM people WHERE name = ?", each.person.name)
+                if (found[0][0] if found else 0) != each.revision:
+                    return False
+            if absorbed:
+                query("DELETE FROM people WHERE name = ?", absorbed.person.name)
+                self._count_erasure(query)
+            query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(person.name))
+            query(
+                "INSERT INTO people (name, name_key, photos, consent, expires, revision) VALUES (?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (name) DO UPDATE SET photos = excluded.photos, consent = excluded.consent,"
-                " expires = excluded.expires, revision = excluded.revision RETURNING id",
+                " expires = excluded.expires, revision = excluded.revision",
                 person.name,
-                *values,
+                name_key(person.name),
+                len(record.photos),
+                person.consent,
+                person.expires and person.expires.isoformat(),
                 _next_revision(query),
             )
-            if added := record.photos[found[0][2] if found else 0 :]:
-                for photo in added:
-                    content = (photo.fingerprint, photo.picture, photo.points)
-                    query(
-                        "INSERT INTO photos (person, checksum, fingerprint, picture, points) VALUES (?, ?, ?, ?, ?)",
-                        row,
-                        _checksum(*content),
-                        *content,
-                    )
+            [(row,)] = query("SELECT id FROM people WHERE name = ?", person.name)
+            if self._put_photos(query, row, record.photos):
                 head = record.head.astype("<f4").tobytes()
                 query("DELETE FROM heads WHERE person = ?", row)
                 query("DELETE FROM templates WHERE person = ?", row)
@@ -169,21 +203,30 @@ class Store(ABC):
                 raise no_such_person(old)
             if new != old and query("SELECT 1 FROM people WHERE name = ?", new):
                 raise NameTakenError(f"{new} is already in the gallery")
-            query("UPDATE people SET name = ?, revision = ? WHERE name = ?", new, _next_revision(query), old)
+            change = "UPDATE people SET name = ?, name_key = ?, revision = ? WHERE name = ?"
+            query(change, new, name_key(new), _next_revision(query), old)
 
     def has_expired(self) -> bool:
         with self.reading() as query:
             return bool(query("SELECT 1 FROM people WHERE expires < ? LIMIT 1", _today()))
 
-    def erase(self, name: str | None = None) -> list[str]:
-        """Erase everyone who has expired, and this person. Returns their names."""
+    def erase(self, name: str | None = None) -> bool:
+        """Erase everyone who has expired, and this person. Return whether anything was held of this person.
+
+        Those who expired leave a `Lapse`. The person who is named leaves nothing.
+        """
         with self.writing() as query:
-            erased = query("DELETE FROM people WHERE name = ? OR expires < ? RETURNING name", name, _today())
-            if erased:
-                query("UPDATE state SET revision = revision + 1, erasures = erasures + 1")
-        if erased:
-            self._scrub()
-        return [name for (name,) in erased]
+            expired = query("SELECT name, expires, consent FROM people WHERE expires < ?", _today())
+            for other, expires, consent in expired:
+                query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(other))
+                query("INSERT INTO lapses VALUES (?, ?, ?)", _name_digest(other), expires, digest(consent or ""))
+            held = name is not None and bool(query("SELECT 1 FROM people WHERE name = ?", name) or self.lapse(name))
+            if name is not None:
+                query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(name))
+            query("DELETE FROM people WHERE name = ? OR expires < ?", name, _today())
+            if expired or held:
+                self._count_erasure(query)
+        return held
 
     def lacking(self, model: str) -> list[str]:
         """The names of those who have no template of this model yet."""
@@ -206,8 +249,8 @@ class Store(ABC):
             for (person,) in query(unchanged, record.person.name, record.revision):
                 self._put_template(query, person, model, template)
 
-    def templates(self, model: str, ids: Sequence[int] | None = None) -> dict[str, Floats]:
-        """Templates' numbers by name, of everyone who may be named or of those among `ids`."""
+    def templates(self, model: str, ids: Sequence[int] | None = None) -> dict[str, Template]:
+        """Return the templates by name, of everyone who may be named or of those among `ids`."""
         if ids is None:
             chosen, values = "model = ?", [model]
         else:
@@ -221,25 +264,48 @@ class Store(ABC):
             )
         for _, checksum, numbers in rows:
             self._check(checksum, numbers)
-        return {name: np.frombuffer(numbers, "<f4") for name, _, numbers in rows}
+        return {name: Template.unpacked(np.frombuffer(numbers, "<f4")) for name, _, numbers in rows}
 
     def templates_of(self, name: str) -> dict[str, Template]:
-        """One person's templates, by model."""
+        """Return one person's templates, by model."""
         with self.reading() as query:
             rows = query(
-                "SELECT templates.id, model, checksum, numbers FROM templates JOIN people ON people.id = person"
+                "SELECT model, checksum, numbers FROM templates JOIN people ON people.id = person"
                 " WHERE name = ? ORDER BY model",
                 name,
             )
-            for _, _, checksum, numbers in rows:
-                self._check(checksum, numbers)
-            return {
-                model: Template(np.frombuffer(numbers, "<f4"), self._keys(query, row))
-                for row, model, _, numbers in rows
-            }
+        for _, checksum, numbers in rows:
+            self._check(checksum, numbers)
+        return {model: Template.unpacked(np.frombuffer(numbers, "<f4")) for model, _, numbers in rows}
+
+    def _count_erasure(self, query: Query) -> None:
+        query("UPDATE state SET revision = revision + 1, erasures = erasures + 1")
+        self._erased = True
+
+    def _put_photos(self, query: Query, person: int, photos: Sequence[StoredPhoto]) -> bool:
+        """Make these the person's photos. Return whether that changed anything."""
+        held: dict[bytes, str] = dict(query("SELECT fingerprint, landmark_model FROM photos WHERE person = ?", person))
+        wanted = {photo.fingerprint: photo.landmark_model for photo in photos}
+        for fingerprint in held.keys() - wanted.keys():
+            query("DELETE FROM photos WHERE person = ? AND fingerprint = ?", person, fingerprint)
+            self._count_erasure(query)
+        for photo in photos:
+            if held.get(photo.fingerprint) != photo.landmark_model:
+                content = (photo.fingerprint, photo.picture, photo.points)
+                query(
+                    "INSERT INTO photos (person, checksum, fingerprint, picture, points, landmark_model)"
+                    " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (person, fingerprint) DO UPDATE SET"
+                    " checksum = excluded.checksum, picture = excluded.picture, points = excluded.points,"
+                    " landmark_model = excluded.landmark_model",
+                    person,
+                    _checksum(*content),
+                    *content,
+                    photo.landmark_model,
+                )
+        return held != wanted
 
     def _put_template(self, query: Query, person: int, model: str, template: Template) -> None:
-        numbers = template.numbers.astype("<f4").tobytes()
+        numbers = template.packed().astype("<f4").tobytes()
         query("DELETE FROM templates WHERE person = ? AND model = ?", person, model)
         insert = "INSERT INTO templates (person, model, checksum, numbers) VALUES (?, ?, ?, ?) RETURNING id"
         [(row,)] = query(insert, person, model, _checksum(numbers), numbers)
@@ -272,6 +338,10 @@ def _next_revision(query: Query) -> int:
 
 def _person(name: str, photos: int, consent: str | None, expires: str | None) -> Person:
     return Person(name, photos, consent, date.fromisoformat(expires) if expires else None)
+
+
+def _name_digest(name: str) -> bytes:
+    return digest(name_key(name))
 
 
 def _checksum(*content: bytes) -> int:

@@ -3,32 +3,33 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from enface.errors import BadArgumentError, NameTakenError, writing_to
+from enface.progress import bar
 from enface.storage.records import Record
 from enface.storage.sqlite import SqliteStore
 from enface.storage.store import Store
-from enface.progress import bar
 
 
 def person_files(store: Store, record: Record) -> dict[str, bytes]:
     """All that is held about a person, by file name: the stored crops, and the rest as JSON."""
     files, photos = {}, []
-    for number, (photo, shot) in enumerate(zip(record.photos, record.enrolment().shots, strict=True), 1):
+    for number, (photo, face) in enumerate(zip(record.photos, record.enrolment().faces, strict=True), 1):
         files[name := f"photo-{number:03}.jpg"] = photo.picture
-        found = shot.face.landmarks
+        found = face.landmarks
         photos.append(
             {
                 "file": name,
                 "fingerprint": photo.fingerprint.hex(),
-                "pose": shot.face.pose.as_json(),
+                "pose": face.pose.as_json(),
                 "points": found.points.round(2).tolist(),
                 "sigma": found.sigma.round(2).tolist(),
             }
         )
-    templates = {model: each.numbers.tolist() for model, each in store.templates_of(record.person.name).items()}
+    templates = {model: each.packed().tolist() for model, each in store.templates_of(record.person.name).items()}
     about = {
         **record.person.as_json(),
         "crops": photos,
@@ -78,3 +79,17 @@ def copy_people(source: Store, target: Store) -> int:
                     raise NameTakenError(f"{target.location} has another {person.name}; nobody was copied")
                 advance(1)
     return copied
+
+
+def backup_blocks(store: Store) -> Iterator[bytes]:
+    """Return a backup as a stream. Any failure comes before the first block does."""
+
+    def blocks() -> Iterator[bytes]:
+        with tempfile.TemporaryDirectory() as scratch:
+            back_up(store, Path(scratch) / "gallery.db")
+            with (Path(scratch) / "gallery.db").open("rb") as file:
+                yield b""
+                yield from iter(lambda: file.read(2**20), b"")
+
+    next(stream := blocks())
+    return stream

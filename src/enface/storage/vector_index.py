@@ -29,4 +29,4 @@ class VectorIndex:
         ids = self._ids
         if len(ids) > count:
             ids = ids[np.argpartition(self._keys[: len(ids)] @ key.astype(np.float32), -count)[-count:]]
-        return [int(each) for each in ids]
+        return sorted(set(ids.tolist()))

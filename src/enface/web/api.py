@@ -1,37 +1,38 @@
 """The commands, under /api/. They take uploads alone, never a path or an address."""
 
 import io
-import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, File, Form, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from PIL import Image
+from pydantic import TypeAdapter
 
-from enface.errors import ClipTooLongError
-from enface.faces.finder import find_faces
-from enface.gallery.gallery import DEFAULT_TOP, Gallery, check_question
-from enface.storage.transfer import person_files
+from enface import json_lines as lines
+from enface.gallery.corrections import photo_of
+from enface.gallery.gallery import Gallery
+from enface.gallery.identification import DEFAULT_TOP
 from enface.head.export import mesh_files
 from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
-from enface.imaging.video import is_video
-from enface.recognition.calibration import DEFAULT_RATE
+from enface.imaging.media import read_media
+from enface.imaging.video import Clip
 from enface.models.fetch import find
 from enface.models.manifest import MANIFEST
-from enface.workflows import heads, verifying
-from enface.workflows.videos import Moment, names_in_video, poses_in_video
+from enface.recognition.calibration import DEFAULT_RATE
+from enface.recognition.tracking import Tracker
+from enface.storage.transfer import backup_blocks, person_files
 from enface.text import file_stem
-from enface.web import schemas
+from enface.web.fields import refuse_stray_fields
+from enface.workflows.videos import tracked_frames
 
 MAX_VIDEO_FRAMES = 3600
 BINARY = "application/octet-stream"
-FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": schemas.Failure, "description": "A failure"}}
-router = APIRouter(prefix="/api", responses=FAILURES)
+FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": lines.FailureLine, "description": "A failure"}}
+router = APIRouter(prefix="/api", responses=FAILURES, dependencies=[Depends(refuse_stray_fields)])
 
 
 async def _gallery(request: Request) -> Gallery:
@@ -42,7 +43,7 @@ async def _gallery(request: Request) -> Gallery:
 People = Annotated[Gallery, Depends(_gallery)]
 Upload = Annotated[UploadFile, File(json_schema_extra={"format": "binary"})]
 Uploads = Annotated[list[UploadFile], File(json_schema_extra={"items": {"type": "string", "format": "binary"}})]
-Method = Annotated[schemas.MethodName | None, Form()]
+Method = Annotated[lines.MethodName | None, Form()]
 Rate = Annotated[float, Form(gt=0, lt=1)]
 Text = Annotated[str, Form(min_length=1)]
 OptionalText = Annotated[str | None, Form()]
@@ -58,13 +59,13 @@ def _returns(media_type: str) -> dict[str, Any]:
     failures = {
         "4XX": {
             "description": "A failure",
-            "content": {"application/json": {"schema": schemas.Failure.model_json_schema()}},
+            "content": {"application/json": {"schema": TypeAdapter(lines.FailureLine).json_schema()}},
         }
     }
     return {"response_class": Response, "responses": {200: {"content": content}, **failures}}
 
 
-@router.post("/identify", response_model=list[schemas.IdentifyLine], response_model_exclude_unset=True)
+@router.post("/identify", response_model=list[lines.IdentifyLine])
 def identify(
     gallery: People,
     photo: Upload,
@@ -73,36 +74,31 @@ def identify(
     top: Annotated[int, Form(ge=1, le=1000)] = DEFAULT_TOP,
 ) -> Any:
     """Name each face in a photo or a short video, or say unknown."""
-    content = photo.file.read()
-    if not is_video(content):
-        matches = gallery.identify(content, method=method, false_accept_rate=false_accept_rate, top=top)
-        return [{"path": photo.filename, **match.as_json()} for match in matches]
-    check_question(false_accept_rate, top)
-    return _video_lines(photo, names_in_video(photo.file, gallery, gallery.choice(method), false_accept_rate, top))
+    media, identifier = read_media(photo.file.read()), gallery.identifier(method, false_accept_rate, top)
+    if isinstance(media, Clip):
+        return _video_lines(photo, media, identifier.tracker())
+    return [{"path": photo.filename, **match.as_json()} for match in identifier.one(media)]
 
 
-@router.post("/pose", response_model=list[schemas.PoseLine], response_model_exclude_unset=True)
-def pose(photo: Upload, points: Flag = False) -> Any:
+@router.post("/pose", response_model=list[lines.PoseLine])
+def pose(gallery: People, photo: Upload, points: Flag = False) -> Any:
     """Give each head's yaw, pitch and roll."""
-    if is_video(content := photo.file.read()):
-        return _video_lines(photo, poses_in_video(photo.file), points=points)
-    return [{"path": photo.filename, **face.as_json(points)} for face in find_faces(content)]
+    if isinstance(found := gallery.engine.faces_or_clip(photo.file.read()), Clip):
+        return _video_lines(photo, found, gallery.engine.tracker(), points)
+    return [{"path": photo.filename, **face.as_json(points)} for face in found]
 
 
-@router.post("/verify", response_model=schemas.Verdict)
-def verify(gallery: People, a: Upload, b: Upload, method: Method = None, false_accept_rate: Rate = DEFAULT_RATE) -> Any:
+@router.post("/verify")
+def verify(
+    gallery: People, a: Upload, b: Upload, method: Method = None, false_accept_rate: Rate = DEFAULT_RATE
+) -> lines.VerifyLine:
     """Say whether two photos show one person."""
-    choice = gallery.choice(method)
-    return verifying.verify(
-        *_contents([a, b]),
-        method=choice.name,
-        false_accept_rate=false_accept_rate,
-        descriptor=choice.descriptor,
-    ).as_json()
+    return gallery.verify(a.file.read(), b.file.read(), method=method, false_accept_rate=false_accept_rate).as_json()
 
 
 @router.post("/frontalize", **_returns("image/png"))
 def frontalize(
+    gallery: People,
     photos: Uploads,
     yaw: Degrees = 0,
     pitch: Degrees = 0,
@@ -113,12 +109,15 @@ def frontalize(
 ) -> Response:
     """Show a face from the front, or from any other direction."""
     return _png(
-        heads.frontalize(_contents(photos), yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force)
+        gallery.engine.frontalize(
+            _contents(photos), yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force
+        )
     )
 
 
 @router.post("/reconstruct", **_returns(BINARY))
 def reconstruct(
+    gallery: People,
     photos: Uploads,
     ending: HeadFormat = "glb",
     method: Method = None,
@@ -126,10 +125,12 @@ def reconstruct(
     force: Flag = False,
 ) -> Response:
     """Fit a textured 3D head."""
-    return _head_file(heads.reconstruct(_contents(photos), method=method, face=face, force=force), "head", ending)
+    return _head_file(
+        gallery.engine.reconstruct(_contents(photos), method=method, face=face, force=force), "head", ending
+    )
 
 
-@router.post("/enroll", response_model=schemas.Enrolled)
+@router.post("/enroll", response_model=lines.EnrollLine)
 def enroll(
     gallery: People,
     name: Text,
@@ -146,27 +147,47 @@ def enroll(
     ).as_json()
 
 
-@router.get("/list", response_model=list[schemas.Person], response_model_exclude_unset=True)
+@router.get("/list", response_model=list[lines.PersonLine])
 def list_people(gallery: People) -> Any:
     """List the people in the gallery."""
     return [person.as_json() for person in gallery.people()]
 
 
-@router.post("/rename", response_model=schemas.Renamed)
-def rename(gallery: People, old: Text, new: Text) -> Any:
+@router.post("/rename")
+def rename(gallery: People, old: Text, new: Text, force: Flag = False) -> lines.RenameLine:
     """Give a person another name."""
-    gallery.rename(old, new)
+    gallery.rename(old, new, force=force)
     return {"renamed": old, "name": new}
 
 
-@router.post("/forget", response_model=schemas.Forgotten)
-def forget(gallery: People, name: Text) -> Any:
-    """Erase a person, and all that was derived from them."""
-    gallery.forget(name)
-    return {"forgotten": name}
+@router.post("/merge")
+def merge(gallery: People, old: Text, into: Text, force: Flag = False) -> lines.MergeLine:
+    """Move a person's photos to another name of theirs, with both consents and the earlier expiry."""
+    return {"merged": old, **gallery.merge(old, into, force=force).as_json()}
 
 
-# These three only read, but a name in an address would reach proxies' logs and browsers' history.
+@router.post("/forget")
+async def forget(request: Request, gallery: People, name: Text, photo: OptionalText = None) -> lines.ForgetLine:
+    """Erase a person or one of their photos, and all that was derived from that."""
+    if photo is None and "photo" in await request.form():  # an empty field must not widen this to the whole person
+        photo = ""
+    await run_in_threadpool(gallery.forget, name, photo=photo)
+    return {"forgotten": name} if photo is None else {"forgotten": name, "photo": photo}
+
+
+# These only read, but a name in an address would reach proxies' logs and browsers' history.
+
+
+@router.post("/photos")
+def photos(gallery: People, name: Text) -> list[lines.PhotoLine]:
+    """List the photos that are held of a person."""
+    return [photo.as_json() for photo in gallery.photos(name)]
+
+
+@router.post("/photo", **_returns("image/jpeg"))
+def photo(gallery: People, name: Text, photo: Text) -> Response:
+    """One stored crop."""
+    return Response(photo_of(gallery.record(name), photo).picture, media_type="image/jpeg")
 
 
 @router.post("/export", **_returns(BINARY))
@@ -190,19 +211,11 @@ def portrait(gallery: People, name: Text, yaw: Degrees = 0, pitch: Degrees = 0, 
 @router.get("/backup", **_returns(BINARY))
 def backup(gallery: People) -> Response:
     """A consistent copy of the gallery, as an SQLite file."""
-
-    def blocks() -> Iterator[bytes]:
-        with tempfile.TemporaryDirectory() as scratch:
-            gallery.backup(Path(scratch) / "gallery.db")
-            with (Path(scratch) / "gallery.db").open("rb") as file:
-                yield b""
-                yield from iter(lambda: file.read(2**20), b"")
-
-    next(stream := blocks())  # so that a failure comes before the headers do
+    stream = backup_blocks(gallery.store)
     return StreamingResponse(stream, media_type=BINARY, headers=_attachment("gallery.db"))
 
 
-@router.get("/models", response_model=list[schemas.Model])
+@router.get("/models", response_model=list[lines.ModelLine])
 def models() -> Any:
     """List the pretrained models."""
     return [{**model.as_json(), "present": find(model) is not None} for model in MANIFEST]
@@ -212,15 +225,9 @@ def _contents(uploads: Sequence[UploadFile]) -> list[bytes]:
     return [upload.file.read() for upload in uploads]
 
 
-def _video_lines(upload: UploadFile, moments: Iterable[Moment[Any]], **detail: bool) -> list[dict[str, object]]:
-    read = list(islice(moments, MAX_VIDEO_FRAMES + 1))
-    if len(read) > MAX_VIDEO_FRAMES:
-        raise ClipTooLongError(f"the API takes videos of up to {MAX_VIDEO_FRAMES} frames; the command takes any length")
-    return [
-        {"path": upload.filename, **moment.as_json(track), **found.as_json(**detail)}
-        for moment in read
-        for track, found in moment.tracks.items()
-    ]
+def _video_lines(upload: UploadFile, clip: Clip, tracker: Tracker, points: bool = False) -> list[dict[str, object]]:
+    frames = tracked_frames(clip, tracker, MAX_VIDEO_FRAMES)
+    return [{"path": upload.filename, **tracked.as_json(points)} for faces in frames for tracked in faces]
 
 
 def _png(picture: Image.Image) -> Response:

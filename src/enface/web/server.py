@@ -3,7 +3,6 @@
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from importlib import metadata
 from pathlib import Path
 
 import anyio
@@ -14,9 +13,9 @@ from fastapi.responses import Response
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
+from enface import __version__
 from enface.errors import BadArgumentError, EnfaceError
 from enface.gallery.gallery import Gallery
-from enface.progress import jobs
 from enface.web.api import router
 from enface.web.guard import MAX_BODY_BYTES, Guard, failure, is_loopback
 
@@ -26,7 +25,9 @@ PLACES_PER_JOB = 8
 MIN_TOKEN_LENGTH = 16
 STATUSES = {
     "no_such_person": 404,
+    "no_such_photo": 404,
     "name_taken": 409,
+    "expired": 409,
     "already_enrolled": 409,
     "image_too_large": 413,
     **dict.fromkeys(("missing_model", "bad_model", "bad_gallery", "unwritable", "connection_lost"), 424),
@@ -36,20 +37,20 @@ STATUSES = {
 def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
     @asynccontextmanager
     async def within_budget(_: FastAPI) -> AsyncIterator[None]:
-        anyio.to_thread.current_default_thread_limiter().total_tokens = jobs()
+        anyio.to_thread.current_default_thread_limiter().total_tokens = gallery.engine.jobs
         yield
 
     MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
         title="enface",
-        version=metadata.version("enface"),
+        version=__version__,
         docs_url=None,
         redoc_url=None,
         lifespan=within_budget,
     )
     app.state.gallery = gallery
-    app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * jobs())
+    app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * gallery.engine.jobs)
     app.include_router(router)
     # Held in memory, so that the page loads while every thread is busy with photos.
     for file in PAGE.iterdir():
@@ -95,7 +96,7 @@ def run_server(gallery: Gallery, host: str, port: int, token: str | None, announ
         raise BadArgumentError(f"can't listen on {host} port {port}: {error.strerror}") from error
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        method = gallery.choice(None).name
+        method = gallery.engine.recogniser().name
         shown = f"[{host}]" if ":" in host else host
         announce(f"Serving {gallery.store.location} with {method} at http://{shown}:{listener.getsockname()[1]}/")
         config = uvicorn.Config(create_app(gallery, token), access_log=False, log_level="warning", server_header=False)

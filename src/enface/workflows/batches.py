@@ -1,196 +1,121 @@
 """`pose`, `identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import Generic, TypeVar
 
-from enface.errors import AlreadyEnrolledError, BadArgumentError, EnfaceError, NoFaceError, PhotoError
-from enface.faces.face import Face, Shot
-from enface.faces.finder import find_faces, find_shots
-from enface.gallery.decision import Match
-from enface.gallery.enrolment import Draft, Enrolled, draft_from_photos
+from enface.engine import Engine, Failure
+from enface.errors import (
+    AlreadyEnrolledError,
+    BadArgumentError,
+    EnfaceError,
+    ExpiredError,
+    NameTakenError,
+    NoFaceError,
+    NoSuchPersonError,
+)
+from enface.faces.face import Face, Source
+from enface.gallery.drafts import Draft, EnrolOptions, draft_from_photos
+from enface.gallery.enrolment import Enrolled, commit, held_record
 from enface.gallery.gallery import Gallery
+from enface.gallery.identification import Identifier
 from enface.gallery.names import clean_name
+from enface.imaging.video import Clip
+from enface.recognition.decision import Match
+from enface.recognition.tracking import Tracked, Tracker
 from enface.storage.records import Record
-from enface.imaging.reading import PhotoLike
-from enface.imaging.video import is_video
-from enface.recognition.choice import Choice
-from enface.recognition.method import Probe
-from enface.progress import in_parallel, jobs
-from enface.workflows.cluster import on_cluster
-from enface.workflows.videos import Found, Moment, names_in_video, poses_in_video
+from enface.workflows.videos import tracked_frames
 
-Result = TypeVar("Result")
-# Small photos share a call to the descriptor. A large one would gain little, and hold up the others' answers.
-GROUP_PHOTOS, GROUP_BYTES = 8, 1_000_000
+# What stops one person's enrolment, and leaves the others' to go on.
+PERSONAL = (AlreadyEnrolledError, BadArgumentError, ExpiredError, NameTakenError, NoFaceError, NoSuchPersonError)
 
 
 @dataclass(frozen=True)
-class PhotoResult(Generic[Found]):
+class PhotoResult:
     path: Path
-    found: list[Found]
+    found: Sequence[Face | Match]
 
 
 @dataclass(frozen=True)
-class VideoResult(Generic[Found]):
+class VideoResult:
     path: Path
-    moments: Iterator[Moment[Found]]  # worked out as it is read; it raises PhotoError at any damage
+    clip: Clip
+    frames: Iterator[list[Tracked]]  # worked out as it is read; it raises PhotoError at any damage
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedResult:
     path: Path | None
     error: EnfaceError
 
 
-def pose_files(
-    paths: Sequence[Path], scheduler: str | None = None
-) -> Iterator[PhotoResult[Face] | VideoResult[Face] | Failure]:
-    for path, found in zip(paths, _over_photos(find_faces, paths, scheduler, "Finding poses"), strict=True):
-        if found is None:
-            yield VideoResult(path, poses_in_video(path))
-        else:
-            yield Failure(path, found) if isinstance(found, PhotoError) else PhotoResult(path, found)
+FileResult = PhotoResult | VideoResult | FailedResult
 
 
-def identify_files(
-    gallery: Gallery,
-    paths: Sequence[Path],
-    choice: Choice,
-    false_accept_rate: float,
-    top: int,
-    scheduler: str | None = None,
-) -> Iterator[PhotoResult[Match] | VideoResult[Match] | Failure]:
-    """A cluster's workers get photos and return probes. They never see the gallery or its address."""
-    method = choice.method()
-    gallery.search(method).check(false_accept_rate)
+def pose_files(engine: Engine, paths: Sequence[Path]) -> Iterator[FileResult]:
+    found = engine.batch(_faces, map(engine.handed_over, paths), "Finding poses", len(paths))
+    return _by_file(paths, found, engine.tracker)
 
-    def matches(probes: list[Probe] | PhotoError | None) -> list[Match] | PhotoError | None:
-        if not isinstance(probes, list):
-            return probes
-        return [gallery.match([probe], method, false_accept_rate, top) for probe in probes]
 
-    def named(group: Sequence[Path]) -> list[list[Match] | PhotoError | None]:
-        return [matches(probes) for probes in _probes_together(choice, group)]
+def identify_files(identifier: Identifier, paths: Sequence[Path]) -> Iterator[FileResult]:
+    return _by_file(paths, identifier.stream(paths, len(paths)), identifier.tracker)
 
-    outcomes: Iterator[list[Match] | PhotoError | None]
-    if scheduler is None:
-        outcomes = chain.from_iterable(in_parallel(named, _groups(paths), "Identifying"))
-    else:
-        outcomes = map(matches, _over_photos(partial(_probes, choice), paths, scheduler, "Identifying"))
-    for path, found in zip(paths, outcomes, strict=True):
-        if found is None:
-            yield VideoResult(path, names_in_video(path, gallery, choice, false_accept_rate, top))
-        else:
-            yield Failure(path, found) if isinstance(found, PhotoError) else PhotoResult(path, found)
+
+def _faces(engine: Engine, source: Source) -> list[Face] | Clip:
+    found = engine.faces_or_clip(source)
+    return found if isinstance(found, Clip) else [face.cropped() for face in found]
+
+
+def _by_file(
+    paths: Sequence[Path], results: Iterable[Sequence[Face | Match] | Clip | Failure], tracker: Callable[[], Tracker]
+) -> Iterator[FileResult]:
+    for path, result in zip(paths, results, strict=True):
+        match result:
+            case Failure(error):
+                yield FailedResult(path, error)
+            case Clip():
+                yield VideoResult(path, result, tracked_frames(result, tracker()))
+            case _:
+                yield PhotoResult(path, result)
 
 
 @dataclass(frozen=True)
-class EnrolOptions:
-    choice: Choice
-    consent: str | None = None
-    expires: date | None = None
-    face: int | None = None
-    force: bool = False
+class _Applicant:
+    name: str
+    held: Record | None  # None if the name is no name
+    photos: list[Source]
 
 
 def enroll_people(
-    gallery: Gallery,
-    people: Sequence[tuple[str, Sequence[Path]]],
-    options: EnrolOptions,
-    scheduler: str | None = None,
-) -> Iterator[Enrolled | Failure]:
-    """Enrol each name from the files that can be used. Each person is stored as soon as they are ready."""
+    gallery: Gallery, people: Sequence[tuple[str, Sequence[Source]]], options: EnrolOptions
+) -> Iterator[Enrolled | FailedResult]:
+    """Enrol each name from the photos that can be used. Each person is stored as soon as they are ready."""
+    engine, store = gallery.engine, gallery.store
 
-    def job(person: tuple[str, Sequence[Path]]) -> tuple[Record, list[PhotoLike]] | BadArgumentError:
-        try:
-            return gallery.held(clean_name(person[0])), [_portable(path) if scheduler else path for path in person[1]]
-        except BadArgumentError as error:
-            return error
+    def applicant(name: str, photos: Sequence[Source]) -> _Applicant:
+        held = None
+        with suppress(BadArgumentError):
+            held = held_record(store, name)
+        return _Applicant(name, held, [engine.handed_over_whole(photo) for photo in photos])
 
-    work = partial(_drafted, options)
-    if scheduler is None:
-        drafts = in_parallel(lambda person: work(job(person)), people, "Enrolling")
-    else:
-        drafts = on_cluster(scheduler, work, map(job, people), len(people), "Enrolling")
-    for (_, paths), draft in zip(people, drafts, strict=True):
-        if isinstance(draft, EnfaceError):
-            yield Failure(None, draft)
+    drafts = engine.batch(partial(_draft, options), (applicant(*each) for each in people), "Enrolling", len(people))
+    for (_, photos), draft in zip(people, drafts, strict=True):
+        if isinstance(draft, Failure):
+            yield FailedResult(None, draft.error)
             continue
-        yield from (Failure(paths[place], error) for place, error in draft.refused.items())
-        if paths and len(draft.refused) == len(paths):
-            continue
+        refused, outcome = draft.refused, list[Enrolled | FailedResult]()
         try:
-            yield gallery.commit(draft, options.choice, options.consent, options.expires, options.force)
-        except (AlreadyEnrolledError, BadArgumentError, NoFaceError) as error:
-            yield Failure(None, error)
+            done = commit(store, engine, gallery.search(options.method), draft, options, max(len(photos) - 1, 0))
+            refused, outcome = done.refused, [done.enrolled] if done.enrolled else []
+        except PERSONAL as error:
+            outcome = [FailedResult(None, error)]
+        for place, reason in refused.items():
+            yield FailedResult(path if isinstance(path := photos[place], Path) else None, reason)
+        yield from outcome
 
 
-def _drafted(options: EnrolOptions, job: tuple[Record, list[PhotoLike]] | BadArgumentError) -> Draft | EnfaceError:
-    try:
-        return (
-            job
-            if isinstance(job, EnfaceError)
-            else draft_from_photos(*job, options.choice, options.face, options.force)
-        )
-    except BadArgumentError as error:
-        return error
-
-
-def _probes(choice: Choice, photo: PhotoLike) -> list[Probe]:
-    return choice.probes(find_shots(photo))
-
-
-def _probes_together(choice: Choice, paths: Sequence[Path]) -> list[list[Probe] | PhotoError | None]:
-    counts: list[int | PhotoError | None] = []
-
-    def shots_in(path: Path) -> list[Shot]:
-        found = _attempt(find_shots, path)
-        counts.append(len(found) if isinstance(found, list) else found)
-        return found if isinstance(found, list) else []
-
-    probes = iter(choice.probes(chain.from_iterable(map(shots_in, paths))))
-    return [list(islice(probes, count)) if isinstance(count, int) else count for count in counts]
-
-
-def _groups(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Runs of files, which shrink toward the end so that the threads finish together."""
-    group: list[Path] = []
-    held = 0
-    for place, path in enumerate(paths, 1):
-        group.append(path)
-        with suppress(OSError, ValueError):  # the photo reader will say why
-            held += path.stat().st_size
-        if held >= GROUP_BYTES or len(group) >= min(GROUP_PHOTOS, (len(paths) - place) // jobs()):
-            yield group
-            group, held = [], 0
-
-
-def _over_photos(
-    work: Callable[[PhotoLike], Result], paths: Sequence[Path], scheduler: str | None, description: str
-) -> Iterator[Result | PhotoError | None]:
-    """None stands for a video, which the caller streams."""
-    if scheduler is None:
-        return in_parallel(partial(_attempt, work), paths, description)
-    photos = (None if is_video(path) else _portable(path) for path in paths)
-    return on_cluster(scheduler, partial(_attempt, work), photos, len(paths), description)
-
-
-def _attempt(work: Callable[[PhotoLike], Result], photo: PhotoLike | None) -> Result | PhotoError | None:
-    try:
-        return None if photo is None or is_video(photo) else work(photo)
-    except PhotoError as error:
-        return type(error)(str(error))  # without its traceback, which holds the pixels
-
-
-def _portable(path: Path) -> PhotoLike:
-    """The file's bytes, so that workers need no shared disk. One that can't be read fails there as it would here."""
-    try:
-        return path.read_bytes()
-    except OSError:
-        return path.absolute()
+def _draft(options: EnrolOptions, engine: Engine, applicant: _Applicant) -> Draft:
+    held = applicant.held or Record.new(clean_name(applicant.name))
+    return draft_from_photos(engine, held, applicant.photos, options)

@@ -1,6 +1,6 @@
 """A first run: enrol, identify, and draw it all in one picture. Nothing is prepared in advance."""
 
-import tempfile
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,20 +9,20 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from enface.errors import BadArgumentError, EnfaceError, PhotoError, writing_to
-from enface.faces.face import Shot
-from enface.faces.finder import subject_of
-from enface.gallery.decision import Match
+from enface.engine import Engine
+from enface.errors import BadArgumentError, EnfaceError, PhotoError
+from enface.faces.face import HEAD_CENTRE, Face
 from enface.gallery.gallery import Gallery
 from enface.geometry.mesh import facing
 from enface.geometry.pose import Pose
-from enface.head.synthetic import HEAD_CENTRE, synthetic_head, photograph
 from enface.head.reconstruction import Head, fit_head
-from enface.imaging.folders import labelled_media
+from enface.head.synthetic import photograph, synthetic_head
+from enface.imaging.folders import labelled_media, media_in
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
-from enface.recognition.calibration import DEFAULT_RATE
+from enface.outputs import check_output, write_outputs
 from enface.progress import bar
+from enface.recognition.decision import Match
 from enface.workflows.drawing import NAMED, UNKNOWN, font
 
 TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
@@ -44,22 +44,27 @@ class DemoResult:
     match: Match
 
 
-def run_demo(folder: Path | None, output: Path, method: str | None) -> Iterator[DemoResult | EnfaceError]:
-    """The gallery is a temporary one."""
-    subjects, rows = _from_folder(folder) if folder else _built_in(), []
-    with tempfile.TemporaryDirectory() as scratch, Gallery(Path(scratch) / "demo.db") as gallery:
-        chosen, heads = gallery.choice(method).method(), {}
+def run_demo(
+    engine: Engine, folder: Path | None, output: Path, method: str | None
+) -> Iterator[DemoResult | EnfaceError]:
+    """Enrol and identify in a gallery in memory, and draw the picture."""
+    if output.suffix.lower() != ".png":
+        raise BadArgumentError(f"{output.name} must end in .png")
+    inputs = list(media_in([folder])) if folder else []
+    check_output(output, inputs)
+    subjects, rows, heads = _from_folder(folder) if folder else _built_in(), [], {}
+    with Gallery(":memory:", engine=engine) as gallery:
         with bar("Enrolling", len(subjects)) as advance:
             for subject in subjects:
-                shots: list[Shot] = []
+                faces: list[Face] = []
                 for place, photo in enumerate(subject.enrol):
                     try:
-                        shots.append(subject_of(photo))
+                        faces.append(engine.subject_of(photo))
                     except PhotoError as error:
                         yield error.about(photo, place)
-                if shots:
-                    gallery.enroll(subject.name, shots, method=chosen.name, force=True)
-                    heads[subject.name] = (shots, fit_head(shots, 512))
+                if faces:
+                    gallery.enroll(subject.name, faces, method=method, force=True)
+                    heads[subject.name] = (faces, fit_head(faces, 512))
                 advance(1)
         for subject in subjects:
             row: list[Image.Image | None] = [None] * 5
@@ -67,15 +72,15 @@ def run_demo(folder: Path | None, output: Path, method: str | None) -> Iterator[
                 row = _enrolment_tiles(*heads[subject.name])
             try:
                 if subject.probe is not None:
-                    shot = subject_of(subject.probe)
-                    match = gallery.match([chosen.probe(shot)], chosen, DEFAULT_RATE, 3)
-                    row.append(_tile(shot, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
+                    face = engine.subject_of(subject.probe)
+                    [match] = gallery.identify(face, method=method, top=3)
+                    row.append(_tile(face, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
                     yield DemoResult(f"{subject.name} {subject.note}".strip(), match)
             except PhotoError as error:
                 yield error.about(subject.probe, 0)
             rows.append((f"{subject.name} {subject.note}", row))
-    with writing_to(output):
-        _sheet(rows).save(output, "PNG")
+    _sheet(rows).save(picture := io.BytesIO(), "PNG")
+    write_outputs({output: picture.getvalue()}, inputs)
 
 
 def _built_in() -> list[Subject]:
@@ -111,30 +116,30 @@ def _from_folder(folder: Path) -> list[Subject]:
     return [Subject(name, list(paths[:-1] or paths), paths[-1] if len(paths) > 1 else None) for name, paths in people]
 
 
-def _enrolment_tiles(shots: list[Shot], head: Head) -> list[Image.Image | None]:
-    photos = [_tile(shot, f"yaw {shot.face.pose.yaw:.0f}°") for shot in shots[:2]]
+def _enrolment_tiles(faces: list[Face], head: Head) -> list[Image.Image | None]:
+    photos = [_tile(face, f"yaw {face.pose.yaw:.0f}°") for face in faces[:2]]
     shown = len(photos) - 1
-    fitted = [_mesh_tile(shots[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
+    fitted = [_mesh_tile(faces[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
     return [photos[0], photos[1] if shown else None, *fitted]
 
 
-def _framing(shot: Shot) -> Square:
-    x, y, _ = shot.face.landmarks.photo_from_head(HEAD_CENTRE).tolist()
-    return Square(x, y, 300 * shot.face.pixels_per_mm)
+def _framing(face: Face) -> Square:
+    x, y, _ = face.landmarks.photo_from_head(HEAD_CENTRE).tolist()
+    return Square(x, y, 300 * face.pixels_per_mm)
 
 
-def _tile(shot: Shot, label: str, colour: str = "#334155") -> Image.Image:
-    tile = Image.fromarray(cut_patch(shot.pixels, _framing(shot).photo_from_patch(TILE), (TILE, TILE)))
+def _tile(face: Face, label: str, colour: str = "#334155") -> Image.Image:
+    tile = Image.fromarray(cut_patch(face.pixels, _framing(face).photo_from_patch(TILE), (TILE, TILE)))
     pen = ImageDraw.Draw(tile)
     pen.rectangle((0, TILE - 26, font(15).getlength(label) + 14, TILE), colour)
     pen.text((7, TILE - 13), label, "white", font(15), anchor="lm")
     return tile
 
 
-def _mesh_tile(shot: Shot, head: Head, photo: int) -> Image.Image:
+def _mesh_tile(face: Face, head: Head, photo: int) -> Image.Image:
     mesh, view, size = head.mesh, head.views[photo], 3 * TILE
-    photo_from_tile = _framing(shot).photo_from_patch(size)
-    tile = cut_patch(shot.pixels, photo_from_tile, (size, size))
+    photo_from_tile = _framing(face).photo_from_patch(size)
+    tile = cut_patch(face.pixels, photo_from_tile, (size, size))
     points = transformed(inverted(photo_from_tile), view.project(mesh.vertices)[:, :2])
     toward = mesh.triangles[(facing(mesh.vertices, mesh.normals, view) > 0)[mesh.triangles].all(axis=1)]
     cv2.polylines(tile, list(np.round(points[toward]).astype(np.int32)), True, (90, 230, 255), 1)

@@ -12,10 +12,11 @@ from PIL import Image, ImageDraw, ImageFont
 from enface.arrays import Pixels
 from enface.errors import writing_to
 from enface.faces.face import Face
-from enface.gallery.decision import Match
 from enface.imaging.reading import read_photo
-from enface.imaging.video import read_frames, video_writer
-from enface.workflows.videos import Found, Moment
+from enface.imaging.video import Clip, video_writer
+from enface.outputs import replacing
+from enface.recognition.decision import Match
+from enface.recognition.tracking import Tracked
 
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
 AXES = (
@@ -45,14 +46,14 @@ def annotated(pixels: Pixels, results: Sequence[Face | Match], points: bool = Fa
                 "yaw {yaw:.0f}° pitch {pitch:.0f}° roll {roll:.0f}°".format(**vars(result.pose)),
                 PLAIN,
             )
-        line = max(round(face.pixels_per_mm * 1.3), 1)
+        line = max(round(face.photo_pixels_per_mm * 1.3), 1)
         pen.rectangle(face.box, outline=colour, width=line)
         for x, y in face.points[face.weights > 0] if points else ():
             pen.circle((x, y), 0.7 * line, "#facc15")
         for axis, axis_colour in AXES:
-            tip = face.points[30] + (face.pose.rotation @ axis)[:2] * 45 * face.pixels_per_mm
+            tip = face.points[30] + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm
             pen.line([*face.points[30], *tip], axis_colour, line)
-        text = font(max(round(13 * face.pixels_per_mm), 11))
+        text = font(max(round(13 * face.photo_pixels_per_mm), 11))
         width, height = text.getlength(label) + 4 * line, 1.4 * text.size
         left, top = max(min(face.box[0], picture.width - width), 0), max(face.box[1] - height, 0)
         pen.rectangle((left, top, left + width, top + height), colour)
@@ -70,16 +71,16 @@ class Drawings:
 
     def photo(self, path: Path, results: Sequence[Face | Match]) -> None:
         picture = annotated(read_photo(path).pixels, results, self._points)
-        with writing_to(target := self._free_name(path, ".jpg")):
-            picture.save(target, quality=92)
+        with replacing(self._free_name(path, ".jpg")) as target:
+            picture.save(target, "JPEG", quality=92)
 
-    def video(self, path: Path, moments: Iterable[Moment[Found]]) -> Iterator[Moment[Found]]:
-        """Pass the moments on, drawing each."""
+    def video(self, path: Path, clip: Clip, frames: Iterable[list[Tracked]]) -> Iterator[list[Tracked]]:
+        """Pass each frame's faces on, and draw them."""
         with writing_to(target := self._free_name(path, ".mp4")), video_writer(target) as write:
-            for moment, frame in zip(moments, read_frames(path), strict=False):
-                drawn = annotated(frame.pixels, list(moment.tracks.values()), self._points)
+            for faces, frame in zip(frames, clip.frames(), strict=False):
+                drawn = annotated(frame.pixels, [each.match or each.face for each in faces], self._points)
                 write(replace(frame, pixels=np.asarray(drawn)))
-                yield moment
+                yield faces
 
     def _free_name(self, source: Path, suffix: str) -> Path:
         stem, copy = source.stem[:60], 1

@@ -1,70 +1,53 @@
-"""Poses and names through a video."""
+"""A video file through a tracker, frame by frame."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from enface.errors import PhotoError
-from enface.faces.clips import BestViews
-from enface.faces.face import Face, Shot
-from enface.faces.tracking import Tracker
-from enface.gallery.decision import Match
-from enface.gallery.gallery import Gallery
-from enface.imaging.video import VideoLike, read_frames
-from enface.recognition.choice import Choice
-from enface.recognition.same_person import odd_ones_out
+from enface.imaging.video import Clip
+from enface.recognition.tracking import Tracked, Tracker
 
-LOOKS_PER_TRACK = 3
-Found = TypeVar("Found", Face, Match)
+MAX_WAIT_SECONDS = 30.0
+NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 
 
-@dataclass(frozen=True)
-class Moment(Generic[Found]):
-    """What was found in one frame, by track, the largest face first."""
+def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) -> Iterator[list[Tracked]]:
+    """Yield each frame's faces, without their pixels.
 
-    frame: int
-    time: float
-    tracks: dict[int, Found]
-
-    def as_json(self, track: int) -> dict[str, object]:
-        return {"frame": self.frame, "time": round(self.time, 3), "track": track}
-
-
-def poses_in_video(video: VideoLike) -> Iterator[Moment[Face]]:
-    tracker = Tracker()
-    for frame in read_frames(video):
-        yield Moment(frame.number, frame.time, dict(tracker(frame)))
-
-
-def names_in_video(
-    video: VideoLike, gallery: Gallery, choice: Choice, false_accept_rate: float, top: int
-) -> Iterator[Moment[Match]]:
-    """Each track is named once, from its best frames together. A frame comes out when all its tracks have ended."""
-    tracker, method = Tracker(lambda first, second: not odd_ones_out([first, second], choice)), choice.method()
-    waiting: deque[Moment[Face]] = deque()
-    running: dict[int, BestViews] = {}
-    named: dict[int, Match] = {}
-
-    def finished(still_here: Sequence[int]) -> Iterator[Moment[Match]]:
-        for track in set(running) - set(still_here):
-            probes = choice.probes(running.pop(track).shots()[:LOOKS_PER_TRACK])
-            named[track] = gallery.match(probes, method, false_accept_rate, top)
-        while waiting and all(track in named for track in waiting[0].tracks):
-            moment = waiting.popleft()
-            matches = {track: replace(named[track], face=face) for track, face in moment.tracks.items()}
-            yield Moment(moment.frame, moment.time, matches)
-            for track in set(moment.tracks) - set(waiting[0].tracks if waiting else ()):
-                del named[track]
-
+    Unlike a camera, a file can wait: a frame comes out once its tracks are named or have ended, so that a track
+    has its name from its first frame.
+    """
+    waiting: deque[list[Tracked]] = deque()
+    named: set[int] = set()
     try:
-        for frame in read_frames(video):
-            faces = dict(tracker(frame))
-            for track, face in faces.items():
-                running.setdefault(track, BestViews()).offer(Shot(frame.pixels, face))
-            waiting.append(Moment(frame.number, frame.time, faces))
-            yield from finished(list(faces))
+        for frame in clip.frames(max_frames=max_frames):
+            faces = [_without_pixels(tracked) for tracked in tracker.update(frame.pixels, frame.time)]
+            for tracked in faces:
+                if tracked.match and tracked.name and tracked.track not in named:
+                    named.add(tracked.track)
+                    for earlier in waiting:
+                        _backdate(earlier, tracked)
+            waiting.append(faces)
+            named &= {tracked.track for tracked in faces}
+            undecided = {tracked.track for tracked in faces if tracked.match} - named
+            while waiting and not any(
+                each.track in undecided and frame.time - each.time < MAX_WAIT_SECONDS for each in waiting[0]
+            ):
+                yield waiting.popleft()
     except PhotoError:
-        yield from finished([])  # what came before the damage still counts
+        yield from waiting  # what came before the damage still counts
         raise
-    yield from finished([])
+    yield from waiting
+
+
+def _backdate(faces: list[Tracked], named: Tracked) -> None:
+    if named.match and not any(each.name == named.name for each in faces):
+        faces[:] = [each.answered(named.match) if each.track == named.track else each for each in faces]
+
+
+def _without_pixels(tracked: Tracked) -> Tracked:
+    light = replace(tracked, face=replace(tracked.face, pixels=NO_PIXELS))
+    return light.answered(light.match) if light.match else light

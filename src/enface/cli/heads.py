@@ -1,0 +1,86 @@
+"""The commands that fit a head."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from enface.cli import options as opt
+from enface.cli.faces import media_at
+from enface.cli.output import Output, reporting
+from enface.errors import BadArgumentError, PhotoError
+from enface.outputs import check_output, write_outputs
+
+if TYPE_CHECKING:
+    from enface.engine import Engine
+    from enface.head.reconstruction import Head
+
+PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+Photos = Annotated[list[Path], Argument(help="Photos or clips of one person.", metavar="PHOTO...", readable=False)]
+
+
+def frontalize(
+    photos: Photos,
+    target: Annotated[Path, Option("--output", "-o", metavar="OUT.png", help="The picture to write.")],
+    yaw: Annotated[float, Option(help="Degrees; positive turns the nose to the left.")] = 0.0,
+    pitch: Annotated[float, Option(help="Degrees; positive raises the nose.")] = 0.0,
+    size: Annotated[int, Option(help="The picture's side, in pixels.")] = 640,
+    method: opt.Method = None,
+    face: opt.FaceNumber = None,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+    device: opt.Device = opt.DeviceName.cpu,
+) -> None:
+    """Show a face from the front, or from any other direction."""
+    with reporting(as_json) as output:
+        if target.suffix.lower() not in PICTURE_FORMATS:
+            raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
+        check_output(target, paths := media_at(output, photos))
+        if head := _fitted(output, opt.engine_for(jobs, device), paths, method, face, force):
+            head.render(yaw, pitch, size).save(file := io.BytesIO(), PICTURE_FORMATS[target.suffix.lower()], quality=95)
+            write_outputs({target: file.getvalue()}, paths)
+            _report_head(output, head, target)
+
+
+def reconstruct(
+    photos: Photos,
+    target: Annotated[Path, Option("--output", "-o", metavar="HEAD.glb", help="A .glb, .obj or .ply file to write.")],
+    method: opt.Method = None,
+    face: opt.FaceNumber = None,
+    force: opt.Force = False,
+    as_json: opt.Json = False,
+    jobs: opt.Jobs = None,
+    device: opt.Device = opt.DeviceName.cpu,
+) -> None:
+    """Fit a textured 3D head."""
+    from enface.head.export import check_head_path, save_mesh
+
+    with reporting(as_json) as output:
+        check_head_path(target)
+        check_output(target, paths := media_at(output, photos))
+        if head := _fitted(output, opt.engine_for(jobs, device), paths, method, face, force):
+            save_mesh(head.mesh, target, paths)
+            _report_head(output, head, target)
+
+
+def _fitted(
+    output: Output, engine: "Engine", paths: list[Path], method: str | None, face: int | None, force: bool
+) -> "Head | None":
+    """Return the head from the photos that can be used, if any can."""
+    from enface.engine import check_head_request
+
+    check_head_request(len(paths), method)
+    views = []
+    for place, path in enumerate(paths):
+        try:
+            views.append((path, place, engine.views_of(path, face)))
+        except PhotoError as error:
+            output.failure(error, path)
+    return engine.head_of(views, method, force) if views else None
+
+
+def _report_head(output: Output, head: "Head", target: Path) -> None:
+    seen = f"the photos showed {head.face_seen_share:.0%} of the face and {head.seen_share:.0%} of the head"
+    output.result({"output": str(target), **head.as_json()}, f"Wrote {target}; {seen}.")

@@ -1,0 +1,347 @@
+"""The engine, which owns the models, the device and the workers."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from PIL import Image
+
+from enface.arguments import checked_boxes, checked_count, checked_method, checked_path, checked_text
+from enface.errors import BadArgumentError, DifferentPeopleError, MissingModelError, PhotoError
+from enface.faces.face import Face, Source
+from enface.faces.finder import Box, FaceFinder
+from enface.faces.subject import subject_among, views_in_clip
+from enface.faces.tracking import FaceTracker
+from enface.head.reconstruction import Head, fit_head, recover_head
+from enface.imaging.media import portable, read_media
+from enface.imaging.reading import Photo, as_list, read_photo
+from enface.imaging.sources import contents_of
+from enface.imaging.video import Clip
+from enface.json_lines import MethodName
+from enface.models.fetch import find, obtain
+from enface.models.manifest import SFACE
+from enface.models.runtime import check_device
+from enface.models.shipped import trained
+from enface.parallel import core_count, in_threads, on_cluster
+from enface.recognition.calibration import DEFAULT_RATE, Tail, check_rate
+from enface.recognition.consistency import odd_ones_out, same_person_check
+from enface.recognition.eigenface import Eigenface
+from enface.recognition.embedder import Embedder
+from enface.recognition.fusion import Fusion
+from enface.recognition.method import Method
+from enface.recognition.recogniser import Embedding, Recogniser
+from enface.recognition.tracking import Tracker
+from enface.recognition.verification import Verdict, verify_faces
+from enface.recognition.waveletface import Waveletface
+
+MAX_HEAD_PHOTOS = 40
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Final = TypeVar("Final")
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    device: str
+    jobs: int
+    descriptor: Path | None
+    scheduler: str | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One input of a batch that couldn't be used."""
+
+    error: PhotoError | BadArgumentError
+
+
+class Engine:
+    """Loads each model when it is first needed. Threads may share an engine, and a process may have several.
+
+    `jobs` is the number of threads for batches, by default one for each core. `descriptor` is an ArcFace-style ONNX
+    file for `fusion` to use in SFace's place, by default `ENFACE_DESCRIPTOR`. With `scheduler`, batches run on that
+    Dask cluster.
+    """
+
+    def __init__(
+        self,
+        device: str = "cpu",
+        jobs: int | None = None,
+        *,
+        descriptor: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        check_device(device)
+        self.settings = Settings(
+            str(device),
+            core_count() if jobs is None else checked_count(jobs, "jobs"),
+            descriptor_path(descriptor),
+            None if scheduler is None else checked_text(scheduler, "the scheduler's address"),
+        )
+        self._loading = threading.RLock()
+        self._loaded: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Engine(device={self.device!r}, jobs={self.jobs})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the settings alone. A worker that gets them loads the models once, for all its tasks."""
+        return shared_engine, (self.settings,)
+
+    def close(self) -> None:
+        """Free the models. They are loaded again if they are needed."""
+        self._loaded = {}
+
+    @property
+    def device(self) -> str:
+        return self.settings.device
+
+    @property
+    def jobs(self) -> int:
+        return self.settings.jobs
+
+    def find_faces(self, photo: Source, *, boxes: Iterable[Box] | None = None) -> list[Face]:
+        """Return the faces, largest first.
+
+        With `boxes` from another detector, return the face in each box that holds one, in their order.
+        """
+        return [face.cropped() for face in self.faces_in(photo, boxes)]
+
+    def embed(self, photo: Source, *, boxes: Iterable[Box] | None = None) -> list[Embedding]:
+        """Return an embedding for each face that `find_faces` gives."""
+        recogniser = self.recogniser(MethodName.fusion)
+        return [recogniser.embed(face) for face in self.faces_in(photo, boxes)]
+
+    def verify(
+        self, first: Source, second: Source, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE
+    ) -> Verdict:
+        """Return whether two photos show one person. `false_accept_rate` is the chance that two people pass."""
+        return self.verify_with(self.recogniser(method), first, second, false_accept_rate)
+
+    def reconstruct(
+        self,
+        photos: Source | Iterable[Source],
+        *,
+        method: str | None = None,
+        face: int | None = None,
+        force: bool = False,
+    ) -> Head:
+        """Fit one head to photos or clips. `method="eigenface"` gives the single-view paper's, from one photo.
+
+        `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show different people.
+        """
+        sources, views = as_list(photos), []
+        check_head_request(len(sources), method)
+        for place, source in enumerate(sources):
+            try:
+                views.append((source, place, self.views_of(source, face)))
+            except PhotoError as error:
+                raise error.about(source, place) from error
+        return self.head_of(views, method, force)
+
+    def frontalize(
+        self,
+        photos: Source | Iterable[Source],
+        *,
+        yaw: float = 0.0,
+        pitch: float = 0.0,
+        size: int = 640,
+        method: str | None = None,
+        face: int | None = None,
+        force: bool = False,
+    ) -> Image.Image:
+        """Return a square portrait from the front, or from any other direction."""
+        return self.reconstruct(photos, method=method, face=face, force=force).render(yaw, pitch, size)
+
+    def tracker(self) -> Tracker:
+        """Return a tracker of poses, for one camera or video. A gallery's tracker gives names too."""
+        return Tracker(FaceTracker(self.finder))
+
+    # The models, and the steps that galleries and workflows are built from.
+
+    @property
+    def finder(self) -> FaceFinder:
+        return self._once("the face finder", lambda: FaceFinder(self.device))
+
+    def recogniser(self, method: str | None = None) -> Recogniser:
+        """Return a method's recogniser. The default is `fusion`, or `waveletface` where SFace can't be had."""
+        if (name := checked_method(method)) is None:
+            return self._once("the default method", self._default_recogniser)
+        return self._once(name, lambda: Recogniser.load(self._method(name)))
+
+    def checker(self, method: str | None = None, own_tail: Tail | None = None) -> Recogniser | None:
+        """Return the recogniser that tells users when a photo shows someone else, or None if there is none.
+
+        That is `fusion`, since the papers' methods are too weak for it. Nothing is fetched for another `method`.
+        `own_tail` is a gallery's calibration of `method`.
+        """
+        wanted = self.recogniser(method).name is MethodName.fusion or self.settings.descriptor
+        if not (wanted or self._once("SFace's path", lambda: find(SFACE))):
+            return None
+        recogniser = self.recogniser(MethodName.fusion)
+        if self.recogniser(method) is recogniser:
+            recogniser = recogniser.with_own_tail(own_tail)
+        return recogniser if recogniser.calibration.tails else None
+
+    def faces_in(self, photo: Source, boxes: Iterable[Box] | None = None) -> list[Face]:
+        """Return what `find_faces` does, with each face still holding the whole photo."""
+        if isinstance(photo, Face):
+            if boxes is not None:
+                raise BadArgumentError("boxes go with a photo, not with a Face")
+            return [photo]
+        if boxes is not None:
+            return self.finder.find_in_boxes(read_photo(photo), checked_boxes(boxes))
+        faces = self.finder.find(read_photo(photo))
+        logger.debug("found %d faces", len(faces))
+        return faces
+
+    def faces_or_clip(self, source: Source) -> list[Face] | Clip:
+        """Return a photo's faces, or a video as a clip that is yet to be read."""
+        media = source if isinstance(source, Face) else read_media(source)
+        return media if isinstance(media, Clip) else self.faces_in(media)
+
+    def subject_of(self, photo: Source) -> Face:
+        return subject_among(self.faces_in(photo))
+
+    def views_of(self, source: Source, face: int | None = None) -> list[Face]:
+        """Return the face that a photo is of, or a few views of the person that a clip is of."""
+        number = None if face is None or isinstance(source, Face) else checked_count(face, "the face's number")
+        if not isinstance(found := self.faces_or_clip(source), Clip):
+            return [subject_among(found, number)]
+        checker = self.checker()
+        same_person = same_person_check(checker) if checker else None
+        return views_in_clip(found, FaceTracker(self.finder, same_person), same_person, number)
+
+    def verify_with(self, recogniser: Recogniser, first: Source, second: Source, rate: float) -> Verdict:
+        check_rate(rate)
+        faces = []
+        for place, photo in enumerate((first, second)):
+            try:
+                faces.append(self.subject_of(photo))
+            except PhotoError as error:
+                raise error.about(photo, place) from error
+        return verify_faces(recogniser, faces[0], faces[1], rate)
+
+    def head_of(self, views: Sequence[tuple[object, int, list[Face]]], method: str | None, force: bool) -> Head:
+        """Fit a head to the faces of each (source, its place, its faces), and name a source that shows someone else."""
+        faces = [face for _, _, found in views for face in found]
+        if len(faces) > 1 and not force and (checker := self.checker()) and (odd := odd_ones_out(checker, faces)):
+            source, place, _ = next(each for each in views if faces[odd[-1]] in each[2])
+            message = "this seems to show someone other than the other photos do; --force uses it anyway"
+            raise DifferentPeopleError(message).about(source, place)
+        if method == MethodName.eigenface:
+            return recover_head(min(faces, key=lambda face: face.pose.turn))
+        return fit_head(faces)
+
+    def batch(
+        self,
+        work: Callable[["Engine", Item], Result],
+        items: Iterable[Item],
+        description: str,
+        total: int | None = None,
+    ) -> Iterator[Result | Failure]:
+        """Yield `work(engine, item)` in order, from threads or from the cluster, and a Failure for each bad input.
+
+        For a cluster, `work` and the items must pickle; `handed_over` makes a photo do so.
+        """
+        return self.batch_then(work, lambda result: result, items, description, total)
+
+    def batch_then(
+        self,
+        work: Callable[["Engine", Item], Result],
+        finish: Callable[[Result], Final],
+        items: Iterable[Item],
+        description: str,
+        total: int | None = None,
+    ) -> Iterator[Final | Failure]:
+        """Run a batch whose results each go through `finish`, which stays on this machine."""
+        task = partial(_attempt, work, self)
+
+        def finished(result: Result | Failure) -> Final | Failure:
+            return result if isinstance(result, Failure) else finish(result)
+
+        if self.settings.scheduler:
+            return map(finished, on_cluster(task, items, description, self.settings.scheduler, total))
+        return in_threads(lambda item: finished(task(item)), items, description, self.jobs, total)
+
+    def in_threads(self, work: Callable[[Item], Result], items: Iterable[Item], description: str) -> Iterator[Result]:
+        """Yield `work(item)` in order, for work that must stay on this machine."""
+        return in_threads(work, items, description, self.jobs)
+
+    def handed_over(self, source: Source) -> Source:
+        """Return a photo in a form that a worker can read later, when its owner may have closed or overwritten it."""
+        if isinstance(source, Face) or (isinstance(source, str | os.PathLike) and not self.settings.scheduler):
+            return source
+        held = portable(source)
+        return replace(held, pixels=held.pixels.copy()) if isinstance(held, Photo) else held
+
+    def handed_over_whole(self, source: Source) -> Source:
+        """Return the same for work that reads videos too, which a cluster's worker can't do from this disk."""
+        held = self.handed_over(source)
+        return Clip(contents_of(held.source)) if isinstance(held, Clip) and self.settings.scheduler else held
+
+    def _method(self, name: MethodName) -> Method:
+        match name:
+            case MethodName.fusion:
+                return Fusion(Embedder(self.settings.descriptor or obtain(SFACE), self.device))
+            case MethodName.waveletface:
+                return Waveletface(trained("waveletface"))
+            case MethodName.eigenface:
+                return Eigenface(trained("eigenface"))
+
+    def _default_recogniser(self) -> Recogniser:
+        try:
+            return self.recogniser(MethodName.fusion)
+        except MissingModelError as error:
+            if self.settings.descriptor:
+                raise
+            logger.warning("using waveletface, which is weaker than fusion, because %s", error)
+            return self.recogniser(MethodName.waveletface)
+
+    def _once(self, name: str, load: Callable[[], Result]) -> Result:
+        loaded = self._loaded
+        if name not in loaded:
+            with self._loading:
+                if name not in loaded:
+                    logger.debug("loading %s on %s", name, self.device)
+                    loaded[name] = load()
+        result: Result = loaded[name]
+        return result
+
+
+def _attempt(work: Callable[[Engine, Item], Result], engine: Engine, item: Item) -> Result | Failure:
+    try:
+        return work(engine, item)
+    except (PhotoError, BadArgumentError) as error:
+        return Failure(type(error)(str(error)))  # without its traceback, which holds the pixels
+
+
+@cache
+def shared_engine(settings: Settings) -> Engine:
+    """Return this process's engine with these settings."""
+    engine = Engine(settings.device, settings.jobs, scheduler=settings.scheduler)
+    engine.settings = settings  # a worker's own ENFACE_DESCRIPTOR must not replace its client's choice
+    return engine
+
+
+def descriptor_path(descriptor: str | os.PathLike[str] | None) -> Path | None:
+    descriptor = os.environ.get("ENFACE_DESCRIPTOR") or None if descriptor is None else descriptor
+    return None if descriptor is None else checked_path(descriptor, "the descriptor").absolute()
+
+
+def check_head_request(photos: int, method: str | None) -> None:
+    checked_method(method)
+    if photos > MAX_HEAD_PHOTOS:
+        raise BadArgumentError(f"a head takes at most {MAX_HEAD_PHOTOS} photos; a few at different angles are enough")

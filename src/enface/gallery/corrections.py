@@ -1,0 +1,67 @@
+"""Seeing and mending what is held: a person's photos, a wrong one among them, and one person under two names."""
+
+from dataclasses import dataclass, field, replace
+
+from enface.arguments import checked_text
+from enface.engine import Engine
+from enface.errors import BadArgumentError, DifferentPeopleError, NoSuchPhotoError
+from enface.gallery.drafts import too_many_photos
+from enface.gallery.upkeep import MAX_PHOTOS, remeasured
+from enface.geometry.pose import Pose
+from enface.json_lines import PhotoLine
+from enface.recognition.consistency import odd_ones_out
+from enface.recognition.recogniser import Recogniser
+from enface.storage.records import Person, Record, StoredPhoto
+
+CONSENT_SEPARATOR = "; "
+
+
+@dataclass(frozen=True)
+class HeldPhoto:
+    name: str
+    photo: str  # its id
+    pose: Pose
+    jpeg: bytes = field(repr=False)  # the stored crop
+
+    def as_json(self) -> PhotoLine:
+        return PhotoLine(name=self.name, photo=self.photo, pose=self.pose.as_json())
+
+
+def held_photos(record: Record) -> list[HeldPhoto]:
+    return [HeldPhoto(record.person.name, photo.id, photo.face().pose, photo.picture) for photo in record.photos]
+
+
+def photo_of(record: Record, photo_id: str) -> StoredPhoto:
+    wanted = checked_text(photo_id, "a photo's id").strip().lower()
+    if found := next((photo for photo in record.photos if photo.id == wanted), None):
+        return found
+    raise NoSuchPhotoError(f"{record.person.name} has no photo {wanted!r}; `enface photos` lists them")
+
+
+def without_photo(record: Record, photo_id: str) -> Record:
+    unwanted = photo_of(record, photo_id)
+    if len(record.photos) == 1:
+        raise BadArgumentError(f"this is {record.person.name}'s only photo; add another first, or forget the person")
+    return record.with_photos([photo for photo in record.photos if photo != unwanted])
+
+
+def merged(old: Record, into: Record, engine: Engine, checker: Recogniser | None) -> Record:
+    """Return `into` with the photos of both, both consents, and the earlier expiry."""
+    names = old.person.name, into.person.name
+    if names[0] == names[1]:
+        raise BadArgumentError(f"{names[0]} can't be merged into themselves")
+    known = {photo.fingerprint for photo in into.photos}
+    moved = [photo for photo in old.photos if photo.fingerprint not in known]
+    if len(known) + len(moved) > MAX_PHOTOS:
+        raise too_many_photos(into.person.name)
+    record = into.with_photos(into.photos + moved)
+    if checker and moved:
+        faces = remeasured(record, engine).enrolment().faces
+        if len(odd_ones_out(checker, faces, trusted=len(known))) == len(old.photos):
+            raise DifferentPeopleError(
+                "{} and {} seem to be different people; --force merges them anyway".format(*names)
+            )
+    people = (into.person, old.person)
+    consent = CONSENT_SEPARATOR.join(dict.fromkeys(person.consent for person in people if person.consent))
+    expires = min((person.expires for person in people if person.expires), default=None)
+    return replace(record, person=Person(into.person.name, len(record.photos), consent or None, expires))

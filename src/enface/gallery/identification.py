@@ -1,0 +1,94 @@
+"""Naming the faces of a photo, of a stream of photos, or of a video."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from enface.arguments import checked_count
+from enface.engine import Engine, Failure
+from enface.errors import EnfaceError, PhotoError
+from enface.faces.face import Face, Source
+from enface.faces.tracking import FaceTracker
+from enface.gallery.search import Search
+from enface.imaging.video import Clip
+from enface.recognition.calibration import check_rate
+from enface.recognition.consistency import same_person_check
+from enface.recognition.decision import Match, Ranking, decide_together
+from enface.recognition.recogniser import Probe
+from enface.recognition.tracking import Tracker, TrackNamer
+
+DEFAULT_TOP = 5
+
+
+class Matches(list[Match]):
+    """The matches of one photo of a batch. If it couldn't be read, there are none, and `error` says why."""
+
+    def __init__(self, matches: Iterable[Match] = (), error: EnfaceError | None = None) -> None:
+        super().__init__(matches)
+        self.error = error
+
+    def __repr__(self) -> str:
+        return f"Matches(error={self.error!r})" if self.error else super().__repr__()
+
+
+class Identifier:
+    """One question to a gallery: by which method, at which false-accept rate, and with how many candidates."""
+
+    def __init__(self, engine: Engine, search: Search, rate: float, top: int) -> None:
+        check_rate(rate)
+        self._engine, self._search, self._rate, self._top = engine, search, rate, checked_count(top, "top")
+        search.check(rate)
+        self._recogniser = search.recogniser
+
+    def one(self, source: Source) -> list[Match]:
+        found = self._named(_probes(self._recogniser.name, self._engine, source))
+        return self._by_track(found) if isinstance(found, Clip) else found
+
+    def many(self, sources: Iterable[Source], total: int | None = None) -> Iterator[Matches]:
+        for found in self.stream(sources, total):
+            if isinstance(found, Failure):
+                yield Matches(error=found.error)
+                continue
+            try:
+                yield Matches(self._by_track(found) if isinstance(found, Clip) else found)
+            except PhotoError as error:
+                yield Matches(error=type(error)(str(error)))
+
+    def stream(self, sources: Iterable[Source], total: int | None = None) -> Iterator[list[Match] | Clip | Failure]:
+        """Yield each photo's matches, and each video as a clip for the caller to track.
+
+        A cluster's workers get photos and return probes. They never see the gallery or its address.
+        """
+        work, sources = partial(_probes, self._recogniser.name), map(self._engine.handed_over, sources)
+        return self._engine.batch_then(work, self._named, sources, "Identifying", total)
+
+    def tracker(self) -> Tracker:
+        checker = self._engine.checker(self._recogniser.name, self._recogniser.calibration.own)
+        faces = FaceTracker(self._engine.finder, same_person_check(checker) if checker else None)
+        return Tracker(faces, TrackNamer(self._ranked, self._search.state, self._rate, self._top))
+
+    def _ranked(self, face: Face) -> Ranking:
+        return self._search.rank(self._recogniser.probe(face), self._top)
+
+    def _named(self, probes: list[Probe] | Clip) -> list[Match] | Clip:
+        if isinstance(probes, Clip):
+            return probes
+        rankings = [self._search.rank(probe, self._top) for probe in probes]
+        return decide_together(rankings, [self._rate] * len(probes), self._top)
+
+    def _by_track(self, clip: Clip) -> list[Match]:
+        """Return a match for each track: where it was first named, or else where it scored best."""
+        tracker, best = self.tracker(), dict[int, Match]()
+        for frame in clip.frames():
+            for tracked in tracker.update(frame.pixels, frame.time):
+                if (match := tracked.match) and _is_better(match, best.setdefault(tracked.track, match)):
+                    best[tracked.track] = match
+        return list(best.values())
+
+
+def _is_better(match: Match, held: Match) -> bool:
+    return held.name is None and (match.name is not None or (match.score or 0) > (held.score or 0))
+
+
+def _probes(method: str, engine: Engine, source: Source) -> list[Probe] | Clip:
+    found = engine.faces_or_clip(source)
+    return found if isinstance(found, Clip) else [engine.recogniser(method).probe(face) for face in found]

@@ -1,0 +1,106 @@
+"""The JSON that the commands print and the API returns. `as_json` methods build these, and OpenAPI describes them."""
+
+from enum import StrEnum
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict  # Pydantic can't read typing's own before Python 3.12
+
+
+class MethodName(StrEnum):
+    fusion = "fusion"
+    waveletface = "waveletface"
+    eigenface = "eigenface"
+
+
+Reason = Literal["empty_gallery", "below_threshold", "too_close", "named_twice"]
+
+
+class FailureLine(TypedDict):
+    path: NotRequired[str]
+    error: str
+    message: str
+
+
+class Angles(TypedDict):
+    yaw: float
+    pitch: float
+    roll: float
+
+
+class PoseLine(TypedDict):
+    path: NotRequired[str]
+    frame: NotRequired[int]
+    time: NotRequired[float]
+    track: NotRequired[int]
+    box: list[int]
+    pose: Angles
+    points: NotRequired[list[list[float]]]
+    weights: NotRequired[list[float]]
+
+
+class CandidateLine(TypedDict):
+    name: str
+    score: float
+
+
+class IdentifyLine(PoseLine):
+    name: str | None
+    method: MethodName
+    score: float | None
+    threshold: float
+    candidates: list[CandidateLine]
+    reason: Reason | None
+
+
+class EmbeddingLine(PoseLine):
+    vector: list[float]
+    model: str
+
+
+class VerifyLine(TypedDict):
+    same: bool
+    score: float
+    threshold: float
+    method: MethodName
+
+
+class EnrollLine(TypedDict):
+    name: str
+    photos: int
+    added: int
+    missing_angles: list[str]
+
+
+class PersonLine(TypedDict):
+    name: str
+    photos: int
+    consent: NotRequired[str]
+    expires: NotRequired[str]
+
+
+class PhotoLine(TypedDict):
+    name: str
+    photo: str
+    pose: Angles
+
+
+class RenameLine(TypedDict):
+    renamed: str
+    name: str
+
+
+class ForgetLine(TypedDict):
+    forgotten: str
+    photo: NotRequired[str]
+
+
+class MergeLine(PersonLine):
+    merged: str
+
+
+class ModelLine(TypedDict):
+    name: str
+    purpose: str
+    licence: str
+    sha256: str
+    present: NotRequired[bool]

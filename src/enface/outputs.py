@@ -1,0 +1,73 @@
+"""Writing results. An output replaces only a file of its own kind, never an input, and only once it is whole."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from enface.errors import BadArgumentError, writing_to
+
+OBJ_WORDS = (b"#", b"v ", b"o ", b"g ", b"mtllib ")
+# By ending: whether a file's first bytes are of that kind.
+KINDS: dict[str, Callable[[bytes], bool]] = {
+    ".png": lambda start: start.startswith(b"\x89PNG"),
+    **dict.fromkeys((".jpg", ".jpeg"), lambda start: start.startswith(b"\xff\xd8\xff")),
+    ".webp": lambda start: start[8:12] == b"WEBP",
+    ".glb": lambda start: start.startswith(b"glTF"),
+    ".ply": lambda start: start.startswith(b"ply"),
+    ".obj": lambda start: start.lstrip().startswith(OBJ_WORDS) and b"\nv " in b"\n" + start,
+    ".mtl": lambda start: b"newmtl " in start,
+    ".html": lambda start: b"<title>enface" in start,
+    ".json": lambda start: start.startswith(b'{\n "set"'),
+}
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that is one of the inputs, or that holds anything but a file of the kind its ending names."""
+    with writing_to(path):
+        if not path.exists():
+            return
+        for source in inputs:
+            with suppress(OSError, ValueError):
+                if path.samefile(source):
+                    break
+        else:
+            if not (path.is_file() and _is_of_its_kind(path)):
+                raise BadArgumentError(
+                    f"{path} exists, and isn't the kind of file that would replace it; choose another"
+                )
+            return
+    raise BadArgumentError(f"{path} is one of the inputs; write the result elsewhere")
+
+
+def _is_of_its_kind(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(2048)
+    return not start or KINDS.get(path.suffix.lower(), lambda _: False)(start)
+
+
+def write_outputs(files: Mapping[Path, bytes], inputs: Iterable[Path] = (), private: bool = False) -> None:
+    """Write files that belong together. None is touched unless all may be. Only their owner may read `private` ones."""
+    inputs = list(inputs)
+    for path in files:
+        check_output(path, inputs)
+    for path, content in files.items():
+        with replacing(path, private) as partial:
+            partial.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yield a new file's path beside `path`, and rename it to that if all goes well."""
+    with writing_to(path):
+        path = Path(os.path.realpath(path))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{path.name[:40]}.{secrets.token_hex(4)}.partial")
+        try:
+            mode = 0o600 if private else path.stat().st_mode & 0o777 if path.exists() else 0o666
+            partial.touch(mode, exist_ok=False)
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

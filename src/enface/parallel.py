@@ -1,0 +1,105 @@
+"""Ordered streams of work, on this machine's threads or on a Dask cluster. Only a few items are read ahead."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from enface.errors import BadArgumentError, ConnectionLostError
+from enface.progress import bar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+CONNECT_SECONDS = 15
+AHEAD_PER_THREAD = 3
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], description: str, jobs: int, total: int | None = None
+) -> Iterator[Result]:
+    """Yield `work(item)` in the order of the items, from `jobs` threads."""
+    with bar(description, _total(items, total)) as advance, _SINGLE_THREADED_BLAS.held():
+        if jobs == 1:
+            yield from _counted(map(work, items), advance)
+            return
+        pool = ThreadPoolExecutor(jobs, "enface")
+        try:
+            yield from _counted(
+                _in_order(lambda item: pool.submit(work, item), items, AHEAD_PER_THREAD * jobs), advance
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def on_cluster(
+    work: Callable[[Item], Result], items: Iterable[Item], description: str, address: str, total: int | None = None
+) -> Iterator[Result]:
+    """Yield `work(item)` in the order of the items, from a cluster. Dask retries the work of a worker that dies."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise BadArgumentError("a scheduler needs the `dask` extra: pip install '.[dask]'") from error
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionLostError(f"no Dask scheduler answers at {address}") from error
+    with client, bar(description, _total(items, total)) as advance:
+        ahead = AHEAD_PER_THREAD * max(sum(client.nthreads().values()), 1)
+        try:
+            yield from _counted(_in_order(lambda item: client.submit(work, item, pure=False), items, ahead), advance)
+        except (CancelledError, KilledWorker, OSError) as error:
+            raise ConnectionLostError(f"the cluster at {address} lost the work ({type(error).__name__})") from error
+
+
+def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+    running: deque[Any] = deque()
+    for item in items:
+        running.append(submit(item))
+        while running and (len(running) > ahead or running[0].done()):
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def _counted(results: Iterable[Result], advance: Callable[[int], None]) -> Iterator[Result]:
+    for result in results:
+        yield result
+        advance(1)
+
+
+def _total(items: Iterable[Any], total: int | None) -> int | None:
+    return len(items) if isinstance(items, Sized) else total
+
+
+class _SharedLimit:
+    """Holds BLAS to one thread while any batch runs. It has one setting for the process, and batches may overlap."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limit = threading.RLock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            self._holders += 1
+            if self._holders == 1:
+                self._limit.enter_context(threadpool_limits(1))
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+_SINGLE_THREADED_BLAS = _SharedLimit()

@@ -1,0 +1,62 @@
+"""Whether photos that are said to be of one person plainly aren't."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.faces.face import Face
+from enface.faces.tracking import SamePerson
+from enface.recognition.recogniser import Probe, Recogniser
+
+# Two photos agree if they score what this share of strangers reach. One person's photos are less alike when one
+# is turned, so there the share is larger. Both were chosen on validation people.
+FRONTAL_RATE, TURNED_RATE = 0.004, 0.075
+FRONTAL_TURN, FULL_TURN = 15.0, 40.0  # degrees
+
+
+def agreement_threshold(recogniser: Recogniser, face: Face) -> float:
+    """Return the score below which this face is taken to be someone else than a frontal one."""
+    thresholds = [recogniser.calibration.threshold(rate) for rate in (FRONTAL_RATE, TURNED_RATE)]
+    return float(np.interp(face.pose.turn, (FRONTAL_TURN, FULL_TURN), thresholds))
+
+
+def agreement(recogniser: Recogniser, probes: Sequence[Probe]) -> Floats:
+    """Return by how much each pair of faces passes its threshold."""
+    thresholds = np.array([agreement_threshold(recogniser, probe.face) for probe in probes])
+    margins: Floats = recogniser.pair_scores(probes) - np.minimum(thresholds, thresholds[:, None])
+    return margins
+
+
+def same_person_check(recogniser: Recogniser) -> SamePerson:
+    """Return a test of a new face against a reference. A reference that is used again is embedded only once."""
+    reference_probe = lru_cache(maxsize=32)(recogniser.probe)
+    return lambda reference, face: bool(
+        agreement(recogniser, [reference_probe(reference), recogniser.probe(face)])[0, 1] >= 0
+    )
+
+
+def odd_ones_out(recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0) -> list[int]:
+    """Return the places of the faces that don't belong with the first `trusted`, or else with the largest group.
+
+    Groups join while their faces agree on average, so one lucky pair can't link two people. Where no group is the
+    largest, nobody can say which is right, and all faces are odd.
+    """
+    if len(faces) < 2:
+        return []
+    margins = agreement(recogniser, [recogniser.probe(face) for face in faces])
+    members = np.eye(len(faces))[max(trusted - 1, 0) :]  # a row for each group
+    members[0, :trusted] = 1
+    while len(members) > 1:
+        shares = members / members.sum(axis=1, keepdims=True)
+        means = np.where(np.tri(len(members), dtype=bool), -np.inf, shares @ margins @ shares.T)
+        first, second = np.unravel_index(means.argmax(), means.shape)
+        if means[first, second] < 0:
+            break
+        members[first] += members[second]
+        members = np.delete(members, second, axis=0)
+    sizes = members.sum(axis=1)
+    if not trusted and np.count_nonzero(sizes == sizes.max()) > 1:
+        return list(range(len(faces)))
+    return [int(place) for place in np.flatnonzero(members[0 if trusted else sizes.argmax()] == 0)]

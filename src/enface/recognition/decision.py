@@ -1,0 +1,110 @@
+"""Scores -> a name or "unknown"."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from enface.arrays import Floats
+from enface.faces.face import Face
+from enface.geometry.pose import Pose
+from enface.json_lines import IdentifyLine, MethodName, Reason
+from enface.recognition.recogniser import Recogniser
+
+# A mirror or a collage does show a person twice, but a look-alike beside them is far more common.
+SECOND_FACE_RATE_SHARE = 1e-4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Match:
+    """`name` is None for "unknown", and `reason` then says why. `candidates` is the ranking either way."""
+
+    face: Face
+    name: str | None
+    method: MethodName
+    score: float | None
+    threshold: float
+    candidates: tuple[Candidate, ...]
+    reason: Reason | None
+    # In a video: whose face it is, and when it was seen.
+    track: int | None = None
+    frame: int | None = None
+    time: float | None = None
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.face.box
+
+    @property
+    def pose(self) -> Pose:
+        return self.face.pose
+
+    def as_json(self) -> IdentifyLine:
+        line: IdentifyLine = {
+            **self.face.as_json(),
+            "name": self.name,
+            "method": self.method,
+            "score": None if self.score is None else round(self.score, 4),
+            "threshold": round(self.threshold, 4),
+            "candidates": [{"name": each.name, "score": round(each.score, 4)} for each in self.candidates],
+            "reason": self.reason,
+        }
+        if self.track is not None and self.frame is not None and self.time is not None:
+            line["frame"], line["time"], line["track"] = self.frame, round(self.time, 3), self.track
+        return line
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One face's scores against a gallery of so many `people`, or against the likeliest of them."""
+
+    face: Face
+    names: Sequence[str]
+    scores: Floats
+    people: int
+    recogniser: Recogniser
+
+    @property
+    def best_score(self) -> float:
+        return float(self.scores.max(initial=-np.inf))
+
+    def score_of(self, name: str) -> float:
+        return float(self.scores[self.names.index(name)]) if name in self.names else -np.inf
+
+    def decide(self, rate: float, top: int, taken: Container[str | None] = ()) -> Match:
+        """Name the best candidate if it passes the threshold and leads the next. Other faces have the `taken` names."""
+        calibration, method = self.recogniser.calibration, self.recogniser.name
+        threshold = calibration.threshold(rate, self.people)
+        order = np.argsort(-self.scores, kind="stable")[: max(top, 2)]
+        ranked = [Candidate(self.names[index], float(self.scores[index])) for index in order]
+        if not ranked:
+            return Match(self.face, None, method, None, threshold, (), "empty_gallery")
+        best = ranked[0]
+        reason: Reason | None = None
+        if not best.score >= threshold:
+            reason = "below_threshold"
+        elif len(ranked) > 1 and best.score - ranked[1].score < calibration.margin:
+            reason = "too_close"
+        elif best.name in taken:
+            threshold = calibration.threshold(rate * SECOND_FACE_RATE_SHARE, self.people)
+            reason = None if best.score >= threshold else "named_twice"
+        return Match(
+            self.face, None if reason else best.name, method, best.score, threshold, tuple(ranked[:top]), reason
+        )
+
+
+def decide_together(
+    rankings: Sequence[Ranking], rates: Sequence[float], top: int, taken: frozenset[str | None] = frozenset()
+) -> list[Match]:
+    """Decide on the faces of one picture. Each name goes to the face that scores best for it first."""
+    matches: dict[int, Match] = {}
+    for place in sorted(range(len(rankings)), key=lambda place: -rankings[place].best_score):
+        matches[place] = rankings[place].decide(rates[place], top, taken)
+        taken |= {matches[place].name}
+    return [matches[place] for place in range(len(rankings))]

@@ -1,0 +1,139 @@
+"""Poses and names for a stream of frames, each answered at once. Files and live cameras both come through here."""
+
+import math
+import time as clock
+from collections import Counter
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from numbers import Real
+
+from enface.errors import BadArgumentError
+from enface.faces.face import Face
+from enface.faces.quality import sharpness
+from enface.faces.tracking import FaceTracker
+from enface.geometry.pose import Pose
+from enface.imaging.reading import PhotoLike, read_photo
+from enface.json_lines import PoseLine
+from enface.recognition.consistency import agreement_threshold
+from enface.recognition.decision import Match, Ranking, decide_together
+
+ASK_EVERY_SECONDS = 0.3
+# Each grade of view has its own share of the rate, so a long wait at a bad angle costs a good view nothing.
+GOOD, FAIR, POOR = range(3)
+GRADE_SHARES = (0.4, 0.3, 0.3)
+GOOD_TURN, FAIR_TURN, SURE_MM, SHARP = 30.0, 55.0, 2.0, 0.25
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """One face in one frame. `match` is the answer that its track has so far, where a gallery is asked."""
+
+    track: int
+    frame: int
+    time: float
+    face: Face
+    match: Match | None = None
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.face.box
+
+    @property
+    def pose(self) -> Pose:
+        return self.face.pose
+
+    @property
+    def name(self) -> str | None:
+        return self.match.name if self.match else None
+
+    def answered(self, match: Match) -> "Tracked":
+        return replace(self, match=replace(match, face=self.face, track=self.track, frame=self.frame, time=self.time))
+
+    def as_json(self, points: bool = False) -> PoseLine:
+        if self.match:
+            return self.match.as_json()
+        return {"frame": self.frame, "time": round(self.time, 3), "track": self.track, **self.face.as_json(points)}
+
+
+@dataclass(eq=False)
+class _Answer:
+    match: Match
+    rate: float  # at which it was decided
+    gallery_state: Hashable
+
+
+@dataclass(eq=False)
+class _Questions:
+    """What one track has asked of the gallery."""
+
+    counts: Counter[int] = field(default_factory=Counter)  # by grade
+    times: dict[int, float] = field(default_factory=dict)  # of the latest, by grade
+    answer: _Answer | None = None
+
+    @property
+    def name(self) -> str | None:
+        return self.answer.match.name if self.answer else None
+
+
+class TrackNamer:
+    """Asks a gallery about each track until it is named, and checks the name from then on.
+
+    The k-th question in a grade gets 1 / (k · (k + 1)) of that grade's share of the rate. All those shares sum to 1,
+    so the rate holds for a track however long it lasts.
+    """
+
+    def __init__(self, rank: Callable[[Face], Ranking], state: Callable[[], Hashable], rate: float, top: int) -> None:
+        """`state` changes whenever the gallery does."""
+        self._rank, self._state, self._rate, self._top = rank, state, rate, top
+        self._tracks: dict[int, _Questions] = {}
+
+    def __call__(self, faces: dict[int, Face], time: float) -> dict[int, Match]:
+        self._tracks = {number: self._tracks.get(number) or _Questions() for number in faces}
+        state = self._state() if faces else None
+        asked = {number: due for number, face in faces.items() if (due := self._question(number, face, time, state))}
+        taken = frozenset(track.name for number, track in self._tracks.items() if number not in asked)
+        rankings, rates = [ranking for ranking, _ in asked.values()], [rate for _, rate in asked.values()]
+        for number, rate, match in zip(asked, rates, decide_together(rankings, rates, self._top, taken), strict=True):
+            self._tracks[number].answer = _Answer(match, rate, state)
+        return {number: track.answer.match for number, track in self._tracks.items() if track.answer}
+
+    def _question(self, number: int, face: Face, time: float, state: Hashable) -> tuple[Ranking, float] | None:
+        """Return a ranking and the rate at which to decide on it, or None if the track's answer stands."""
+        track, grade = self._tracks[number], _grade(face)
+        if track.answer and track.name and track.answer.gallery_state != state:  # they may be renamed, or forgotten
+            return self._rank(track.answer.match.face), track.answer.rate
+        if time - track.times.get(grade, -math.inf) < ASK_EVERY_SECONDS or (track.name and grade == POOR):
+            return None
+        track.times[grade] = time
+        ranking = self._rank(face)
+        if track.name and ranking.score_of(track.name) >= agreement_threshold(ranking.recogniser, face):
+            return None
+        track.counts[grade] += 1
+        return ranking, self._rate * GRADE_SHARES[grade] / (track.counts[grade] * (track.counts[grade] + 1))
+
+
+def _grade(face: Face) -> int:
+    if face.pose.turn > FAIR_TURN or face.landmarks.uncertainty_mm > SURE_MM:
+        return POOR
+    return GOOD if face.pose.turn < GOOD_TURN and sharpness(face) > SHARP else FAIR
+
+
+class Tracker:
+    """Follows the faces of one camera or video. Give it the frames in order, from one thread at a time."""
+
+    def __init__(self, faces: FaceTracker, namer: TrackNamer | None = None) -> None:
+        self._faces, self._namer = faces, namer
+        self._frames = 0
+
+    def update(self, frame: PhotoLike, time: float | None = None) -> list[Tracked]:
+        """Return the faces of this frame, the largest first. `time` is in seconds, and by default the clock's."""
+        time = clock.monotonic() if time is None else time
+        if not (isinstance(time, Real) and math.isfinite(time)):
+            raise BadArgumentError("a frame's time must be a number of seconds")
+        faces = {track: face.cropped() for track, face in self._faces.update(read_photo(frame).pixels, time).items()}
+        tracked = [Tracked(track, self._frames, float(time), face) for track, face in faces.items()]
+        self._frames += 1
+        if self._namer is None:
+            return tracked
+        matches = self._namer(faces, time)
+        return [each.answered(matches[each.track]) for each in tracked]
