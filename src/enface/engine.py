@@ -15,6 +15,7 @@ from enface.arguments import checked_boxes, checked_count, checked_method, check
 from enface.errors import BadArgumentError, DifferentPeopleError, MissingModelError, PhotoError
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box, FaceFinder
+from enface.faces.marked import PointFiles
 from enface.faces.subject import subject_among, views_in_clip
 from enface.faces.tracking import FaceTracker
 from enface.head.reconstruction import Head, fit_head, recover_head
@@ -52,6 +53,7 @@ class Settings:
     jobs: int
     descriptor: Path | None
     scheduler: str | None
+    landmarks: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Engine:
 
     `jobs` is the number of threads for batches, by default one for each core. `descriptor` is an ArcFace-style ONNX
     file for `fusion` to use in SFace's place, by default `ENFACE_DESCRIPTOR`. With `scheduler`, batches run on that
-    Dask cluster.
+    Dask cluster. With `landmarks`, a photo that is given by its path has the points in that folder's STEM.pts.
     """
 
     def __init__(
@@ -76,14 +78,19 @@ class Engine:
         *,
         descriptor: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
+        landmarks: str | os.PathLike[str] | None = None,
     ) -> None:
         check_device(device)
+        if landmarks is not None and scheduler is not None:
+            raise BadArgumentError("a cluster's workers can't read the landmarks' folder; leave out the scheduler")
         self.settings = Settings(
             str(device),
             core_count() if jobs is None else checked_count(jobs, "jobs"),
             descriptor_path(descriptor),
             None if scheduler is None else checked_text(scheduler, "the scheduler's address"),
+            None if landmarks is None else checked_path(landmarks, "the landmarks' folder"),
         )
+        self._point_files = self.settings.landmarks and PointFiles(self.settings.landmarks)
         self._loading = threading.RLock()
         self._loaded: dict[str, Any] = {}
 
@@ -197,7 +204,7 @@ class Engine:
 
     def faces_in(self, photo: Source, boxes: Iterable[Box] | None = None) -> list[Face]:
         """Return what `find_faces` does, with each face still holding the whole photo."""
-        if isinstance(photo, Face):
+        if isinstance(photo := self._marked(photo) if boxes is None else photo, Face):
             if boxes is not None:
                 raise BadArgumentError("boxes go with a photo, not with a Face")
             return [photo]
@@ -209,17 +216,23 @@ class Engine:
 
     def faces_or_clip(self, source: Source) -> list[Face] | Clip:
         """Return a photo's faces, or a video as a clip that is yet to be read."""
-        media = source if isinstance(source, Face) else read_media(source)
+        media = source if isinstance(source := self._marked(source), Face) else read_media(source)
         return media if isinstance(media, Clip) else self.faces_in(media)
 
     def subject_of(self, photo: Source) -> Face:
         return subject_among(self.faces_in(photo))
 
-    def views_of(self, source: Source, face: int | None = None) -> list[Face]:
-        """Return the face that a photo is of, or a few views of the person that a clip is of."""
+    def views_of(
+        self, source: Source, face: int | None = None, known: Callable[[list[Face]], Face | None] | None = None
+    ) -> list[Face]:
+        """Return the face that a photo is of, or a few views of the person that a clip is of.
+
+        `known` may pick among several faces, where `face` doesn't.
+        """
         number = None if face is None or isinstance(source, Face) else checked_count(face, "the face's number")
         if not isinstance(found := self.faces_or_clip(source), Clip):
-            return [subject_among(found, number)]
+            picked = known(found) if known and number is None and len(found) > 1 else None
+            return [subject_among([picked] if picked else found, number)]
         checker = self.checker()
         same_person = same_person_check(checker) if checker else None
         return views_in_clip(found, FaceTracker(self.finder, same_person), same_person, number)
@@ -292,6 +305,11 @@ class Engine:
         held = self.handed_over(source)
         return Clip(contents_of(held.source)) if isinstance(held, Clip) and self.settings.scheduler else held
 
+    def _marked(self, source: Source) -> Source:
+        if self._point_files and isinstance(source, str | os.PathLike):
+            return Face.from_points(read_photo(source), self._point_files.points_of(source))
+        return source
+
     def _method(self, name: MethodName) -> Method:
         match name:
             case MethodName.fusion:
@@ -331,7 +349,7 @@ def _attempt(work: Callable[[Engine, Item], Result], engine: Engine, item: Item)
 @cache
 def shared_engine(settings: Settings) -> Engine:
     """Return this process's engine with these settings."""
-    engine = Engine(settings.device, settings.jobs, scheduler=settings.scheduler)
+    engine = Engine(settings.device, settings.jobs, scheduler=settings.scheduler, landmarks=settings.landmarks)
     engine.settings = settings  # a worker's own ENFACE_DESCRIPTOR must not replace its client's choice
     return engine
 

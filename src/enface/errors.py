@@ -51,6 +51,14 @@ class DifferentPeopleError(PhotoError):
     code = "different_people"
 
 
+class BadPointsError(PhotoError):
+    code = "bad_points"
+
+
+class BadSidecarError(PhotoError):
+    code = "bad_sidecar"
+
+
 class AlreadyEnrolledError(EnfaceError):
     code = "already_enrolled"
 

@@ -34,6 +34,8 @@ class PoseLine(TypedDict):
     track: NotRequired[int]
     box: list[int]
     pose: Angles
+    confidence: float
+    size: list[int]  # the upright photo's width and height
     points: NotRequired[list[list[float]]]
     weights: NotRequired[list[float]]
 
@@ -50,6 +52,11 @@ class IdentifyLine(PoseLine):
     threshold: float
     candidates: list[CandidateLine]
     reason: Reason | None
+
+
+class GroupLine(PoseLine):
+    group: int | None
+    name: str | None
 
 
 class EmbeddingLine(PoseLine):

@@ -24,6 +24,7 @@ def identify(
     false_accept_rate: opt.Rate = 0.01,
     top: Annotated[int, Option(min=1, metavar="K", help="How many candidates to list.")] = 5,
     draw: opt.Draw = None,
+    landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
     as_csv: opt.Csv = False,
@@ -42,7 +43,7 @@ def identify(
         Column("method", 11),
     ]
     with reporting(as_json, as_csv, [*verdict, *ANGLES, *WHERE]) as output:
-        engine = opt.engine_for(jobs, device, descriptor, scheduler)
+        engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
         with Gallery(gallery, engine=engine, must_exist=True) as people:
             media = media_at(output, paths)
             _report(output, identify_files(people.identifier(method, false_accept_rate, top), media), draw, False)
@@ -52,6 +53,7 @@ def pose(
     paths: opt.Paths,
     points: Annotated[bool, Option("--points", help="Add the 68 landmarks, to the JSON and the drawings.")] = False,
     draw: opt.Draw = None,
+    landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
     as_csv: opt.Csv = False,
     jobs: opt.Jobs = None,
@@ -63,7 +65,7 @@ def pose(
 
     columns = [*ANGLES, Column("box", 24), *WHERE, *[Column("points")] * points]
     with reporting(as_json, as_csv, columns) as output:
-        engine = opt.engine_for(jobs, device, scheduler=scheduler)
+        engine = opt.engine_for(jobs, device, scheduler=scheduler, landmarks=landmarks)
         _report(output, pose_files(engine, media_at(output, paths)), draw, points)
 
 

@@ -24,6 +24,7 @@ def enroll(
     ] = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
+    landmarks: opt.Landmarks = None,
     method: opt.Method = None,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
@@ -45,7 +46,7 @@ def enroll(
         else:
             raise BadArgumentError("give a NAME and photos, or --folder DIR")
         output.passed_over(passed_over)
-        with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler)) as opened:
+        with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler, landmarks)) as opened:
             for result in enroll_people(opened, people, opened.enrol_options(method, consent, expires, face, force)):
                 if isinstance(result, FailedResult):
                     output.failure(result.error, result.path)

@@ -29,6 +29,7 @@ def frontalize(
     method: opt.Method = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
+    landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
     device: opt.Device = opt.DeviceName.cpu,
@@ -38,7 +39,7 @@ def frontalize(
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
         check_output(target, paths := media_at(output, photos))
-        if head := _fitted(output, opt.engine_for(jobs, device), paths, method, face, force):
+        if head := _fitted(output, opt.engine_for(jobs, device, landmarks=landmarks), paths, method, face, force):
             head.render(yaw, pitch, size).save(file := io.BytesIO(), PICTURE_FORMATS[target.suffix.lower()], quality=95)
             write_outputs({target: file.getvalue()}, paths)
             _report_head(output, head, target)
@@ -50,6 +51,7 @@ def reconstruct(
     method: opt.Method = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
+    landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
     device: opt.Device = opt.DeviceName.cpu,
@@ -60,7 +62,7 @@ def reconstruct(
     with reporting(as_json) as output:
         check_head_path(target)
         check_output(target, paths := media_at(output, photos))
-        if head := _fitted(output, opt.engine_for(jobs, device), paths, method, face, force):
+        if head := _fitted(output, opt.engine_for(jobs, device, landmarks=landmarks), paths, method, face, force):
             save_mesh(head.mesh, target, paths)
             _report_head(output, head, target)
 

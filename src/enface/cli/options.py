@@ -41,12 +41,20 @@ Draw = Annotated[Path | None, Option(metavar="DIR", help="Write annotated copies
 FaceNumber = Annotated[
     int | None, Option("--face", min=1, metavar="N", help="Pick one of several faces; 1 is the largest.")
 ]
+Landmarks = Annotated[
+    Path | None, Option(metavar="DIR", help="Use each photo's points in DIR/STEM.pts, in iBUG's format.")
+]
 Force = Annotated[bool, Option("--force", help="Go ahead where the photos or the name seem to be someone else's.")]
 
 
 def engine_for(
-    jobs: int | None, device: str = DeviceName.cpu, descriptor: Path | None = None, scheduler: str | None = None
+    jobs: int | None,
+    device: str = DeviceName.cpu,
+    descriptor: Path | None = None,
+    scheduler: str | None = None,
+    landmarks: Path | None = None,
 ) -> "Engine":
     from enface.engine import Engine, shared_engine
 
-    return shared_engine(Engine(device, jobs, descriptor=descriptor, scheduler=scheduler).settings)
+    engine = Engine(device, jobs, descriptor=descriptor, scheduler=scheduler, landmarks=landmarks)
+    return engine if landmarks else shared_engine(engine.settings)

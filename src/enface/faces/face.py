@@ -5,15 +5,17 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from enface.arrays import Floats, Pixels, ramp
 from enface.faces.framing import camera_facing, square_around
-from enface.faces.landmarks import Landmarks
+from enface.faces.landmarks import MARKED, Landmarks
+from enface.faces.marked import landmarks_from_points
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
-from enface.imaging.reading import Photo, PhotoLike
+from enface.imaging.reading import Photo, PhotoLike, read_photo
 from enface.imaging.region import Region
 from enface.imaging.warps import Square
 from enface.json_lines import PoseLine
@@ -44,6 +46,17 @@ class Face:
         height, width = photo.pixels.shape[:2]
         return cls(landmarks, photo.pixels, Region.whole(width, height), photo.focal)
 
+    @classmethod
+    def from_points(cls, photo: PhotoLike, points: ArrayLike) -> "Face":
+        """Return the face at a user's own 68 points (x, y), with NaN where one is unmarked. No network runs."""
+        read = read_photo(photo)
+        return cls.of(read, landmarks_from_points(points, (read.pixels.shape[1], read.pixels.shape[0])))
+
+    @property
+    def confidence(self) -> float:
+        """How sure it is that this is a face, from 0 to 1."""
+        return self.landmarks.confidence
+
     @property
     def points(self) -> Floats:
         """The usual 68 points (68, 2), in iBUG order. A hidden one is where it would be seen through the head."""
@@ -58,7 +71,7 @@ class Face:
         visible *= ramp(facing(generic.points, generic.dense_normals[:68], view), -0.5, -0.2)
         visible *= ((points >= -0.5) & (points <= np.array(self.region.size) - 0.5)).all(axis=1)
         sureness: Floats = np.minimum(SURE_MM * self.pixels_per_mm / self.landmarks.sigma[:68], 1) ** 2
-        return visible * sureness
+        return visible * (sureness.round() if self.landmarks.model == MARKED else sureness)  # unmarked is unknown
 
     @cached_property
     def box(self) -> tuple[int, int, int, int]:
@@ -120,7 +133,8 @@ class Face:
         return Face(replace(found, points=points, sigma=found.sigma * zoom), pixels, region, self.focal, True)
 
     def as_json(self, points: bool = False) -> PoseLine:
-        line = PoseLine(box=list(self.box), pose=self.pose.as_json())
+        size, confidence = list(self.region.photo_size), round(self.confidence, 3)
+        line = PoseLine(box=list(self.box), pose=self.pose.as_json(), confidence=confidence, size=size)
         if points:
             line["points"], line["weights"] = self.points.round(2).tolist(), self.weights.round(2).tolist()
         return line

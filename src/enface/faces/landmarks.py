@@ -1,6 +1,7 @@
 """The landmark network, and the only code that knows its inputs and outputs. docs/model-card.md describes it."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +47,10 @@ class Landmarks:
     def evidence(self) -> float:
         """How sure the network is of an upright face. Where there is none, it is also very unsure of its points."""
         return self.face_logit - self.uncertainty_mm
+
+    @property
+    def confidence(self) -> float:
+        return (1 + math.tanh(self.evidence / 4)) / 2
 
     def averaged(self, other: "Landmarks") -> "Landmarks":
         points, sigma = (self.points + other.points) / 2, (self.sigma + other.sigma) / 2

@@ -1,16 +1,17 @@
 """Photos -> what will be stored about a person. Nothing here touches a store, so it can run on any machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, DifferentPeopleError, PhotoError
+from enface.errors import AlreadyEnrolledError, BadArgumentError, DifferentPeopleError, NameTakenError, PhotoError
 from enface.faces.face import Face, Source
 from enface.gallery.upkeep import MAX_PHOTOS, remeasured
+from enface.head.reconstruction import spread_views
 from enface.json_lines import MethodName
 from enface.recognition.calibration import Tail
-from enface.recognition.consistency import odd_ones_out
+from enface.recognition.consistency import known_face, odd_ones_out
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe
 from enface.storage.records import Record, StoredPhoto
@@ -24,6 +25,9 @@ ANGLES = {
     "right profile": (-180, -62),
 }
 
+KNOWN_VIEWS = 5  # of those held, to pick the person out of a group
+
+Doubt = int | str  # a photo that seems to show someone else, by its place; or an error about the name, by its code
 Offered = dict[StoredPhoto, int]  # each with its source's place among those that were given
 
 
@@ -35,6 +39,10 @@ class EnrolOptions:
     face: int | None = None
     force: bool = False
     own_tail: Tail | None = None  # the gallery's, for the check that the photos show one person
+    overruled: frozenset[Doubt] = frozenset()
+
+    def allows(self, doubt: Doubt) -> bool:
+        return self.force or doubt in self.overruled
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +57,26 @@ class Draft:
     probe: Probe | None = None  # to look for this person under another name
 
 
+def checked_doubts(doubts: Iterable[Doubt]) -> frozenset[Doubt]:
+    listed = list(doubts) if isinstance(doubts, Iterable) else [None]
+    if not all(type(each) is int or each in (AlreadyEnrolledError.code, NameTakenError.code) for each in listed):
+        raise BadArgumentError("only photos' places, `already_enrolled` and `name_taken` can be overruled")
+    return frozenset(each for each in listed if each is not None)
+
+
 def draft_from_photos(engine: Engine, held: Record, photos: Sequence[Source], options: EnrolOptions) -> Draft:
     if len(photos) > MAX_PHOTOS:
         raise too_many_photos(held.person.name)
     offered: Offered = {}
     refused: dict[int, PhotoError] = {}
+
+    def known(faces: list[Face]) -> Face | None:
+        checker = engine.checker(options.method, options.own_tail) if held.photos else None
+        return known_face(checker, spread_views(held.enrolment().faces, KNOWN_VIEWS), faces) if checker else None
+
     for place, photo in enumerate(photos):
         try:
-            offered |= dict.fromkeys(map(StoredPhoto.of, engine.views_of(photo, options.face)), place)
+            offered |= dict.fromkeys(map(StoredPhoto.of, engine.views_of(photo, options.face, known)), place)
         except PhotoError as error:
             refused[place] = error
     return draft_from_crops(engine, held, offered, refused, options)
@@ -75,7 +95,8 @@ def draft_from_crops(
     if checker:
         message = f"this seems to show someone other than {held.person.name}'s other photos do; --force adds it anyway"
         odd = odd_ones_out(checker, [photo.face() for photo in kept + fresh], trusted=len(kept))
-        refused = refused | {offered[fresh[place - len(kept)]]: DifferentPeopleError(message) for place in odd}
+        doubted = (offered[fresh[place - len(kept)]] for place in odd)
+        refused = refused | {place: DifferentPeopleError(message) for place in doubted if not options.allows(place)}
     refused = dict(sorted(refused.items()))
     if not (added := {photo: offered[photo] for photo in fresh if offered[photo] not in refused}):
         return Draft(held, {}, refused, _missing_angles(held.enrolment().faces))

@@ -2,9 +2,10 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 
 from enface.engine import Engine
-from enface.errors import AlreadyEnrolledError, NoFaceError, PhotoError
+from enface.errors import AlreadyEnrolledError, EnfaceError, ExpiredError, NameTakenError, NoFaceError, PhotoError
 from enface.gallery.drafts import Draft, EnrolOptions, draft_from_crops
 from enface.gallery.names import clean_name, refuse_invisible
 from enface.gallery.search import Search
@@ -35,6 +36,14 @@ class Commit:
     refused: dict[int, PhotoError]
 
 
+@dataclass(frozen=True)
+class Review:
+    """All that would stop an enrolment. It is empty for one that would go through."""
+
+    photos: dict[int, PhotoError]  # by the photo's place, from 0
+    name: list[EnfaceError]
+
+
 def held_record(store: Store, name: str) -> Record:
     """Return what an enrolment under this name would add to. Someone who has expired starts afresh."""
     name = clean_name(name)
@@ -51,7 +60,7 @@ def commit(store: Store, engine: Engine, search: Search, draft: Draft, options: 
     while len(draft.refused) <= tolerated:
         if not draft.record.photos:
             raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
-        if draft.probe:
+        if draft.probe and not options.allows(AlreadyEnrolledError.code):
             _refuse_second_name(search, name, draft.probe)
         erase_expired(store)
         if _saved(store, draft, options):
@@ -66,6 +75,23 @@ def commit(store: Store, engine: Engine, search: Search, draft: Draft, options: 
     return Commit(None, draft.refused)
 
 
+def review(store: Store, search: Search, draft: Draft, options: EnrolOptions) -> Review:
+    """Return what `commit` would raise or refuse, all at once. Nothing is stored."""
+    name, checks, errors = draft.record.person.name, [], list[EnfaceError]()
+    refuse_invisible(name)
+    if draft.probe:
+        checks.append(partial(_refuse_second_name, search, name, draft.probe))
+    if store.exists() and not draft.record.revision:
+        checks.append(partial(refuse_return, store, name, options.consent, options.expires))
+        checks.append(partial(refuse_namesake, store, name))
+    for check in checks:
+        try:
+            check()
+        except (AlreadyEnrolledError, ExpiredError, NameTakenError) as error:
+            errors.append(error)
+    return Review(draft.refused, errors)
+
+
 def _saved(store: Store, draft: Draft, options: EnrolOptions) -> bool:
     held = draft.record.person
     person = replace(held, consent=options.consent or held.consent, expires=options.expires or held.expires)
@@ -75,7 +101,7 @@ def _saved(store: Store, draft: Draft, options: EnrolOptions) -> bool:
     with store.writing():
         if not draft.record.revision:
             refuse_return(store, person.name, options.consent, options.expires)
-            if not options.force:
+            if not options.allows(NameTakenError.code):
                 refuse_namesake(store, person.name)
         return store.save(replace(draft.record, person=person), draft.templates)
 

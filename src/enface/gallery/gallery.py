@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sized
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from types import EllipsisType
 from typing import Self
 
 from enface.arguments import checked_count, checked_path, wrong_type
@@ -13,8 +14,8 @@ from enface.engine import Engine, descriptor_path, shared_engine
 from enface.errors import BadArgumentError, BadGalleryError
 from enface.faces.face import Source
 from enface.gallery.corrections import HeldPhoto, held_photos, merged, without_photo
-from enface.gallery.drafts import EnrolOptions, draft_from_photos
-from enface.gallery.enrolment import Enrolled, commit, held_record
+from enface.gallery.drafts import Doubt, EnrolOptions, checked_doubts, draft_from_photos
+from enface.gallery.enrolment import Enrolled, Review, commit, held_record, review
 from enface.gallery.identification import DEFAULT_TOP, Identifier, Matches
 from enface.gallery.names import clean_consent, clean_expiry, clean_name, refuse_invisible
 from enface.gallery.search import Search, calibrated
@@ -32,6 +33,7 @@ from enface.storage.store import no_such_person
 from enface.storage.transfer import back_up, export_person
 
 HEAD_VIEWS = 7
+Expiry = date | str | EllipsisType | None
 
 
 class Gallery:
@@ -107,19 +109,37 @@ class Gallery:
         face: int | None = None,
         force: bool = False,
         method: str | None = None,
+        overrule: Iterable[Doubt] = (),
     ) -> Enrolled:
         """Add a person, or more photos or clips of one. If any can't be used, it raises and nothing is stored.
 
         `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show someone else,
-        someone who is here under another name, and a name that reads like another's.
+        someone who is here under another name, and a name that reads like another's. `overrule` accepts only
+        some of those, which `review` gave: photos by their places, and errors about the name by their codes.
         """
         options, sources = self.enrol_options(method, consent, expires, face, force), as_list(photos)
+        options = replace(options, overruled=checked_doubts(overrule))
         draft = draft_from_photos(self.engine, held_record(self.store, name), sources, options)
         result = commit(self.store, self.engine, self.search(options.method), draft, options, tolerated=0)
         if result.enrolled is None:
             place, error = next(iter(result.refused.items()))
             raise error.about(sources[place], place)
         return result.enrolled
+
+    def review(
+        self,
+        name: str,
+        photos: Source | Iterable[Source],
+        *,
+        consent: str | None = None,
+        expires: date | str | None = None,
+        face: int | None = None,
+        method: str | None = None,
+    ) -> Review:
+        """Return every doubt that `enroll` would have, about each photo and about the name. Nothing is stored."""
+        options = self.enrol_options(method, consent, expires, face)
+        draft = draft_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
+        return review(self.store, self.search(options.method), draft, options)
 
     def identify(
         self,
@@ -181,6 +201,15 @@ class Gallery:
             if not force:
                 refuse_namesake(self.store, new, own_name=old)
             self.store.rename(old, new)
+
+    def amend(self, name: str, *, consent: str | EllipsisType | None = ..., expires: Expiry = ...) -> Person:
+        """Change a person's note of consent, their expiry, or both. None removes one."""
+        while True:
+            person = (record := self._unexpired(name)).person
+            person = person if consent is ... else replace(person, consent=clean_consent(consent))
+            person = person if expires is ... else replace(person, expires=clean_expiry(expires))
+            if self.store.save(replace(record, person=person), {}):
+                return person
 
     def merge(self, old: str, into: str, *, force: bool = False) -> Person:
         """Move a person's photos to another name of theirs, with both consents and the earlier expiry.

@@ -5,7 +5,7 @@ from datetime import date
 from enface.engine import Engine
 from enface.errors import ExpiredError, NameTakenError
 from enface.faces.landmarks import MARKED
-from enface.storage.records import Person, Record
+from enface.storage.records import Lapse, Person, Record
 from enface.storage.store import Store
 
 MAX_PHOTOS = 200
@@ -35,7 +35,9 @@ def refuse_expired(person: Person) -> None:
 
 def refuse_return(store: Store, name: str, consent: str | None, expires: date | None) -> None:
     """Refuse someone who expired here, unless they come with new consent or a new date."""
-    if (lapse := store.lapse(name)) and not lapse.is_renewed_by(consent, expires):
+    held = store.record(name)
+    lapse = Lapse.of(held.person) if held and held.person.expired else store.lapse(name)
+    if lapse and not lapse.is_renewed_by(consent, expires):
         raise ExpiredError(f"{name} expired on {lapse.expired}; enrolling them again takes new --consent or --expires")
 
 

@@ -14,6 +14,7 @@ from enface.recognition.recogniser import Probe, Recogniser
 # is turned, so there the share is larger. Both were chosen on validation people.
 FRONTAL_RATE, TURNED_RATE = 0.004, 0.075
 FRONTAL_TURN, FULL_TURN = 15.0, 40.0  # degrees
+KNOWN_FACE_RATE = 0.002  # the chance that anybody in a photo of strangers is picked as the held person
 
 
 def agreement_threshold(recogniser: Recogniser, face: Face) -> float:
@@ -35,6 +36,13 @@ def same_person_check(recogniser: Recogniser) -> SamePerson:
     return lambda reference, face: bool(
         agreement(recogniser, [reference_probe(reference), recogniser.probe(face)])[0, 1] >= 0
     )
+
+
+def known_face(recogniser: Recogniser, held: Sequence[Face], faces: Sequence[Face]) -> Face | None:
+    """Return the one face among several that is surely the held person's, if there is just one."""
+    scores = recogniser.pair_scores([recogniser.probe(face) for face in (*held, *faces)])[len(held) :, : len(held)]
+    passed = np.flatnonzero(scores.max(axis=1) >= recogniser.calibration.threshold(KNOWN_FACE_RATE, scores.size))
+    return faces[passed[0]] if len(passed) == 1 else None
 
 
 def odd_ones_out(recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0) -> list[int]:

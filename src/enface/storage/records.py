@@ -96,6 +96,10 @@ class Lapse:
     expired: date
     consent_digest: bytes
 
+    @classmethod
+    def of(cls, person: Person) -> "Lapse":
+        return cls(person.expires or date.today(), digest(person.consent or ""))
+
     def is_renewed_by(self, consent: str | None, expires: date | None) -> bool:
         return expires is not None or (consent is not None and digest(consent) != self.consent_digest)
 
