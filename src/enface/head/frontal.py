@@ -1,19 +1,26 @@
-"""Pose alignment (multi-view paper, §4): a small grey frontal view of one photo, through any person's head."""
+"""Pose alignment (multi-view paper, §4): the frontal view of one photo, through any person's head."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from numbers import Integral, Real
 
 import cv2
 import numpy as np
+from PIL import Image
 from scipy.spatial.distance import cdist
 
-from enface.arrays import Floats, Indices, Mask, ramp
+from enface.arrays import Floats, Indices, Mask, Pixels, ramp
+from enface.errors import BadArgumentError
 from enface.faces.face import Face
+from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded, vertex_normals
-from enface.geometry.raster import draw_triangles
+from enface.geometry.pose import Pose
+from enface.geometry.raster import draw_triangles, rasterise
 from enface.geometry.ray_pose import solve_pose
-from enface.head.mblpe import Observation
-from enface.imaging.warps import Square, blurred, cut_patch, inverted
+from enface.head.mblpe import Observation, deformed_head, fit_faces
+from enface.imaging.warps import Square, blurred, cut_patch, inverted, sample, transformed
 from enface.jit import compiled
 from enface.models.generic_head import generic_head
 
@@ -23,6 +30,8 @@ CENTRE_Y_MM = -25.0
 ADJUSTMENT_REACH_MM = 20.0  # Eq. 17's σe
 PRINTED_MIRROR_DEGREES = 15.0
 PATCH_MM = 340.0
+BACKDROP, MAX_PICTURE_SIZE = 226, 2048
+PIVOT_Z_MM = 30.0  # a turned view stays in the middle of the picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +64,7 @@ def _front() -> _Front:
 
 
 def front_of(vertices: Floats) -> Floats:
-    """What `frontal_views` needs of a head."""
+    """Return the vertices of a head that `frontal_views` needs."""
     return vertices[_front().vertices].astype(np.float32)
 
 
@@ -66,36 +75,17 @@ def frontal_views(face: Face, heads: Floats, shrink: int = 1, as_printed: bool =
     the paper where we depart from it: Eq. 17's separate averages along x and y, which leave a spike at
     each landmark, and mirroring half the face past 15°, which discards what was seen.
     """
-    front, seen = _front(), Observation.of(face)
-    # Cut at the view's own resolution, the patch is its low-pass filter too.
-    pixel_mm = PIXEL_MM * shrink
-    size = round(1.5 * PATCH_MM / pixel_mm)
-    x, y, _ = face.view.project(np.array([[0.0, -20.0, 40.0]]))[0]
-    photo_from_patch = Square(x, y, PATCH_MM * face.pixels_per_mm).photo_from_patch(size)
-    grey = cv2.cvtColor(cut_patch(face.pixels, photo_from_patch, (size, size)), cv2.COLOR_RGB2GRAY)
-
-    poses = _poses(
-        heads[:, front.landmarks].astype(np.float64),
-        seen.camera.rays(seen.points),
-        seen.weights,
-        face.view.rotation,
-    )
-    in_camera = heads[:, front.landmarks] @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]  # Eq. 16
-    misses = seen.points - seen.camera.project(in_camera.reshape(-1, 3))[:, :2].reshape(len(heads), 68, 2)
-    shifts = [
-        misses[:, :, axis].astype(np.float32) @ spread.T for axis, spread in enumerate(_adjustment(face, as_printed))
-    ]
-    patch_from_image_plane = inverted(photo_from_patch) @ np.array(
-        [[1, 0, seen.camera.centre[0]], [0, 1, seen.camera.centre[1]], [0, 0, 1]]
-    )
+    front, camera, pixel_mm = _front(), face.view.camera, PIXEL_MM * shrink
+    patch, patch_from_photo = _patch(face, pixel_mm)
+    poses, shift_x, shift_y = _placed(face, heads, as_printed)
     return _texture_mapped(
         heads,
         poses,
-        shifts[0],
-        shifts[1],
-        seen.camera.focal,
-        patch_from_image_plane,
-        blurred(grey.astype(np.float32), 0.6),
+        shift_x,
+        shift_y,
+        camera.focal,
+        patch_from_photo @ np.array([[1, 0, camera.centre[0]], [0, 1, camera.centre[1]], [0, 0, 1]]),
+        blurred(cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32), 0.6),
         front.triangles,
         front.mirror,
         _mirror_shares(face, as_printed),
@@ -104,8 +94,54 @@ def frontal_views(face: Face, heads: Floats, shrink: int = 1, as_printed: bool =
     )
 
 
+def paper_view(
+    faces: Sequence[Face], yaw: float = 0.0, pitch: float = 0.0, size: int = 640, as_printed: bool = False
+) -> Image.Image:
+    """Return the paper's view of the most frontal face, through the head that MBLPE adapts to them all.
+
+    It is square, and in the photo's colours. From the front, its middle two thirds are what `frontal_views` gives.
+    """
+    finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
+    if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PICTURE_SIZE):
+        raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PICTURE_SIZE}")
+    front, head = _front(), front_of(deformed_head(fit_faces(faces).points))
+    face, pixel_mm = min(faces, key=lambda each: each.pose.turn), PIXEL_MM * SIZE[1] / size
+    [pose], [shift_x], [shift_y] = _placed(face, head[None], as_printed)
+    view = View(face.view.camera, pose[:, :3], pose[:, 3])
+    in_photo = view.project(head) + np.column_stack([shift_x, shift_y, np.zeros(len(head))])
+    adjusted = view.to_head(view.camera.unproject(in_photo))
+
+    drawn = (2 * size, 2 * size)  # for smooth edges
+    orthographic = View.framing(Pose(yaw, pitch), np.array([0, CENTRE_Y_MM, PIVOT_Z_MM]), drawn, 2 / pixel_mm, 1e5)
+    seen = rasterise(orthographic.project(adjusted), front.triangles, drawn)
+    patch, patch_from_photo = _patch(face, max(pixel_mm, 1 / face.pixels_per_mm))
+    in_patch = transformed(patch_from_photo, in_photo[:, :2])
+    own, twin = (sample(patch, seen.interpolate(each, front.triangles)) for each in (in_patch, in_patch[front.mirror]))
+    share = seen.interpolate(_mirror_shares(face, as_printed)[:, None], front.triangles)
+    picture = np.where(seen.covered[:, :, None], (1 - share) * own + share * twin, BACKDROP)
+    return Image.fromarray(picture.round().astype(np.uint8)).reduce(2)
+
+
+def _patch(face: Face, pixel_mm: float) -> tuple[Pixels, Floats]:
+    """Return the head's part of the photo, and the map into it. At a view's resolution, it is its low-pass filter."""
+    size = round(1.5 * PATCH_MM / pixel_mm)
+    x, y, _ = face.view.project(np.array([[0.0, -20.0, 40.0]]))[0]
+    photo_from_patch = Square(x, y, PATCH_MM * face.pixels_per_mm).photo_from_patch(size)
+    return cut_patch(face.pixels, photo_from_patch, (size, size)), inverted(photo_from_patch)
+
+
+def _placed(face: Face, heads: Floats, as_printed: bool) -> tuple[Floats, Floats, Floats]:
+    """Return each head's pose (M, 3, 4), and the pixels (M, V) along x and along y that adjust it onto the photo."""
+    seen, points = Observation.of(face), heads[:, _front().landmarks]
+    poses = _poses(points.astype(np.float64), seen.camera.rays(seen.points), seen.weights, face.view.rotation)
+    in_camera = points @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]  # Eq. 16
+    misses = seen.points - seen.camera.project(in_camera.reshape(-1, 3))[:, :2].reshape(len(heads), 68, 2)
+    along_x, along_y = _adjustment(face, as_printed)
+    return poses, misses[:, :, 0].astype(np.float32) @ along_x.T, misses[:, :, 1].astype(np.float32) @ along_y.T
+
+
 def _adjustment(face: Face, as_printed: bool) -> list[Floats]:
-    """For x and for y, the (V, 68) matrix that spreads the landmarks' misses over the head."""
+    """Return, for x and for y, the (V, 68) matrix that spreads the landmarks' misses over the head."""
     front = _front()
     if not as_printed:
         # Rule (i): sure points are met exactly. Rule (ii): the rest of the head follows smoothly.
@@ -121,7 +157,7 @@ def _adjustment(face: Face, as_printed: bool) -> list[Floats]:
 
 
 def _mirror_shares(face: Face, as_printed: bool) -> Floats:
-    """How much of each vertex's grey comes from its twin. What is hidden hardly depends on whose head it is."""
+    """Return how much of each vertex's colour is its twin's. What is hidden hardly depends on whose head it is."""
     front, vertices, view = _front(), front_of(generic_head().vertices), face.view
     if as_printed:
         return (vertices[:, 0] * view.pose.yaw < 0) * float(abs(view.pose.yaw) > PRINTED_MIRROR_DEGREES)
@@ -133,7 +169,7 @@ def _mirror_shares(face: Face, as_printed: bool) -> Floats:
 
 @compiled
 def _poses(points: Floats, rays: Floats, weights: Floats, start: Floats) -> Floats:
-    """MBLPE's inner layer for each head. Returns each one's (3, 4) [R | t]."""
+    """Return each head's (3, 4) [R | t], from MBLPE's inner layer."""
     poses = np.empty((len(points), 3, 4))
     for head in range(len(points)):
         solved = solve_pose(
