@@ -10,7 +10,6 @@ import trimesh
 import enface
 from enface.errors import BadArgumentError, DifferentPeopleError
 from enface.evaluation.heads import surface_distance, true_face
-from enface.faces.finder import subject_of
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.example_spaces import example_surfaces, pose_class
@@ -109,7 +108,7 @@ def test_the_glb_passes_the_khronos_validator(head, tmp_path):
 def test_the_papers_frontal_view_undoes_the_pose(as_printed):
     mesh = front_of(synthetic_head(SEEDS["Head A"]).vertices)[None]
     front, side, other = (
-        frontal_views(subject_of(photo), mesh, as_printed=as_printed)[0][0, 45:150, 20:92].ravel()
+        frontal_views(enface.find_faces(photo)[0], mesh, as_printed=as_printed)[0][0, 45:150, 20:92].ravel()
         for photo in (rendered("Head A"), rendered("Head A", 40, 10, 20), rendered("Head B"))
     )
     assert np.corrcoef(front, side)[0, 1] > max(0.8, np.corrcoef(front, other)[0, 1])
