@@ -3,8 +3,9 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from enface.errors import BadArgumentError, writing_to
 
@@ -15,7 +16,7 @@ KINDS: dict[str, Callable[[bytes], bool]] = {
     **dict.fromkeys((".jpg", ".jpeg"), lambda start: start.startswith(b"\xff\xd8\xff")),
     ".webp": lambda start: start[8:12] == b"WEBP",
     ".glb": lambda start: start.startswith(b"glTF"),
-    ".ply": lambda start: start.startswith(b"ply"),
+    ".ply": lambda start: start.startswith((b"ply\n", b"ply\r")),
     ".obj": lambda start: start.lstrip().startswith(OBJ_WORDS) and b"\nv " in b"\n" + start,
     ".mtl": lambda start: b"newmtl " in start,
     ".html": lambda start: b"<title>enface" in start,
@@ -28,17 +29,16 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     with writing_to(path):
         if not path.exists():
             return
-        for source in inputs:
-            with suppress(OSError, ValueError):
-                if path.samefile(source):
-                    break
-        else:
-            if not (path.is_file() and _is_of_its_kind(path)):
-                raise BadArgumentError(
-                    f"{path} exists, and isn't the kind of file that would replace it; choose another"
-                )
-            return
-    raise BadArgumentError(f"{path} is one of the inputs; write the result elsewhere")
+        if any(_is_same_file(path, source) for source in inputs):
+            raise BadArgumentError(f"{path} is one of the inputs; write the result elsewhere")
+        if not (path.is_file() and _is_of_its_kind(path)):
+            raise BadArgumentError(f"{path} exists, and isn't the kind of file that would replace it; choose another")
+
+
+def _is_same_file(path: Path, other: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.samefile(other)
+    return False
 
 
 def _is_of_its_kind(path: Path) -> bool:
@@ -48,13 +48,13 @@ def _is_of_its_kind(path: Path) -> bool:
 
 
 def write_outputs(files: Mapping[Path, bytes], inputs: Iterable[Path] = (), private: bool = False) -> None:
-    """Write files that belong together. None is touched unless all may be. Only their owner may read `private` ones."""
+    """Write files that belong together: none is replaced until all are whole. Only the owner reads `private` ones."""
     inputs = list(inputs)
     for path in files:
         check_output(path, inputs)
-    for path, content in files.items():
-        with replacing(path, private) as partial:
-            partial.write_bytes(content)
+    with ExitStack() as renames:
+        for path, content in files.items():
+            renames.enter_context(replacing(path, private)).write_bytes(content)
 
 
 @contextmanager
@@ -68,6 +68,28 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
             mode = 0o600 if private else path.stat().st_mode & 0o777 if path.exists() else 0o666
             partial.touch(mode, exist_ok=False)
             yield partial
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[BinaryIO]:
+    """Yield a private file that gets the name `path` if all goes well.
+
+    Where the file system allows, it has no name before that, so even a killed process leaves nothing.
+    """
+    try:
+        descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    except (AttributeError, OSError):  # not Linux, or a file system such as FAT or NFS
+        with replacing(path, private=True) as partial, partial.open("wb") as file:
+            yield file
+        return
+    with writing_to(path), os.fdopen(descriptor, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        # Python follows the link in /proc only if it is given a descriptor too.
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)

@@ -19,7 +19,7 @@ from PIL import ExifTags, Image
 from enface import Gallery
 from enface.errors import BadArgumentError, BadGalleryError
 from enface.gallery.names import clean_name
-from enface.storage.store import FORMAT_VERSION
+from enface.storage.migrations import FORMAT_VERSION
 from tests.support import KNOWN, encoded, enface, need, rendered, saved
 
 FORMATS = Path(__file__).parent / "formats"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from enface.errors import BadGalleryError
 from enface.folders import data_folder
-from enface.storage.sqlite import MemoryStore, SqliteStore
+from enface.storage.sqlite import MemoryStore
+from enface.storage.sqlite_file import FileStore
 from enface.storage.store import Store
 
 
@@ -26,4 +27,4 @@ def open_store(location: str | os.PathLike[str] | None) -> Store:
     # Neither is echoed or made into a file's name, because it may hold a password.
     if "://" in text or "password=" in text or text.startswith(("postgresql:", "postgres:")):
         raise BadGalleryError("a gallery is the path of a file, or an address that begins with postgresql://")
-    return SqliteStore(Path(text).expanduser())
+    return FileStore(Path(text).expanduser())

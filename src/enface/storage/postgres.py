@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,19 @@ from psycopg.conninfo import conninfo_to_dict
 
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, ConnectionLostError, EnfaceError, UnwritableError
-from enface.storage.store import FORMAT_VERSION, Query, Store, create_tables
+from enface.storage.migrations import FORMAT_VERSION, Query, migrate
+from enface.storage.store import Store
 
 WRITER_LOCK = int.from_bytes(b"enface")
-OWN_TABLES = (
-    "CREATE TABLE format (version INTEGER NOT NULL)",
-    f"INSERT INTO format VALUES ({FORMAT_VERSION})",
-    """CREATE TABLE keys (
-        template BIGINT NOT NULL REFERENCES templates ON DELETE CASCADE, model TEXT NOT NULL,
-        place INTEGER NOT NULL, key halfvec NOT NULL, PRIMARY KEY (template, place))""",
-)
+KEYS_PER_TEMPLATE = 4  # a first guess, which a search raises if it finds too few templates
+WIDEST_SEARCH = 1000  # pgvector's limit on hnsw.ef_search
+# A pooler may give each transaction another session, so every setting is local to its transaction.
+FIND_TABLES = """SELECT set_config('search_path', concat_ws(', ', 'enface',
+    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector')), true),
+    to_regclass('enface.format') IS NOT NULL AND to_regclass('enface.templates') IS NOT NULL"""
+# From pgvector 0.8, a search can go on past hnsw.ef_search.
+SEARCH_ON = """SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)
+    FROM pg_extension WHERE extname = 'vector' AND extversion !~ '^0[.]7[.]'"""
 # Without these a server that has vanished would be waited on for hours.
 PATIENCE = {
     "connect_timeout": "10",
@@ -36,7 +39,8 @@ class PostgresStore(Store):
 
     def __init__(self, address: str) -> None:
         try:
-            self._settings: dict[str, Any] = {**PATIENCE, **conninfo_to_dict(address)}
+            # Left to itself, an SQL_ASCII database would take only ASCII, and answer in bytes.
+            self._settings: dict[str, Any] = {**PATIENCE, **conninfo_to_dict(address), "client_encoding": "UTF8"}
         except psycopg.Error:
             raise _bad_address() from None  # libpq's own message quotes the address
         host, port, database = (str(self._settings.get(part) or "") for part in ("host", "port", "dbname"))
@@ -48,19 +52,28 @@ class PostgresStore(Store):
         self._made = False
 
     def exists(self) -> bool:
-        if not self._made:
-            with self.reading() as query:
-                self._made = self._is_gallery(query)
-        return self._made
+        with self._lock:
+            if not self._made and self._open is None:
+                with self._begun(writing=False) as query:
+                    version = self._version(query)
+                if 0 < version < FORMAT_VERSION:
+                    self._upgrade(version)
+                self._made = version > 0
+            return self._made or self._open is not None
 
     def nearest(self, model: str, key: Floats, count: int) -> list[int]:
         column, rows = _indexed(model, len(key))
+        search = f"SELECT {column} <#> ? AS distance, template FROM keys WHERE {rows} ORDER BY distance LIMIT ?"
+        wanted = KEYS_PER_TEMPLATE * count
         with self.reading() as query:
-            query(f"SET LOCAL hnsw.ef_search = {min(max(2 * count, 400), 1000)}")
-            found = query(
-                f"SELECT template FROM keys WHERE {rows} ORDER BY {column} <#> ? LIMIT ?", _vector(key), count
-            )
-        return [template for (template,) in found]
+            query(SEARCH_ON)
+            while True:
+                query(f"SET LOCAL hnsw.ef_search = {min(max(wanted, 400), WIDEST_SEARCH)}")
+                found = query(search, _vector(key), wanted)
+                templates = list(dict.fromkeys(template for _, template in sorted(found)))
+                if len(templates) >= count or len(found) < wanted:
+                    return templates[:count]
+                wanted *= KEYS_PER_TEMPLATE
 
     def close(self) -> None:
         with self._lock:
@@ -68,50 +81,74 @@ class PostgresStore(Store):
                 self._connection.close()
 
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None:
-        for place, key in enumerate(keys):
-            name = f"keys_{hashlib.sha256(model.encode()).hexdigest()[:16]}"
-            if query("SELECT to_regclass(?)", name) == [(None,)]:
-                column, rows = _indexed(model, len(key))
-                query(f"CREATE INDEX {name} ON keys USING hnsw ({column} halfvec_ip_ops) WHERE {rows}")
-            query("INSERT INTO keys VALUES (?, ?, ?, ?)", template, model, place, _vector(key))
+        index = f"keys_{hashlib.sha256(model.encode()).hexdigest()[:16]}"
+        if query("SELECT to_regclass(?)", f"enface.{index}") == [(None,)]:
+            column, rows = _indexed(model, keys.shape[1])
+            query(f"CREATE INDEX {index} ON keys USING hnsw ({column} halfvec_ip_ops) WHERE {rows}")
+        values = [value for place, key in enumerate(keys) for value in (template, model, place, _vector(key))]
+        query(f"INSERT INTO keys VALUES {', '.join(['(?, ?, ?, ?)'] * len(keys))}", *values)
 
-    def _scrub(self) -> None:
-        """The server decides when dead rows are overwritten. docs/privacy.md says what that leaves."""
-
-    def _is_gallery(self, query: Query) -> bool:
-        tables = query("SELECT tablename FROM pg_tables WHERE schemaname = 'enface'")
-        if tables and not {("format",), ("templates",)} <= set(tables):
+    def _version(self, query: Query) -> int:
+        """Put the gallery's tables on this transaction's path, and return their format, or 0 if there are none."""
+        [(_, is_gallery)] = query(FIND_TABLES)
+        if is_gallery:
+            return self._checked_version(query("SELECT max(version) FROM format")[0][0])
+        if query("SELECT 1 FROM pg_tables WHERE schemaname = 'enface'"):
             raise BadGalleryError(f"the schema `enface` of {self.location} holds something else")
-        if tables:
-            self._check_version(query("SELECT max(version) FROM enface.format")[0][0])
-        return bool(tables)
+        return 0
+
+    def _upgrade(self, version: int) -> None:
+        try:
+            with self._transaction(writing=True):
+                pass
+        except UnwritableError as error:
+            raise BadGalleryError(
+                f"{self.location} has format {version}; its tables' owner must open it once, to upgrade it ({error})"
+            ) from None
 
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[Query]:
-        try:
-            if self._connection is None or self._connection.closed:
-                self._connection = psycopg.connect(**self._settings, autocommit=True)
-                self._connection.execute("SET search_path = enface, public")
-            connection = self._connection
+        if not (writing or self.exists()):
+            raise self._missing()
+        with self._begun(writing) as query:
+            if (version := self._version(query)) < FORMAT_VERSION:
+                if not writing:
+                    self._made = False
+                    raise BadGalleryError(f"{self.location} was dropped or restored meanwhile; try again")
+                if not version:
+                    _make_schema(query)
+                migrate(query, "postgres", version)
+            yield query
 
-            def query(statement: str, *values: object) -> list[tuple[Any, ...]]:
+    @contextmanager
+    def _begun(self, writing: bool) -> Iterator[Query]:
+        connection = self._connected()
+
+        def query(statement: str, *values: object) -> list[tuple[Any, ...]]:
+            try:
                 cursor = connection.execute(statement.replace("?", "%s").encode(), values or None, binary=True)
                 return cursor.fetchall() if cursor.description else []
+            except psycopg.Error as error:
+                raise self._translated(error) from None  # the driver's error holds the connection's settings
 
-            with connection.transaction():
-                if writing:
-                    query("SELECT pg_advisory_xact_lock(?)", WRITER_LOCK)
-                else:
-                    query("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                if writing and not (self._made or self._is_gallery(query)):
-                    query("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
-                    query("CREATE SCHEMA IF NOT EXISTS enface")
-                    create_tables(
-                        query, OWN_TABLES, id="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", bytes="BYTEA"
-                    )
-                yield query
-        except psycopg.Error as error:
-            raise self._translated(error) from None  # the driver's error holds the connection's settings
+        try:
+            # A writer must see what the one before it wrote, and a reader must see one state.
+            query(f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}")
+            if writing:
+                query("SELECT pg_advisory_xact_lock(?)", WRITER_LOCK)
+            yield query
+            query("COMMIT")
+        finally:
+            with suppress(psycopg.Error):
+                connection.rollback()
+
+    def _connected(self) -> psycopg.Connection[tuple[Any, ...]]:
+        if self._connection is None or self._connection.closed:
+            try:  # a prepared statement would stay behind in one of a pooler's sessions
+                self._connection = psycopg.connect(**self._settings, autocommit=True, prepare_threshold=None)
+            except psycopg.Error as error:
+                raise self._translated(error) from None
+        return self._connection
 
     def _translated(self, error: psycopg.Error) -> EnfaceError:
         cause = error.diag.message_primary or str(error).partition("\n")[0]
@@ -124,8 +161,15 @@ class PostgresStore(Store):
         return BadGalleryError(f"{self.location} can't serve as a gallery: {cause}")
 
 
+def _make_schema(query: Query) -> None:
+    query("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
+    if query("SELECT to_regnamespace('enface')") == [(None,)]:  # IF NOT EXISTS would still need the right to create
+        query("CREATE SCHEMA enface")
+    query(FIND_TABLES)
+
+
 def _indexed(model: str, width: int) -> tuple[str, str]:
-    """The expression and the condition of one index. A query must repeat them literally to use it."""
+    """Return the expression and the condition of one index. A query must repeat them literally to use it."""
     return f"(key::halfvec({width}))", f"model = {sql.quote(model)}"
 
 

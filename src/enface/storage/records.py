@@ -14,6 +14,7 @@ from enface.faces.landmarks import Landmarks
 from enface.imaging.region import Region
 from enface.json_lines import PersonLine
 from enface.recognition.method import Enrolment
+from enface.text import name_key
 
 SURE_LOGIT = 10.0  # a stored face was accepted when it was enrolled
 
@@ -85,6 +86,10 @@ class Record:
         head = Enrolment.of([photo.face() for photo in photos]).head
         return replace(self, person=replace(self.person, photos=len(photos)), photos=photos, head=head)
 
+    @property
+    def fingerprints(self) -> set[bytes]:
+        return {photo.fingerprint for photo in self.photos}
+
     def enrolment(self) -> Enrolment:
         return Enrolment([photo.face() for photo in self.photos], self.head.astype(np.float64))
 
@@ -112,6 +117,10 @@ class OwnCalibration:
     centre: float
     spread: float
     pairs: int
+
+
+def name_digest(name: str) -> bytes:
+    return digest(name_key(name))
 
 
 def digest(text: str) -> bytes:

@@ -1,51 +1,24 @@
-"""The gallery's tables, and every query that SQLite and PostgreSQL share. docs/gallery.md gives the format."""
+"""Every query that SQLite and PostgreSQL share."""
 
 import threading
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
-from typing import Any, TypeAlias
+from pathlib import Path
 
 import numpy as np
 
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
+from enface.folders import data_folder
 from enface.recognition.method import Template
-from enface.storage.records import Lapse, OwnCalibration, Person, Record, StoredPhoto, digest
+from enface.storage.migrations import FORMAT_VERSION, Query, new_stamp
+from enface.storage.records import Lapse, OwnCalibration, Person, Record, StoredPhoto, name_digest
 from enface.text import name_key
 
-FORMAT_VERSION = 2
-# `{id}` and `{bytes}` are each database's own types. Every row about a person goes when the person does.
-TABLES = (
-    "CREATE TABLE state (revision BIGINT NOT NULL, erasures BIGINT NOT NULL)",
-    "INSERT INTO state VALUES (0, 0)",
-    """CREATE TABLE people (
-        id {id}, name TEXT NOT NULL UNIQUE, photos INTEGER NOT NULL, consent TEXT, expires TEXT,
-        revision BIGINT NOT NULL, name_key TEXT NOT NULL)""",
-    "CREATE INDEX people_by_name_key ON people (name_key)",
-    "CREATE INDEX people_by_expiry ON people (expires, photos)",
-    """CREATE TABLE heads (
-        person BIGINT PRIMARY KEY REFERENCES people ON DELETE CASCADE, points {bytes} NOT NULL,
-        checksum BIGINT NOT NULL)""",
-    """CREATE TABLE photos (
-        id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, fingerprint {bytes} NOT NULL,
-        checksum BIGINT NOT NULL, points {bytes} NOT NULL, picture {bytes} NOT NULL,
-        landmark_model TEXT NOT NULL, UNIQUE (person, fingerprint))""",
-    """CREATE TABLE templates (
-        id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, model TEXT NOT NULL,
-        checksum BIGINT NOT NULL, numbers {bytes} NOT NULL, UNIQUE (person, model))""",
-    "CREATE INDEX templates_by_model ON templates (model, person)",
-    "CREATE TABLE lapses (name_digest {bytes} PRIMARY KEY, expired TEXT NOT NULL, consent_digest {bytes} NOT NULL)",
-    """CREATE TABLE calibrations (
-        family TEXT PRIMARY KEY, model TEXT NOT NULL, centre DOUBLE PRECISION NOT NULL,
-        spread DOUBLE PRECISION NOT NULL, pairs BIGINT NOT NULL)""",
-)
 CURRENT = "(expires IS NULL OR expires >= ?)"
-
-# Runs one statement, with `?` for each value, and returns its rows.
-Query: TypeAlias = Callable[..., list[tuple[Any, ...]]]
 
 
 class Store(ABC):
@@ -55,15 +28,17 @@ class Store(ABC):
         self.location = location  # safe to show: it holds no password
         self._lock = threading.RLock()
         self._open: Query | None = None
-        self._erased = False  # in the open transaction
 
     @abstractmethod
     def exists(self) -> bool:
-        """False until the first write makes the gallery. Something else in its place is an error."""
+        """Return False until the first write makes the gallery.
+
+        One of an older format is upgraded. Anything else in its place is an error.
+        """
 
     @abstractmethod
     def nearest(self, model: str, key: Floats, count: int) -> list[int]:
-        """Return the ids of about `count` templates that hold the keys with the largest dot product with `key`."""
+        """Return the ids of the `count` templates whose best keys have the largest dot product with `key`."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -74,16 +49,16 @@ class Store(ABC):
     @abstractmethod
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None: ...
 
-    @abstractmethod
-    def _scrub(self) -> None:
-        """Remove what deleted rows left behind, as far as this store can."""
+    def scratch_folder(self) -> Path:
+        """Return where a copy of the faces may be staged. The system's temporary folder may be on an open disk."""
+        return data_folder()
 
     def reading(self) -> AbstractContextManager[Query]:
-        """A transaction that sees one consistent state. Calls made inside it join it."""
+        """Return a transaction that sees one consistent state. Calls made inside it join it."""
         return self._joined(writing=False)
 
     def writing(self) -> AbstractContextManager[Query]:
-        """A transaction that waits for other writers, and makes the gallery if there is none."""
+        """Return a transaction that waits for other writers, and makes the gallery if there is none."""
         return self._joined(writing=True)
 
     @contextmanager
@@ -92,17 +67,15 @@ class Store(ABC):
             if self._open is not None:
                 yield self._open
                 return
-            self._erased = False
-            with self._transaction(writing) as self._open:
+            with self._transaction(writing) as query:
                 try:
-                    yield self._open
+                    self._open = query
+                    yield query
                 finally:
                     self._open = None
-            if self._erased:
-                self._scrub()
 
     def revision(self) -> int:
-        """A number that changes whenever a person does."""
+        """Return a number that changes whenever a person or a calibration does. Only its equality means anything."""
         with self.reading() as query:
             return int(query("SELECT revision FROM state")[0][0])
 
@@ -118,13 +91,34 @@ class Store(ABC):
 
     def lapse(self, name: str) -> Lapse | None:
         with self.reading() as query:
-            rows = query("SELECT expired, consent_digest FROM lapses WHERE name_digest = ?", _name_digest(name))
+            rows = query("SELECT expired, consent_digest FROM lapses WHERE name_digest = ?", name_digest(name))
         return next((Lapse(date.fromisoformat(expired), consent) for expired, consent in rows), None)
 
-    def calibration(self, family: str) -> OwnCalibration | None:
+    def lapses(self) -> dict[bytes, Lapse]:
+        """Return every lapse, by the digest of its name."""
         with self.reading() as query:
-            rows = query("SELECT model, centre, spread, pairs FROM calibrations WHERE family = ?", family)
-        return OwnCalibration(*rows[0]) if rows else None
+            rows = query("SELECT name_digest, expired, consent_digest FROM lapses")
+        return {name: Lapse(date.fromisoformat(expired), consent) for name, expired, consent in rows}
+
+    def add_lapse(self, name: bytes, lapse: Lapse) -> None:
+        """Keep a lapse under the digest of a name, unless a later one is there."""
+        with self.writing() as query:
+            query(
+                "INSERT INTO lapses VALUES (?, ?, ?) ON CONFLICT (name_digest) DO UPDATE"
+                " SET expired = excluded.expired, consent_digest = excluded.consent_digest"
+                " WHERE excluded.expired >= lapses.expired",
+                name,
+                lapse.expired.isoformat(),
+                lapse.consent_digest,
+            )
+
+    def calibration(self, family: str) -> OwnCalibration | None:
+        return self.calibrations().get(family)
+
+    def calibrations(self) -> dict[str, OwnCalibration]:
+        with self.reading() as query:
+            rows = query("SELECT family, model, centre, spread, pairs FROM calibrations")
+        return {family: OwnCalibration(*rest) for family, *rest in rows}
 
     def set_calibration(self, family: str, calibration: OwnCalibration | None) -> None:
         with self.writing() as query:
@@ -174,8 +168,9 @@ class Store(ABC):
                     return False
             if absorbed:
                 query("DELETE FROM people WHERE name = ?", absorbed.person.name)
-                self._count_erasure(query)
-            query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(person.name))
+                _mark_erasure(query)
+            if not record.revision:
+                query("DELETE FROM lapses WHERE name_digest = ?", name_digest(person.name))
             query(
                 "INSERT INTO people (name, name_key, photos, consent, expires, revision) VALUES (?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (name) DO UPDATE SET photos = excluded.photos, consent = excluded.consent,"
@@ -216,20 +211,19 @@ class Store(ABC):
         Those who expired leave a `Lapse`. The person who is named leaves nothing.
         """
         with self.writing() as query:
-            expired = query("SELECT name, expires, consent FROM people WHERE expires < ?", _today())
-            for other, expires, consent in expired:
-                query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(other))
-                query("INSERT INTO lapses VALUES (?, ?, ?)", _name_digest(other), expires, digest(consent or ""))
+            expired = query("SELECT name, photos, consent, expires FROM people WHERE expires < ?", _today())
+            for row in expired:
+                self.add_lapse(name_digest(row[0]), Lapse.of(_person(*row)))
             held = name is not None and bool(query("SELECT 1 FROM people WHERE name = ?", name) or self.lapse(name))
             if name is not None:
-                query("DELETE FROM lapses WHERE name_digest = ?", _name_digest(name))
+                query("DELETE FROM lapses WHERE name_digest = ?", name_digest(name))
             query("DELETE FROM people WHERE name = ? OR expires < ?", name, _today())
             if expired or held:
-                self._count_erasure(query)
+                _mark_erasure(query)
         return held
 
     def lacking(self, model: str) -> list[str]:
-        """The names of those who have no template of this model yet."""
+        """Return the names of those who have no template of this model yet."""
         with self.reading() as query:
             [(missing,)] = query(
                 "SELECT (SELECT count(*) FROM people) - (SELECT count(*) FROM templates WHERE model = ?)",
@@ -257,14 +251,13 @@ class Store(ABC):
             chosen, values = f"templates.id IN ({', '.join(str(int(each)) for each in [-1, *ids])})", []
         with self.reading() as query:
             rows = query(
-                "SELECT name, checksum, numbers FROM templates JOIN people ON people.id = person"
+                "SELECT name, model, checksum, numbers FROM templates JOIN people ON people.id = person"
                 f" WHERE {chosen} AND {CURRENT} ORDER BY person",
                 *values,
                 _today(),
             )
-        for _, checksum, numbers in rows:
-            self._check(checksum, numbers)
-        return {name: Template.unpacked(np.frombuffer(numbers, "<f4")) for name, _, numbers in rows}
+        # An id may be another model's if the gallery was restored since `nearest` gave it.
+        return {name: self._template(*content) for name, its_model, *content in rows if its_model == model}
 
     def templates_of(self, name: str) -> dict[str, Template]:
         """Return one person's templates, by model."""
@@ -274,13 +267,11 @@ class Store(ABC):
                 " WHERE name = ? ORDER BY model",
                 name,
             )
-        for _, checksum, numbers in rows:
-            self._check(checksum, numbers)
-        return {model: Template.unpacked(np.frombuffer(numbers, "<f4")) for model, _, numbers in rows}
+        return {model: self._template(*content) for model, *content in rows}
 
-    def _count_erasure(self, query: Query) -> None:
-        query("UPDATE state SET revision = revision + 1, erasures = erasures + 1")
-        self._erased = True
+    def _template(self, checksum: int, numbers: bytes) -> Template:
+        self._check(checksum, numbers)
+        return Template.unpacked(np.frombuffer(numbers, "<f4"))
 
     def _put_photos(self, query: Query, person: int, photos: Sequence[StoredPhoto]) -> bool:
         """Make these the person's photos. Return whether that changed anything."""
@@ -288,7 +279,7 @@ class Store(ABC):
         wanted = {photo.fingerprint: photo.landmark_model for photo in photos}
         for fingerprint in held.keys() - wanted.keys():
             query("DELETE FROM photos WHERE person = ? AND fingerprint = ?", person, fingerprint)
-            self._count_erasure(query)
+            _mark_erasure(query)
         for photo in photos:
             if held.get(photo.fingerprint) != photo.landmark_model:
                 content = (photo.fingerprint, photo.picture, photo.points)
@@ -307,17 +298,24 @@ class Store(ABC):
     def _put_template(self, query: Query, person: int, model: str, template: Template) -> None:
         numbers = template.packed().astype("<f4").tobytes()
         query("DELETE FROM templates WHERE person = ? AND model = ?", person, model)
-        insert = "INSERT INTO templates (person, model, checksum, numbers) VALUES (?, ?, ?, ?) RETURNING id"
-        [(row,)] = query(insert, person, model, _checksum(numbers), numbers)
+        insert = "INSERT INTO templates (person, model, checksum, numbers) VALUES (?, ?, ?, ?)"
+        query(insert, person, model, _checksum(numbers), numbers)  # SQLite 3.34 has no RETURNING
+        [(row,)] = query("SELECT id FROM templates WHERE person = ? AND model = ?", person, model)
         self._put_keys(query, row, model, template.keys)
 
     def _check(self, expected: int, *content: bytes) -> None:
         if not all(isinstance(part, bytes) for part in content) or _checksum(*content) != expected:
             raise self._damaged()
 
-    def _check_version(self, version: int) -> None:
-        if version != FORMAT_VERSION:
+    def _checked_version(self, version: int | None) -> int:
+        if version is None or version < 1:
+            raise self._damaged()
+        if version > FORMAT_VERSION:
             raise BadGalleryError(f"{self.location} has format {version}, from a newer enface; upgrade to open it")
+        return version
+
+    def _missing(self) -> BadGalleryError:
+        return BadGalleryError(f"there is no gallery at {self.location}; `enface enroll` makes one")
 
     def _damaged(self) -> BadGalleryError:
         return BadGalleryError(f"{self.location} is damaged; restore it from a backup")
@@ -327,21 +325,17 @@ def no_such_person(name: str) -> NoSuchPersonError:
     return NoSuchPersonError(f"{name} is not in the gallery")
 
 
-def create_tables(query: Query, own: Iterable[str], **types: str) -> None:
-    for statement in (*TABLES, *own):
-        query(statement.format(**types))
-
-
 def _next_revision(query: Query) -> int:
-    return int(query("UPDATE state SET revision = revision + 1 RETURNING revision")[0][0])
+    query("UPDATE state SET revision = ?", revision := new_stamp())
+    return revision
+
+
+def _mark_erasure(query: Query) -> None:
+    query("UPDATE state SET revision = ?, erasures = ?", new_stamp(), new_stamp())
 
 
 def _person(name: str, photos: int, consent: str | None, expires: str | None) -> Person:
     return Person(name, photos, consent, date.fromisoformat(expires) if expires else None)
-
-
-def _name_digest(name: str) -> bytes:
-    return digest(name_key(name))
 
 
 def _checksum(*content: bytes) -> int:

@@ -1,0 +1,104 @@
+"""The gallery's tables, as the ordered steps that made each format. docs/gallery.md describes the result.
+
+A new gallery takes every step, so it can't differ from an upgraded one. To change the format, add a step: galleries
+have already taken those that are here.
+"""
+
+import secrets
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from enface.text import name_key
+
+# Runs one statement, with `?` for each value, and returns its rows.
+Query: TypeAlias = Callable[..., list[tuple[Any, ...]]]
+Dialect: TypeAlias = Literal["sqlite", "postgres"]
+
+TYPES = {
+    "sqlite": {"id": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"},
+    "postgres": {"id": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "bytes": "BYTEA"},
+}
+
+
+def migrate(query: Query, dialect: Dialect, version: int) -> None:
+    """Bring a gallery from `version`, which is 0 for none, to today's format, within the caller's transaction."""
+    for step in STEPS[version:]:
+        step(query, dialect)
+    query(
+        {"sqlite": "PRAGMA user_version = {}", "postgres": "UPDATE format SET version = {}"}[dialect].format(len(STEPS))
+    )
+
+
+def new_stamp() -> int:
+    """Return a number that marks one change. It is random, so that a restored gallery never repeats another's."""
+    return secrets.randbits(62) + 1
+
+
+def _format_1(query: Query, dialect: Dialect) -> None:
+    """People, their photos and heads, and templates. Every row about a person goes when the person does."""
+    shared = (
+        "CREATE TABLE state (revision BIGINT NOT NULL, erasures BIGINT NOT NULL)",
+        "INSERT INTO state VALUES (0, 0)",
+        """CREATE TABLE people (
+            id {id}, name TEXT NOT NULL UNIQUE, photos INTEGER NOT NULL, consent TEXT, expires TEXT,
+            revision BIGINT NOT NULL)""",
+        "CREATE INDEX people_by_expiry ON people (expires, photos)",
+        """CREATE TABLE heads (
+            person BIGINT PRIMARY KEY REFERENCES people ON DELETE CASCADE, points {bytes} NOT NULL,
+            checksum BIGINT NOT NULL)""",
+        """CREATE TABLE photos (
+            id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, fingerprint {bytes} NOT NULL,
+            checksum BIGINT NOT NULL, points {bytes} NOT NULL, picture {bytes} NOT NULL,
+            UNIQUE (person, fingerprint))""",
+        """CREATE TABLE templates (
+            id {id}, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE, model TEXT NOT NULL,
+            checksum BIGINT NOT NULL, numbers {bytes} NOT NULL, UNIQUE (person, model))""",
+        "CREATE INDEX templates_by_model ON templates (model, person)",
+    )
+    own = {
+        "sqlite": (),
+        "postgres": ("CREATE TABLE format (version INTEGER NOT NULL)", "INSERT INTO format VALUES (1)"),
+    }
+    _run(query, dialect, *shared, *own[dialect])  # this format's `keys` is left out, since the next step drops it
+
+
+def _format_2(query: Query, dialect: Dialect) -> None:
+    """Each photo's landmark model, names that read alike, lapses, calibrations, and several keys to a template."""
+    shared = (
+        "DROP TABLE IF EXISTS keys",
+        "DELETE FROM templates",  # they are rebuilt from the crops
+        "ALTER TABLE photos ADD COLUMN landmark_model TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE people ADD COLUMN name_key TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE lapses (name_digest {bytes} PRIMARY KEY, expired TEXT NOT NULL, consent_digest {bytes} NOT NULL)",
+        """CREATE TABLE calibrations (
+            family TEXT PRIMARY KEY, model TEXT NOT NULL, centre DOUBLE PRECISION NOT NULL,
+            spread DOUBLE PRECISION NOT NULL, pairs BIGINT NOT NULL)""",
+    )
+    own = {
+        "sqlite": (
+            """CREATE TABLE keys (
+                template INTEGER PRIMARY KEY REFERENCES templates ON DELETE CASCADE, model TEXT NOT NULL,
+                numbers BLOB NOT NULL)""",
+            "CREATE INDEX keys_by_model ON keys (model)",
+            "CREATE TABLE rewritten AS SELECT erasures FROM state",
+        ),
+        "postgres": (
+            """CREATE TABLE keys (
+                template BIGINT NOT NULL REFERENCES templates ON DELETE CASCADE, model TEXT NOT NULL,
+                place INTEGER NOT NULL, key halfvec NOT NULL, PRIMARY KEY (template, place))""",
+        ),
+    }
+    query("UPDATE state SET revision = ?, erasures = ?", new_stamp(), new_stamp())
+    _run(query, dialect, *shared, *own[dialect])
+    for person, name in query("SELECT id, name FROM people"):
+        query("UPDATE people SET name_key = ? WHERE id = ?", name_key(name), person)
+    query("CREATE INDEX people_by_name_key ON people (name_key)")  # not unique: "bea" may be there beside "Bea"
+
+
+def _run(query: Query, dialect: Dialect, *statements: str) -> None:
+    for statement in statements:
+        query(statement.format(**TYPES[dialect]))
+
+
+STEPS = (_format_1, _format_2)
+FORMAT_VERSION = len(STEPS)
