@@ -1,29 +1,57 @@
 """The one way that loops are compiled."""
 
+import hashlib
 import os
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from enface.folders import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _DispensableCache(FunctionCache):
-    """Compiles again where Numba's own cache would raise: at a damaged file, or at a full disk."""
+class _CheckedFiles(IndexDataCacheFile):
+    """Keeps each signature's machine code under a checksum, since Numba would run a damaged copy as it is."""
 
-    def load_overload(self, *arguments: Any) -> Any:
-        try:
-            return super().load_overload(*arguments)  # type: ignore[no-untyped-call]
-        except Exception:  # unpickling fails in every way there is
-            with suppress(OSError):
-                self.flush()  # type: ignore[no-untyped-call]
-            return None
+    def __init__(self, folder: str, stem: str, source_stamp: object) -> None:
+        self._stem, self._stamp = Path(folder) / stem, (numba.__version__, source_stamp)
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError), self._path(key).open("rb") as file:
+            checksum, content = file.read(32), file.read()
+            if checksum == self._checksum(key, content):
+                return pickle.loads(content)
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump(data)  # type: ignore[no-untyped-call]
+        with self._open_for_write(str(self._path(key))) as file:
+            file.write(self._checksum(key, content) + content)
+
+    def _path(self, key: Any) -> Path:
+        signature_and_processor = repr(key[:2]).encode()
+        return Path(f"{self._stem}.{hashlib.sha256(signature_and_processor).hexdigest()[:12]}.nbc")
+
+    def _checksum(self, key: Any, content: bytes) -> bytes:
+        """It covers the source and Numba's version too, so a stale file fails it like a damaged one."""
+        return hashlib.sha256(repr((self._stamp, key)).encode() + content).digest()
+
+
+class _DispensableCache(FunctionCache):
+    """Compiles again where Numba's own cache would fail: at a damaged file, or at a full disk."""
+
+    _impl: Any
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # type: ignore[no-untyped-call]
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):
@@ -42,7 +70,7 @@ def compiled(function: Function) -> Function:
         settings.CACHE_DIR = str(cache_folder() / "compiled")
     try:
         with suppress(RuntimeError):  # no folder can be written
-            dispatcher._cache = _DispensableCache(function)  # type: ignore[no-untyped-call]
+            dispatcher._cache = _DispensableCache(function)
     finally:
         settings.CACHE_DIR = users_folder
     return cast(Function, dispatcher)
