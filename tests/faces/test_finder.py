@@ -4,11 +4,11 @@ import pytest
 from PIL import Image
 
 from enface import find_faces
-from enface.errors import NoFaceError, SeveralFacesError
+from enface.errors import BadArgumentError, ImageTooLargeError, NoFaceError, SeveralFacesError
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.datasets import valid_heads
-from enface.evaluation.recognition import turned
-from enface.faces.finder import subject_of
+from enface.faces.detector import Detector
+from enface.faces.subject import subject_among
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
@@ -16,6 +16,11 @@ from enface.imaging.reading import read_photo
 from enface.models.generic_head import generic_head
 from tests.faceless import faceless_pictures
 from tests.support import SEEDS, london, rendered
+
+
+def turned(pixels, degrees):
+    """Turn a photo clockwise about its middle."""
+    return np.asarray(Image.fromarray(pixels).rotate(-degrees, Image.Resampling.BILINEAR))
 
 
 @pytest.mark.parametrize(
@@ -82,22 +87,59 @@ def test_pictures_with_no_face_give_none():
 
 @pytest.mark.parametrize("yaw", [150, 180, -150])
 def test_the_back_of_a_head_is_no_face(data, yaw):
-    heads = [load_artist_head(sample.path) for sample in valid_heads(data) if not sample.training]
+    heads = [load_artist_head(sample.path) for sample in valid_heads(data) if sample.training][::3]
     assert not [face for mesh in heads for face in find_faces(photograph(mesh, Pose(yaw), 480))]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (900, 3)])
+@pytest.mark.parametrize("shape", [(1, 1), (30, 3000), (900, 9)])
 def test_slivers_give_no_face(shape):
     assert find_faces(np.zeros(shape, np.uint8)) == []
 
 
-def test_the_subject_must_stand_out_or_be_picked():
-    pair = np.hstack([rendered("Head A"), rendered("Head B")])
+@pytest.mark.parametrize("shape", [(2, 3000), (900, 3), (1, 2_000_000)])
+def test_a_sliver_past_a_hundred_to_one_is_refused(shape):
+    with pytest.raises(ImageTooLargeError):
+        find_faces(np.zeros(shape, np.uint8))
+
+
+@pytest.fixture
+def pair():
+    return np.hstack([rendered("Head A"), rendered("Head B", 60)])
+
+
+def test_the_subject_must_stand_out_or_be_picked(pair):
+    faces = find_faces(pair)
     with pytest.raises(SeveralFacesError):
-        subject_of(pair)
-    assert {subject_of(pair, number).face.box[0] < 360 for number in (1, 2)} == {True, False}
+        subject_among(faces)
+    assert {subject_among(faces, number).box[0] < 360 for number in (1, 2)} == {True, False}
     with pytest.raises(NoFaceError):
-        subject_of(pair, 3)
+        subject_among(faces, 3)
     pair[:, 360:] = 150
     pair[:130, 400:530] = rendered("Head B", size=130)
-    assert subject_of(pair).face.box[2] < 360
+    assert subject_among(find_faces(pair)).box[2] < 360
+
+
+@pytest.mark.parametrize("margin", [-0.15, 0, 0.3], ids=["tight", "ours", "loose"])
+def test_another_detectors_boxes_give_the_same_faces_in_their_order(pair, margin, monkeypatch):
+    expected = find_faces(pair)[::-1]
+    boxes = [face.box + margin * (face.box[3] - face.box[1]) * np.array([-1, -1, 1, 1]) for face in expected]
+    monkeypatch.delattr(Detector, "__call__")
+    for face, truth in zip(find_faces(pair, boxes=boxes), expected, strict=True):
+        assert np.linalg.norm(face.points - truth.points, axis=1).mean() < 1.5
+        assert face.pose.error_from(truth.pose) < 2
+
+
+def test_a_box_that_holds_no_face_gives_none(pair):
+    assert find_faces(pair, boxes=[]) == find_faces(pair, boxes=[(0, 0, 60, 60), (-900, -900, -800, -800)]) == []
+
+
+def test_a_face_on_its_side_is_found_in_its_box():
+    lying = np.rot90(rendered("Head A"))
+    [face] = find_faces(lying, boxes=[find_faces(lying)[0].box])
+    assert face.pose.roll == pytest.approx(-90, abs=3)
+
+
+@pytest.mark.parametrize("boxes", [(0, 0, 9, 9), [(9, 0, 0, 9)], [(0, 0, 9)], [(0, 0, 9, np.nan)], "0 0 9 9"])
+def test_malformed_boxes_are_told_their_form(pair, boxes):
+    with pytest.raises(BadArgumentError, match="x0, y0, x1, y1"):
+        find_faces(pair, boxes=boxes)

@@ -9,8 +9,9 @@ from PIL import Image
 
 from enface.errors import ClipTooLongError, ImageTooLargeError, PhotoError
 from enface.imaging import video
+from enface.imaging.media import read_media
 from enface.imaging.tones import tone_mapped
-from enface.imaging.video import Clip, is_video, read_frames
+from enface.imaging.video import Clip, is_video
 from tests.imaging.hdr import hdr_signal
 from tests.support import encoded, rendered, write_video
 
@@ -25,7 +26,7 @@ def clip(tmp_path_factory):
 
 def test_frames_come_in_order_with_their_times(clip):
     assert is_video(clip)
-    frames = list(read_frames(io.BytesIO(clip)))
+    frames = list(read_media(io.BytesIO(clip)).frames())
     assert [frame.time for frame in frames] == pytest.approx([0, 0.04, 0.08, 0.12, 0.16])
     assert [frame.pixels.mean() for frame in frames] == pytest.approx([0, 40, 80, 120, 160], abs=3)
 
@@ -36,7 +37,7 @@ def test_damage_gives_frames_or_a_photo_error(clip, changes):
     for place, value in changes:
         content[place % len(content)] = value
     try:
-        assert all(frame.pixels.shape[2] == 3 for frame in read_frames(io.BytesIO(content)))
+        assert all(frame.pixels.shape[2] == 3 for frame in Clip(bytes(content)).frames())
     except PhotoError:
         return
 
@@ -45,7 +46,7 @@ def test_a_playlist_cannot_make_it_read_another_file(clip, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other.mp4").write_bytes(clip)
     with pytest.raises(PhotoError):
-        list(read_frames(io.BytesIO(b"ffconcat version 1.0\nfile other.mp4\n")))
+        list(Clip(b"ffconcat version 1.0\nfile other.mp4\n").frames())
 
 
 def recorded(frames, container="mp4", codec="h264", options=None, matrix=None, **settings):
@@ -87,7 +88,7 @@ def test_every_display_matrix_is_applied(matrix, shown):
     stored = np.zeros((48, 64, 3), np.uint8)
     stored[:16, :32] = 255
     expected = np.asarray(stored if shown is None else Image.fromarray(stored).transpose(shown), int)
-    errors = [np.abs(frame.pixels - expected).mean() for frame in read_frames(recorded([stored] * 2, matrix=matrix))]
+    errors = [np.abs(frame.pixels - expected).mean() for frame in Clip(recorded([stored] * 2, matrix=matrix)).frames()]
     assert errors == pytest.approx([0, 0], abs=2)
 
 
@@ -96,7 +97,7 @@ def test_hdr_looks_like_the_sdr_original(transfer):
     original = rendered("Head A", size=128).copy()
     original[:32, :32], original[:32, -32:] = (200, 60, 40), (40, 160, 60)
     colour = {"pix_fmt": "yuv420p10le", "color_trc": transfer, "color_primaries": 9, "colorspace": 9}
-    [frame] = read_frames(recorded([hdr_signal(original, transfer)], options={"crf": "4"}, **colour))
+    [frame] = Clip(recorded([hdr_signal(original, transfer)], options={"crf": "4"}, **colour)).frames()
     assert np.abs(frame.pixels - original.astype(int)).mean() < 3
     assert frame.pixels[16, [16, -16]] == pytest.approx(original[16, [16, -16]].astype(int), abs=6)
 
@@ -114,11 +115,11 @@ def test_reference_white_is_nearly_white_and_highlights_are_not_clipped(transfer
 def test_a_transport_stream_may_start_anywhere(codec, offset):
     frames = [np.roll(rendered("Head A", size=96), 2 * number, axis=1) for number in range(40)]
     content = recorded(frames, "mpegts", codec, gop_size=10)
-    whole = [frame.pixels for frame in read_frames(content)]
+    whole = [frame.pixels for frame in Clip(content).frames()]
     for share in (0.15, 0.4, 0.6):
         segment = content[int(len(content) * share) // 188 * 188 + offset :]
         assert is_video(segment)
-        rest = list(read_frames(segment))
+        rest = list(Clip(segment).frames())
         assert len(rest) >= 10
         assert rest[0].time == 0
         assert np.array_equal([frame.pixels for frame in rest], whole[-len(rest) :])
@@ -149,10 +150,10 @@ def test_a_limit_holds_where_the_packets_do_not_show_it(clip, monkeypatch):
 
 def test_a_video_of_an_absurd_shape_is_refused():
     with pytest.raises(ImageTooLargeError):
-        next(read_frames(recorded([np.zeros((2, 4000, 3), np.uint8)])))
+        next(Clip(recorded([np.zeros((2, 4000, 3), np.uint8)])).frames())
 
 
 def test_a_lack_of_memory_is_not_called_damage(clip, monkeypatch):
     monkeypatch.setattr(video, "_rgb", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(ImageTooLargeError, match="memory ran out"):
-        next(read_frames(clip))
+        next(Clip(clip).frames())

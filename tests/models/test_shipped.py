@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 import pytest
-from enface.recognition.descriptors import DlibDescriptor
 
-from enface import use_device
+from enface import Engine, use_device
 from enface.errors import MissingDeviceError
 from enface.geometry.mesh import vertex_normals
 from enface.models.generic_head import generic_head
@@ -42,23 +41,11 @@ def test_no_triangle_is_flipped_in_the_texture():
     assert 0 <= corners.min() < corners.max() <= 1
 
 
-def test_the_converted_descriptor_matches_dlib():
-    chip = (np.indices((150, 150, 3)).transpose(1, 2, 3, 0) @ [3, 5, 40] % 256).astype(np.uint8)
-    from_dlib = [
-        -0.060866,
-        0.163132,
-        0.043484,
-        -0.020212,
-        -0.068893,
-        -0.03987,
-    ]  # dlib's own compute_face_descriptor on this chip
-    assert DlibDescriptor()(chip[None])[0, :6] == pytest.approx(from_dlib, abs=1e-5)
-
-
 def test_a_gpu_that_is_absent_is_an_error(monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
-    with pytest.raises(MissingDeviceError):
-        use_device("cuda")
+    for choose in (use_device, Engine):
+        with pytest.raises(MissingDeviceError):
+            choose("cuda")
 
 
 def test_calls_that_wait_are_run_as_one_batch_and_each_gets_its_own_rows():

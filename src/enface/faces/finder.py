@@ -96,8 +96,8 @@ class FaceFinder:
                 face = self.measure(photo, Square((x0 + x1) / 2, (y0 + y1) / 2, share * max(x1 - x0, y1 - y0), angle))
                 if face is None or not is_accepted(face):
                     continue
-                x, y = face.points[27:].mean(axis=0)
-                if x0 <= x <= x1 and y0 <= y <= y1:  # reframing may have walked to a neighbour
+                left, top, right, bottom = face.box
+                if left <= (x0 + x1) / 2 <= right and top <= (y0 + y1) / 2 <= bottom:  # not a neighbour's
                     found.append(face)
                     if face.landmarks.evidence > SURE:
                         return face
