@@ -33,7 +33,7 @@ def decode(file: IO[bytes]) -> Image.Image:
         raise UnreadableImageError(REFUSALS[kind])
     if kind is Kind.HEIF:
         return _decode_heif(file)
-    image = _open(file)
+    image = open_image(file)
     if isinstance(image, TiffImageFile):
         tiff.seek_main_page(image)
     deep_colour = _has_16_bit_colour(image)
@@ -65,7 +65,7 @@ def load(image: Image.Image) -> None:
 def looks_like_image(file: IO[bytes]) -> bool:
     """Return whether Pillow accepts a file's header. A signature alone may be the first letters of a note."""
     try:
-        _open(file)
+        open_image(file)
     except Exception as error:  # decoders fail on damaged files in every way there is
         return isinstance(error, Image.DecompressionBombError)
     return True
@@ -79,7 +79,8 @@ def _prepare_pillow() -> None:
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def _open(file: IO[bytes]) -> Image.Image:
+def open_image(file: IO[bytes]) -> Image.Image:
+    """Return a picture in one of the FORMATS, with only its header read."""
     _prepare_pillow()
     try:
         return Image.open(file, formats=FORMATS)
