@@ -83,6 +83,7 @@ class PersonLine(TypedDict):
     photos: int
     consent: NotRequired[str]
     expires: NotRequired[str]
+    expired: NotRequired[bool]  # only where it is true
 
 
 class PhotoLine(TypedDict):

@@ -36,6 +36,8 @@ class Person:
             line["consent"] = self.consent
         if self.expires:
             line["expires"] = self.expires.isoformat()
+        if self.expired:
+            line["expired"] = True
         return line
 
 
