@@ -1,5 +1,6 @@
 """Writing results. An output replaces only a file of its own kind, never an input, and only once it is whole."""
 
+import errno
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -27,11 +28,11 @@ KINDS: dict[str, Callable[[bytes], bool]] = {
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that is one of the inputs, or that holds anything but a file of the kind its ending names."""
     with writing_to(path):
-        if not path.exists():
+        if not (real := Path(os.path.realpath(path))).exists():  # as `replacing` will take it
             return
-        if any(_is_same_file(path, source) for source in inputs):
+        if any(_is_same_file(real, source) for source in inputs):
             raise BadArgumentError(f"{path} is one of the inputs; write the result elsewhere")
-        if not (path.is_file() and _is_of_its_kind(path)):
+        if not (real.is_file() and _is_of_kind(real, path.suffix)):
             raise BadArgumentError(f"{path} exists, and isn't the kind of file that would replace it; choose another")
 
 
@@ -41,10 +42,10 @@ def _is_same_file(path: Path, other: Path) -> bool:
     return False
 
 
-def _is_of_its_kind(path: Path) -> bool:
+def _is_of_kind(path: Path, ending: str) -> bool:
     with path.open("rb") as file:
         start = file.read(2048)
-    return not start or KINDS.get(path.suffix.lower(), lambda _: False)(start)
+    return not start or KINDS.get(ending.lower(), lambda _: False)(start)
 
 
 def write_outputs(files: Mapping[Path, bytes], inputs: Iterable[Path] = (), private: bool = False) -> None:
@@ -77,7 +78,7 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def creating(path: Path) -> Iterator[BinaryIO]:
-    """Yield a private file that gets the name `path` if all goes well.
+    """Yield a private file that gets the name `path` if all goes well, and that is still free.
 
     Where the file system allows, it has no name before that, so even a killed process leaves nothing.
     """
@@ -86,6 +87,8 @@ def creating(path: Path) -> Iterator[BinaryIO]:
     except (AttributeError, OSError):  # not Linux, or a file system such as FAT or NFS
         with replacing(path, private=True) as partial, partial.open("wb") as file:
             yield file
+            if os.path.lexists(path):
+                raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
         return
     with writing_to(path), os.fdopen(descriptor, "wb") as file:
         yield file

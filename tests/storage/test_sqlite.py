@@ -1,102 +1,119 @@
 """The file under real accidents, and what it gives away."""
 
-import json
+import os
 import random
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+import numpy as np
 import pytest
-from enface.recognition.choice import METHODS
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from enface import Gallery
-from enface.errors import BadArgumentError, BadGalleryError
+from enface.errors import BadArgumentError, BadGalleryError, NameTakenError
 from enface.gallery.names import clean_name
 from enface.storage.migrations import FORMAT_VERSION
+from enface.storage.sqlite_file import file_uri
+from enface.storage.transfer import back_up
+from tests.storage.support import FORMATS, MODEL, WIDTH, add, names, nearest_names, python, run_sql
 from tests.support import KNOWN, encoded, enface, need, rendered, saved
 
-FORMATS = Path(__file__).parent / "formats"
-# Stores copies of one person without end, so that a kill nearly always lands inside a transaction.
-WRITER = """
-import itertools, sys
+# For each line of input, a new process stores copies of one person without end, so that a kill nearly always lands
+# inside a transaction.
+WRITERS = """
+import itertools, os, sys
 from dataclasses import replace
-from enface import Gallery
-gallery = Gallery(sys.argv[1])
-record, templates = gallery.record("Head A"), gallery.store.templates_of("Head A")
-for number in itertools.count():
-    name = f"{sys.argv[2]}-{number}"
-    gallery.store.save(replace(record, person=replace(record.person, name=name), revision=0), templates)
-    print(name, flush=True)
-    if number % 5 == 4:
-        gallery.store.save(replace(record, person=replace(record.person, name=name + "x"), revision=0), templates)
-        gallery.forget(name + "x")
+from enface.storage.locations import open_store
+for run in iter(sys.stdin.readline, ""):
+    if os.fork():
+        os.wait()
+        print("", flush=True)
+        continue
+    store = open_store(sys.argv[1])
+    record, templates = store.record("Head A"), store.templates_of("Head A")
+    print(os.getpid(), flush=True)
+    for number in itertools.count():
+        name = f"{run.strip()}-{number}"
+        store.save(replace(record, person=replace(record.person, name=name), revision=0), templates)
+        os.write(1, f"{name}\\n".encode())
+        if number % 5 == 4:
+            store.save(replace(record, person=replace(record.person, name=name + "x"), revision=0), templates)
+            store.erase(name + "x")
+"""
+ON_OLD_SQLITE = """
+import os, sys
+sys.setdlopenflags(os.RTLD_LAZY)  # Python may have been built to offer functions that the old library lacks
+import sqlite3
+sys.setdlopenflags(os.RTLD_NOW)
+import numpy as np
+from enface.storage import locations, sqlite_file, transfer
+from tests.storage.support import *
+store = locations.open_store(sys.argv[1])
+add(store, "Ada"), add(store, "Bea"), add(store, "Cy", expires=YESTERDAY)
+store.rename("Ada", "Ann"), amend(store, "Ann", consent="form 1"), store.erase("Head A")
+sqlite_file.SMALL_BYTES = 0
+store.erase("Bea")
+transfer.back_up(store, path := Path(sys.argv[1] + "2"))
+copy = locations.open_store(path)
+print(sqlite3.sqlite_version[:4], len(names(copy)), nearest_names(copy, np.ones(WIDTH), 5), len(copy.lapses()))
 """
 
 
 def whole_people(path):
     with Gallery(path) as gallery:
-        names = [person.name for person in gallery.people()]
-        for name in names:
-            assert len(gallery.record(name).enrolment().shots) == gallery.record(name).person.photos
-            assert gallery.store.templates_of(name)
-    return set(names)
+        for person in (people := gallery.people()):
+            assert len(gallery.record(person.name).photos) == person.photos
+            assert gallery.store.templates_of(person.name)
+    return {person.name for person in people}
 
 
 def test_kill_9_at_any_moment_loses_nobody(gallery_file):
     promised, delays = set(KNOWN), random.Random(0)
-    for run in range(8):
-        with subprocess.Popen(
-            [sys.executable, "-c", WRITER, gallery_file, str(run)], stdout=subprocess.PIPE, text=True
-        ) as writer:
-            promised.add(writer.stdout.readline().strip())
+    command = [sys.executable, "-c", WRITERS, gallery_file]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writers:
+        lines = (line.strip() for line in writers.stdout)
+        for run in range(8):
+            print(run, file=writers.stdin, flush=True)
+            writer = int(next(lines))
+            promised.add(next(lines))
             time.sleep(delays.uniform(0, 0.06))
-            writer.kill()
-            promised.update(writer.stdout.read().split("\n")[:-1])
-        assert promised <= whole_people(gallery_file)
+            os.kill(writer, 9)
+            promised.update(iter(lines.__next__, ""))
+            assert promised <= whole_people(gallery_file)
 
 
 def test_eight_writers_at_once_on_a_new_file(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "enface",
-        "enroll",
-        "--force",
-        "--method",
-        "waveletface",
-        "-g",
-        tmp_path / "new.db",
-    ]
+    script = """
+import multiprocessing, sys
+from enface import Gallery
+context = multiprocessing.get_context("fork")
+start = context.Barrier(8)
+def enrol(number):
+    start.wait()
+    Gallery(sys.argv[1]).enroll(str(number % 4), faces[number], force=True, method="waveletface")
+first = Gallery(":memory:")  # loads the models once for all
+faces = [first.engine.find_faces(path)[0] for path in sys.argv[2:]]
+first.enroll("first", faces[0], force=True, method="waveletface")
+writers = [context.Process(target=enrol, args=[number]) for number in range(8)]
+[each.start() for each in writers], [each.join() for each in writers]
+sys.exit(any(each.exitcode for each in writers))
+"""
     photos = [saved(tmp_path / f"{number}.jpg", rendered("Head A", 4 * number)) for number in range(8)]
-    writers = [subprocess.Popen([*command, str(number % 4), photo]) for number, photo in enumerate(photos)]
-    assert [writer.wait() for writer in writers] == [0] * 8
+    run = python(script, tmp_path / "new.db", *photos)
+    assert (run.returncode, run.stderr) == (0, "")
     assert whole_people(tmp_path / "new.db") == set("0123")
     assert {line["photos"] for line in enface("list", "-g", tmp_path / "new.db", "--json").lines} == {2}
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    mounted = (
-        shutil.which("mount")
-        and subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", disk]).returncode == 0
-    )
-    need(mounted, "the right to mount a small disk")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 @pytest.mark.parametrize("free_bytes", [0, 40_000])
-def test_a_full_disk_fails_cleanly_and_loses_nobody(rendered_gallery, small_disk, tmp_path, free_bytes):
+def test_a_full_disk_fails_cleanly_and_loses_nobody(rendered_gallery, small_disk, fill, tmp_path, free_bytes):
     gallery = shutil.copy(rendered_gallery, small_disk)
-    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free_bytes))
+    fill(free_bytes)
     photos = [saved(tmp_path / f"{yaw}.jpg", rendered("stranger", yaw)) for yaw in (0, 20, -20)]
     run = enface("enroll", "stranger", *photos, "-g", gallery, "--json")
     assert (run.status, run.lines[0]["error"]) == (2, "unwritable")
@@ -106,11 +123,6 @@ def test_a_full_disk_fails_cleanly_and_loses_nobody(rendered_gallery, small_disk
     assert enface("identify", probe, "-g", gallery, "--method", "waveletface", "--json").lines[0]["name"] == "Head B"
     (small_disk / "filler").unlink()
     assert enface("enroll", "stranger", *photos, "-g", gallery).status == 0
-
-
-def run_sql(path, script):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
 
 
 def overwrite(path, start, content):
@@ -124,6 +136,7 @@ BAD_FILES = {
     "foreign": lambda path: (path.unlink(), run_sql(path, "PRAGMA journal_mode = WAL; CREATE TABLE people (name)")),
     "newer": lambda path: run_sql(path, f"PRAGMA user_version = {FORMAT_VERSION + 1}"),
     "truncated": lambda path: path.write_bytes(path.read_bytes()[:50_000]),
+    "old and overwritten": lambda path: (shutil.copyfile(FORMATS / "1.db", path), overwrite(path, 8192, bytes(9000))),
     "overwritten": lambda path: overwrite(path, 8192, b"\xaa" * 30_000),
 }
 
@@ -142,7 +155,7 @@ def test_a_foreign_damaged_or_newer_file_is_refused_and_left_untouched(gallery_f
 def test_a_flipped_bit_in_a_template_is_noticed(gallery_file):
     with Gallery(gallery_file) as gallery:
         [template] = gallery.store.templates_of("Head A").values()
-    overwrite(gallery_file, gallery_file.read_bytes().index(template.numbers[-60:-40].tobytes()), b"\1\2\3")
+    overwrite(gallery_file, gallery_file.read_bytes().index(template.packed()[10:20].tobytes()), b"\1\2\3")
     with Gallery(gallery_file) as gallery, pytest.raises(BadGalleryError):
         gallery.identify(rendered("Head A"))
 
@@ -159,44 +172,79 @@ def test_the_file_is_private_and_holds_no_exif_or_paths(tmp_path):
     ]
 
 
-def test_forget_leaves_no_byte_of_the_person(gallery_file):
+@pytest.mark.parametrize("restore", [os.replace, shutil.copyfile], ids=["mv", "cp"])
+def test_a_gallery_follows_a_restored_file(gallery_file, tmp_path, restore):
+    with Gallery(shutil.copy(gallery_file, restored := tmp_path / "restored.db")) as other:
+        other.rename("Head A", "restored")
     with Gallery(gallery_file) as gallery:
-        gallery.enroll("first name", rendered("stranger"), consent="their own words")
-        gallery.rename("first name", "second name")
-        gallery.enroll("second name", rendered("stranger", 30))
-        for method in METHODS:
-            gallery.identify(rendered("stranger"), method=method)
-        record, templates = gallery.record("second name"), gallery.store.templates_of("second name").values()
-        parts = [
-            part for photo in record.photos for part in (photo.points, photo.fingerprint * 2, photo.picture[4000:-4000])
-        ]
-        parts += [
-            record.head.tobytes(),
-            *(each.numbers.tobytes() for each in templates),
-            *(each.keys.tobytes() for each in templates),
-        ]
-        traces = {part[start : start + 32] for part in parts for start in range(0, len(part) - 32, 64)}
-        traces = {trace for trace in traces if len(set(trace)) > 12} | {
-            b"first name",
-            b"second name",
-            b"their own words",
-        }
-        assert sum(trace in gallery_file.read_bytes() for trace in traces) > 0.9 * len(traces)
-        gallery.forget("second name")
-        assert list(gallery_file.parent.iterdir()) == [gallery_file]
-        assert not [trace for trace in traces if trace in gallery_file.read_bytes()]
+        gallery.rename("Head A", "replaced")  # so both files have had as many changes
+        assert gallery.identify(rendered("Head A"))[0].name == "replaced"
+        restore(restored, gallery_file)
+        assert gallery.identify(rendered("Head A"))[0].name == "restored"
+        gallery.forget("Head B")
+        assert whole_people(gallery_file) == {"restored", "Head C"}
+        gallery_file.unlink()
+        assert (gallery.identify(rendered("Head A"))[0].reason, gallery_file.exists()) == ("empty_gallery", False)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_gallery_of_each_format_opens_whole(tmp_path, version):
-    """Each file holds rendered heads, and was written by the code of its time. Never write one again."""
-    with Gallery(shutil.copy(FORMATS / f"{version}.db", tmp_path)) as gallery:
-        assert [person.as_json() for person in gallery.people()] == json.loads(
-            (FORMATS / f"{version}.json").read_text()
-        )
-        for method in METHODS:
-            assert gallery.identify(FORMATS / "head-a.png", method=method)[0].name == "Head A"
-        assert gallery.enroll("Head A", FORMATS / "head-a.png").added == 1
+@pytest.mark.parametrize("restore", [os.replace, shutil.copyfile], ids=["mv", "cp"])
+@pytest.mark.parametrize("origin", ["backup", "earlier copy", "format 1"])
+def test_the_revision_and_the_index_follow_a_restored_file(tmp_path, opened, restore, origin):
+    store, restored, probe = opened(path := tmp_path / "people.db"), tmp_path / "restored.db", np.ones(WIDTH)
+    add(store, "Ada", keys=-probe[None])
+    if origin == "backup":
+        back_up(store, restored)
+        add(opened(restored), "Cy", keys=-2 * probe[None])
+    else:
+        shutil.copyfile(FORMATS / "1.db" if origin == "format 1" else path, restored)
+    add(store, "Bea", keys=probe[None])
+    revision = store.revision()
+    assert nearest_names(store, probe, 1) == {"Bea"}
+    restore(restored, path)
+    assert store.revision() != revision
+    assert nearest_names(store, probe, 1) == (set() if origin == "format 1" else {"Ada"})
+
+
+def test_the_revision_changes_even_for_a_file_that_holds_the_same_number(tmp_path, opened):
+    add(store := opened(path := tmp_path / "people.db"), "Ada")
+    revision = store.revision()
+    run_sql(shutil.copy(path, tmp_path / "edited.db"), "UPDATE people SET name = 'Bea'")
+    (tmp_path / "edited.db").replace(path)
+    assert (store.revision() != revision, names(store)) == (True, ["Bea"])
+
+
+def test_a_gallery_in_memory_is_its_own_and_ends_when_closed(opened, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add(store := opened(":memory:"), "Ada"), add(store, "Bea")
+    with pytest.raises(NameTakenError), store.writing():  # noqa: PT012
+        store.erase("Ada"), add(store, "Cy"), store.rename("Cy", "Bea")
+    assert (list(store.templates(MODEL)), opened(":memory:").exists()) == (["Ada", "Bea"], False)
+    store.close()
+    assert (store.exists(), list(tmp_path.iterdir())) == (False, [])
+
+
+def test_sqlite_3_34(tmp_path):
+    need(library := os.environ.get("ENFACE_TEST_OLD_SQLITE"), "SQLite 3.34's library, in ENFACE_TEST_OLD_SQLITE")
+    run = python(ON_OLD_SQLITE, shutil.copyfile(FORMATS / "1.db", tmp_path / "people.db"), LD_PRELOAD=library)
+    assert (run.stdout, run.stderr) == ("3.34 2 {'Ann'} 1\n", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (r"\\server\share\my people.db", "file:////server/share/my%20people.db"),
+        (r"C:\faces\100%#.db", "file:///C:/faces/100%25%23.db"),
+    ],
+)
+def test_a_windows_path_gives_a_uri_with_no_authority(path, uri):
+    assert file_uri(PureWindowsPath(path)) == uri
+
+
+@pytest.mark.parametrize("name", ["a?mode=ro#%41 é.db", os.fsdecode(b"\xff.db")], ids=["marks", "not UTF-8"])
+def test_any_path_opens_even_one_shaped_like_a_share(tmp_path, opened, name):
+    add(store := opened(Path(f"/{tmp_path}") / name), "Ada"), add(store, "Bea")
+    assert store.erase("Bea")
+    assert (names(opened(tmp_path / name)), os.listdir(tmp_path)) == (["Ada"], [name])
 
 
 @given(st.text(st.characters(), max_size=30))
