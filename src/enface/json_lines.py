@@ -57,6 +57,7 @@ class IdentifyLine(PoseLine):
 class GroupLine(PoseLine):
     group: int | None
     name: str | None
+    reason: Literal["poor_face", "no_match"] | None  # why it is in no group
 
 
 class EmbeddingLine(PoseLine):
