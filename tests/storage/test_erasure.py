@@ -10,7 +10,7 @@ from enface.errors import UnwritableError
 from enface.json_lines import MethodName
 from enface.storage import sqlite_file
 from enface.storage.transfer import copy_people
-from tests.storage.support import MODEL, WIDTH, YESTERDAY, add, amend, names, nearest_names, python
+from tests.storage.support import MODEL, WIDTH, YESTERDAY, add, amend, names, nearest_names, python, run_sql
 from tests.support import enface, rendered
 
 # Prints whether anything was made in the temporary folder by enface, and then by SQLite when left to itself.
@@ -51,14 +51,21 @@ def traces_of(gallery, name, photos):
     return {piece for piece in pieces if len(set(piece)) > 12} | {photo.fingerprint for photo in photos}
 
 
-@pytest.mark.parametrize("way", ["forget", "photo", "merge"])
-def test_each_way_of_erasing_leaves_no_byte_and_no_key(location, rendered_gallery, opened, way):
-    with Gallery(location) as gallery:
-        copy_people(opened(rendered_gallery), store := gallery.store)
+@pytest.fixture(scope="module")
+def with_every_template():
+    with Gallery(":memory:") as gallery:
+        gallery.enroll("Head C", rendered("Head C"))
         gallery.enroll("first name", [rendered("stranger"), rendered("stranger", 30)], consent="their own words")
-        gallery.rename("first name", "second name")
         for method in MethodName:
-            gallery.search(method).check(0.01)
+            gallery.identify(rendered("Head C"), method=method)
+        yield gallery.store
+
+
+@pytest.mark.parametrize("way", ["forget", "photo", "merge"])
+def test_each_way_of_erasing_leaves_no_byte_and_no_key(location, with_every_template, opened, way):
+    with Gallery(location) as gallery:
+        copy_people(with_every_template, store := gallery.store)
+        gallery.rename("first name", "second name")
         photos, model = gallery.record("second name").photos, gallery.engine.recogniser(None).model
         traces = traces_of(gallery, "second name", {"forget": photos, "photo": photos[1:], "merge": []}[way])
         traces |= {"forget": {b"second name", b"their own words"}, "photo": set(), "merge": {b"second name"}}[way]
@@ -79,21 +86,19 @@ def test_each_way_of_erasing_leaves_no_byte_and_no_key(location, rendered_galler
 
 
 @pytest.mark.parametrize("small_bytes", [sqlite_file.SMALL_BYTES, 0], ids=["small", "large"])
-def test_stale_copies_from_split_pages_go_too(tmp_path, opened, monkeypatch, small_bytes):
+def test_stale_copies_go_too_even_after_a_kill(tmp_path, opened, monkeypatch, small_bytes):
     monkeypatch.setattr(sqlite_file, "SMALL_BYTES", small_bytes)
     store = opened(path := tmp_path / "it's here" / "people.db")
-    everyone = [f"person-{number:03}" for number in np.random.default_rng(0).permutation(600)]
-    with store.writing():
-        for name in everyone:
-            add(store, name, expires=YESTERDAY if name[-1] != "0" else None, picture_bytes=10)
+    add(store, "Ada Long"), add(store, "Bea")
+    # Splitting pages leaves such a copy of about one name in a thousand.
+    stale = "PRAGMA secure_delete = OFF; CREATE TABLE stale AS SELECT name FROM people; DROP TABLE stale"
     with monkeypatch.context() as killed_in_between:
         killed_in_between.setattr(sqlite_file.FileStore, "_rewrite", lambda *_: None)
-        store.erase()
-    gone, content = set(everyone) - set(names(store)), path.read_bytes()
-    assert any(name.encode() in content for name in gone)
-    add(store, "the next write")
-    content = path.read_bytes()
-    assert not [name for name in gone if name.encode() in content]
+        run_sql(path, stale)
+        store.erase("Ada Long")
+    assert b"Ada Long" in path.read_bytes()
+    amend(store, "Bea", consent="the next write")
+    assert b"Ada Long" not in path.read_bytes()
 
 
 def test_an_erased_key_leaves_the_memory_at_once(tmp_path, opened):

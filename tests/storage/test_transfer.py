@@ -22,7 +22,7 @@ from enface.storage import transfer
 number, step, sys.argv[1:] = int(sys.argv[1]), getattr(transfer, sys.argv[2]), sys.argv[3:]
 setattr(transfer, step.__name__, lambda *given: (step(*given), os.kill(os.getpid(), number)))
 if os.environ.get("NAMED_FILES"):
-    del os.O_TMPFILE
+    os.O_TMPFILE = os.O_DIRECTORY  # which is refused, as on a file system that has no unnamed files
 import runpy
 runpy.run_module("enface", run_name="__main__")
 """
