@@ -82,9 +82,10 @@ def creating(path: Path) -> Iterator[BinaryIO]:
 
     Where the file system allows, it has no name before that, so even a killed process leaves nothing.
     """
-    try:
+    descriptor = None
+    with suppress(AttributeError, OSError):  # not Linux, or a file system such as FAT or NFS
         descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
-    except (AttributeError, OSError):  # not Linux, or a file system such as FAT or NFS
+    if descriptor is None:
         with replacing(path, private=True) as partial, partial.open("wb") as file:
             yield file
             if os.path.lexists(path):

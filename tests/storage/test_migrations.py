@@ -33,8 +33,11 @@ for last in itertools.count():
     path = shutil.copy(sys.argv[1], f"{sys.argv[2]}/{last}.db")
     if not os.fork():
         def migrate(query, *rest, numbers=itertools.count()):
+            def fatal(*given):
+                rows = query(*given)
+                return os.kill(os.getpid(), 9) if next(numbers) == last else rows
             query("PRAGMA cache_size = 1")  # so that changes reach the file before the commit
-            migrations.migrate(lambda *given: (query(*given), next(numbers) == last and os.kill(os.getpid(), 9))[0], *rest)
+            migrations.migrate(fatal, *rest)
         sqlite.migrate = migrate
         locations.open_store(path).exists()
         os._exit(0)

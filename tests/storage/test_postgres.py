@@ -127,7 +127,9 @@ def test_a_gallery_goes_there_and_back_without_showing_the_password(rendered_gal
 
 
 @pytest.mark.parametrize("count", [3, 12])
-def test_the_hnsw_index_is_used_and_searched_on_past_people_with_many_keys(postgres_address, opened, monkeypatch, count):
+def test_the_hnsw_index_is_used_and_searched_on_past_people_with_many_keys(
+    postgres_address, opened, monkeypatch, count
+):
     monkeypatch.setattr(postgres, "WIDEST_SEARCH", 20)
     store, random, probe = opened(postgres_address), np.random.default_rng(0), np.ones(WIDTH)
     with store.writing():

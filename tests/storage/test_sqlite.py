@@ -216,7 +216,7 @@ def test_the_revision_changes_even_for_a_file_that_holds_the_same_number(tmp_pat
 def test_a_gallery_in_memory_is_its_own_and_ends_when_closed(opened, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     add(store := opened(":memory:"), "Ada"), add(store, "Bea")
-    with pytest.raises(NameTakenError), store.writing():  # noqa: PT012
+    with pytest.raises(NameTakenError), store.writing():
         store.erase("Ada"), add(store, "Cy"), store.rename("Cy", "Bea")
     assert (list(store.templates(MODEL)), opened(":memory:").exists()) == (["Ada", "Bea"], False)
     store.close()
@@ -244,7 +244,7 @@ def test_a_windows_path_gives_a_uri_with_no_authority(path, uri):
 def test_any_path_opens_even_one_shaped_like_a_share(tmp_path, opened, name):
     add(store := opened(Path(f"/{tmp_path}") / name), "Ada"), add(store, "Bea")
     assert store.erase("Bea")
-    assert (names(opened(tmp_path / name)), os.listdir(tmp_path)) == (["Ada"], [name])
+    assert (names(opened(tmp_path / name)), [*tmp_path.iterdir()]) == (["Ada"], [tmp_path / name])
 
 
 @given(st.text(st.characters(), max_size=30))

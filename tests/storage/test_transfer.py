@@ -135,7 +135,11 @@ def test_there_is_no_backup_of_no_gallery(store, tmp_path):
 
 @pytest.mark.parametrize(
     ("number", "step", "named_files"),
-    [(signal.SIGKILL, "copy_people", ""), (signal.SIGKILL, "_move_content", ""), (signal.SIGTERM, "_move_content", "1")],
+    [
+        (signal.SIGKILL, "copy_people", ""),
+        (signal.SIGKILL, "_move_content", ""),
+        (signal.SIGTERM, "_move_content", "1"),
+    ],
 )
 def test_a_backup_that_is_stopped_leaves_nothing(tmp_path, opened, number, step, named_files):
     add(opened(path := tmp_path / "people.db"), "Ada")
@@ -150,7 +154,8 @@ def test_a_full_disk_is_unwritable_and_the_room_of_one_copy_is_enough(store, loc
     for free_bytes in (0, 100_000, 3_000_000):
         fill(free_bytes)
         run = enface("backup", small_disk / "copy.db", "-g", location, "--json")
-        assert (run.status, run.lines[0]["error"], os.listdir(small_disk)) == (2, "unwritable", ["filler"])
+        assert (run.status, run.lines[0]["error"]) == (2, "unwritable")
+        assert [path.name for path in small_disk.iterdir()] == ["filler"]
     with pytest.raises(UnwritableError, match="other"):
         copy_people(store, other := opened(small_disk / "other.db"))
     other.close(), (small_disk / "other.db").unlink()
