@@ -17,6 +17,7 @@ from training.recognition.photos import TrainingPhotos, near_frontal, weight_of
 
 MAX_TURN = 60.0
 EIGENFACES = 300
+WHITENING_SHRINKAGE = 1.0
 
 
 def within_scatter(vectors: Mapping[Sample, Floats]) -> Floats:
@@ -31,7 +32,7 @@ def within_scatter(vectors: Mapping[Sample, Floats]) -> Floats:
 
 
 def whitening(scatter: Floats, shrinkage: float) -> Floats:
-    """A symmetric matrix that shrinks the directions in which `scatter` is large."""
+    """Return a symmetric matrix that shrinks the directions in which `scatter` is large."""
     sizes, axes = np.linalg.eigh(scatter / np.trace(scatter) * len(scatter))
     matrix: Floats = axes / np.sqrt(sizes + shrinkage) @ axes.T
     return matrix
@@ -60,11 +61,11 @@ def learn_waveletface(engine: Engine, photos: TrainingPhotos) -> Arrays:
 
 
 def learn_eigenface(engine: Engine, photos: TrainingPhotos) -> Arrays:
-    """The eigenfaces, weighted against the ways in which one person's front views differ."""
+    """Return the eigenfaces, weighted against the ways in which one person's front views differ."""
     faces = near_frontal(photos.studio, MAX_TURN)
     studio = dict(zip(faces, engine.in_threads(frontal_pixels, faces.values(), "Recovering heads"), strict=True))
     known = list(engine.in_threads(frontal_pixels, near_frontal(photos.learning, 40, 900).values(), "Recovering heads"))
     mean = (np.mean(known, axis=0) + np.mean(list(studio.values()), axis=0)) / 2
     axes = np.linalg.svd(np.array(known) - mean, full_matrices=False)[2][:EIGENFACES]
     within = within_scatter({sample: axes @ pixels for sample, pixels in studio.items()})
-    return {"mean": mean.astype(np.float32), "eigenfaces": (whitening(within, 2.0) @ axes).astype(np.float16)}
+    return {"mean": mean.astype(np.float32), "eigenfaces": (whitening(within, WHITENING_SHRINKAGE) @ axes).astype(np.float16)}

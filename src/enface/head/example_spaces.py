@@ -1,8 +1,8 @@
 """The single-view paper's face spaces (§II-B): 63 example heads, seen in each class of pose."""
 
 import io
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -27,25 +27,30 @@ SIZE = (128, 128)
 PIXELS_PER_MM = 0.62
 CLASS_STEP, CLASS_LIMIT = 9, 45
 SHADING_SIGMA = 8.0
-FLOW_WEIGHT = 1.0  # of a pixel's displacement, against a standard deviation of its grey
+# Of a pixel's displacement, against a standard deviation of its grey. At 1, the flow's errors outweigh the picture.
+FLOW_WEIGHT = 0.1
 COMPONENTS = (slice(36, 42), slice(42, 48), slice(30, 36), slice(48, 60))  # the eyes, the nose and the mouth
-SPACES_VERSION = 1
+MORPHED_EXAMPLES = 12  # more don't change the mean face enough to move the flow
+SPACES_VERSION = 2
 
 
 def pose_class(pose: Pose) -> Pose:
-    """The nearest of the 11 × 11 × 11 classes, 9° apart and within ±45°."""
+    """Return the nearest of the 11 × 11 × 11 classes, 9° apart and within ±45°."""
     angles = np.clip([pose.yaw, pose.pitch, pose.roll], -CLASS_LIMIT, CLASS_LIMIT)
     return Pose(*(CLASS_STEP * round(angle / CLASS_STEP) for angle in angles))
 
 
 @cache
 def example_heads() -> list[TexturedMesh]:
-    return [synthetic_head(seed) for seed in range(EXAMPLES)]
+    """Return heads drawn from the model, and shifted so that their mean is the generic head."""
+    drawn = [synthetic_head(seed) for seed in range(EXAMPLES)]
+    shift = generic_head().vertices - np.mean([head.vertices for head in drawn], axis=0)
+    return [replace(head, vertices=head.vertices + shift) for head in drawn]
 
 
 @cache
 def example_surfaces() -> Floats:
-    return np.array([head.vertices for head in example_heads()])
+    return np.array([head.vertices for head in example_heads()], np.float32)
 
 
 def component_centres(points: Floats) -> Floats:
@@ -82,33 +87,35 @@ class FaceSpace:
     mixtures: Floats  # (examples, eigenvectors): each eigenvector as a combination of the examples
 
 
-@lru_cache(maxsize=121)
+@cache
 def face_space(yaw: float, pitch: float) -> FaceSpace:
-    """Roll only turns the picture, which the alignment undoes, so 121 spaces serve all 1,331 classes."""
+    """Return a class's face space, which is built on first use.
+
+    The alignment undoes roll, and a photo of negative yaw is mirrored, so 66 spaces serve all 1,331 classes.
+    """
     version = f"{SPACES_VERSION}-{fingerprint('generic_head.npz', 'appearance.npz')}"
     name = f"face-spaces-{version}/yaw{yaw:+.0f}_pitch{pitch:+.0f}.bin"
     with np.load(io.BytesIO(derived(name, lambda: _built(Pose(yaw, pitch))))) as file:
         reference = Reference(file["centres"], file["mask"], file["mean"])
-        return FaceSpace(reference, file["origin"], file["basis"], file["spreads"], file["mixtures"])
+        return FaceSpace(reference, file["origin"], file["basis"].astype(np.float32), file["spreads"], file["mixtures"])
 
 
 def _built(pose: Pose) -> bytes:
-    generic, mean_surface = generic_head(), example_surfaces().mean(axis=0)
+    generic = generic_head()
     view = View.framing(pose, np.array([0.0, -5.0, 20.0]), SIZE, PIXELS_PER_MM)
-    seen = rasterise(view.project(mean_surface), generic.triangles, SIZE)
+    seen = rasterise(view.project(generic.vertices), generic.triangles, SIZE)
     bare = generic.is_face & (generic.vertices[:, 1] > -80) & (generic.vertices[:, 1] < 80)
     on_face = seen.interpolate(bare[:, None].astype(np.float32), generic.triangles)[:, :, 0]
     mask = np.asarray(cv2.GaussianBlur(on_face, (0, 0), 1.0), np.float32)
 
     def grey(head: TexturedMesh, surface: Floats) -> Floats:
-        picture = TexturedMesh(surface, head.triangles, head.corner_uv, head.texture).render(view, SIZE, SOFT_LIGHT, 1)
+        picture = replace(head, vertices=surface).render(view, SIZE, SOFT_LIGHT, 1)
         return np.where(picture[:, :, 3] > 0, cv2.cvtColor(picture, cv2.COLOR_RGBA2GRAY), 128).astype(np.float32)
 
     # The examples share a mesh, so morphing one to the reference is drawing it on the mean surface.
-    morphed = [without_shading(grey(head, mean_surface), mask, SHADING_SIGMA) for head in example_heads()]
-    reference = Reference(
-        component_centres(view.project(mean_surface[generic.landmarks])), mask, np.mean(morphed, axis=0)
-    )
+    morphed = [grey(head, generic.vertices) for head in example_heads()[:MORPHED_EXAMPLES]]
+    mean = np.mean([without_shading(each, mask, SHADING_SIGMA) for each in morphed], axis=0)
+    reference = Reference(component_centres(view.project(generic.points)), mask, mean)
     described = []
     with bar(f"Building the face space at yaw {pose.yaw:.0f}°, pitch {pose.pitch:.0f}°", EXAMPLES) as advance:
         for head in example_heads():
@@ -123,8 +130,8 @@ def _built(pose: Pose) -> bytes:
         file,
         **vars(reference),
         origin=origin,
-        basis=basis.astype(np.float16),
-        spreads=spreads,
-        mixtures=mixtures,
+        basis=basis[:-1].astype(np.float16),  # about their mean, the examples span one direction fewer
+        spreads=spreads[:-1],
+        mixtures=mixtures[:, :-1],
     )
     return file.getvalue()

@@ -6,14 +6,14 @@ import numpy as np
 from enface.arrays import Floats
 from enface.imaging.warps import blurred, sample
 
-LEVELS = 4  # a step of one pixel at the coarsest is 8 at full size
+# With more levels or less smoothing, a face's flow runs off to the hair and the collar.
+LEVELS, SMOOTHING_SIGMA = 3, 4.0
 WINDOW_SIGMA = 2.0  # Eq. 3's W
-SMOOTHING_SIGMA = 2.0
 STEPS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 
 
 def optical_flow(reference: Floats, picture: Floats) -> Floats:
-    """The (H, W, 2) displacements d for which picture(p + d) matches reference(p). Both are grey."""
+    """Return the (H, W, 2) displacements d for which picture(p + d) matches reference(p). Both are grey."""
     pyramids = zip(_laplacian_pyramid(reference), _laplacian_pyramid(picture), strict=True)
     flow: Floats = np.zeros((1, 1, 2), np.float32)
     for reference_band, picture_band in reversed(list(pyramids)):
@@ -26,7 +26,7 @@ def optical_flow(reference: Floats, picture: Floats) -> Floats:
 
 
 def warped(picture: Floats, flow: Floats) -> Floats:
-    """picture(p + flow(p)): the picture in the reference's shape."""
+    """Return picture(p + flow(p)): the picture in the reference's shape."""
     rows, columns = np.indices(flow.shape[:2], np.float32)
     return sample(picture, flow + np.dstack([columns, rows]))
 
@@ -41,7 +41,7 @@ def _laplacian_pyramid(picture: Floats) -> list[Floats]:
 
 
 def _best_steps(reference: Floats, picture: Floats) -> tuple[Floats, Floats]:
-    """The least SSD within one pixel, by a parabola along each axis through the best whole step; and its sharpness."""
+    """Return the step of least SSD within one pixel, from a parabola along each axis, and that minimum's sharpness."""
     height, width = reference.shape
     padded = np.pad(picture, 1, mode="edge")
     shifted = (padded[1 + y : 1 + y + height, 1 + x : 1 + x + width] for x, y in STEPS)
