@@ -1,12 +1,19 @@
+import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
+import uvicorn
+
+from enface.web.server import create_app
 
 
 @contextmanager
@@ -24,3 +31,26 @@ def serving(gallery, *options):
                 yield SimpleNamespace(url=url, client=client, log=log, pid=process.pid, gallery=gallery)
         finally:
             process.kill()
+
+
+@contextmanager
+def serving_here(gallery, token=None):
+    """The same in a thread, which saves loading the models again."""
+    app = create_app(gallery, token)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
+        try:
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                yield SimpleNamespace(url=url, client=client, app=app)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def expire(gallery, name):
+    """Make it as if a person's last day had been yesterday."""
+    record = gallery.record(name)
+    assert gallery.store.save(replace(record, person=replace(record.person, expires=date.today() - timedelta(1))), {})

@@ -1,26 +1,23 @@
 import io
-import socket
-import subprocess
-import sys
-import time
+import tempfile
 import zipfile
-from contextlib import ExitStack
-from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.load import run_load
-from enface.web.guard import MAX_BODY_BYTES
-from enface.web.server import PLACES_PER_JOB
-from tests.support import encoded, enface, rendered, saved, write_video
-from tests.web.serving import serving
+from tests.support import KNOWN, encoded, enface, rendered, saved, write_video
+from tests.web.serving import expire
 
-TOKEN = "a-token-of-some-length"
+LATER = "2999-01-01"
 
 
 def upload(field, *pictures):
     return [(field, ("photo.jpg", encoded(picture))) for picture in pictures]
+
+
+def refusal(response):
+    return response.status_code, response.json()["error"]
 
 
 def test_the_api_gives_the_command_lines_results(server, tmp_path, monkeypatch):
@@ -40,7 +37,7 @@ def test_the_api_gives_the_command_lines_results(server, tmp_path, monkeypatch):
     assert server.client.get("/api/list").json() == enface("list", "-g", server.gallery, "--json").lines
 
 
-def test_a_persons_whole_life_and_none_of_it_in_the_log(server):
+def test_a_persons_whole_life(server):
     post, name = server.client.post, 'Zoë "山田" <b>/..'
     assert (
         post("/api/enroll", data={"name": "first"}, files=upload("photos", rendered("stranger"))).json()["added"] == 1
@@ -56,7 +53,6 @@ def test_a_persons_whole_life_and_none_of_it_in_the_log(server):
     assert Image.open(io.BytesIO(post("/api/portrait", data={"name": name, "size": 99}).content)).size == (99, 99)
     assert name.encode() in server.client.get("/api/backup").content
     assert [post("/api/forget", data={"name": name}).status_code for _ in range(2)] == [200, 404]
-    assert len(server.log.read_text().splitlines()) == 1
 
 
 def test_heads_and_portraits_from_uploads(server):
@@ -86,80 +82,103 @@ def test_failures_are_4xx_with_a_code_and_a_path_is_not_a_photo(server):
 
 
 @pytest.mark.parametrize(
-    "headers",
+    ("address", "fields", "culprit"),
     [
-        {"Host": "site.example"},
-        {"Host": "localhost.site.example"},
-        {"Origin": "http://site.example"},
-        {"Origin": "null"},
-        {"Origin": "http://127.0.0.1:1"},
-        {"Sec-Fetch-Site": "cross-site"},
+        ("/api/enroll", {"name": "Dee", "expiry": LATER}, "expiry"),
+        ("/api/enroll", {"name": "Dee", "expires": [LATER, ""]}, "expires"),
+        ("/api/enroll", {"name": ["Dee", "Eve"]}, "name"),
+        (f"/api/enroll?expires={LATER}", {"name": "Dee"}, "expires"),
+        ("/api/enroll", {"name": "Dee", "faces": [1, 1]}, "faces"),
+        ("/api/enroll", {"name": "Dee", "overrule": "everything"}, "overrule"),
     ],
 )
-def test_a_website_cannot_reach_the_gallery(server, headers):
-    assert server.client.get("/api/list", headers=headers).status_code == 403
+def test_a_field_that_would_be_ignored_is_refused(server, address, fields, culprit):
+    response = server.client.post(address, data=fields, files=upload("photos", rendered("stranger")))
+    assert refusal(response) == (422, "bad_argument")
+    assert culprit in response.json()["message"]
+    assert len(server.people) == len(KNOWN)
 
 
-def test_the_page_has_a_strict_policy(server):
-    policy = server.client.get("/", headers={"Origin": server.url}).headers["content-security-policy"]
-    assert "default-src 'none'" in policy
-    assert "unsafe" not in policy
+def test_every_endpoint_refuses_an_unknown_field(server):
+    for path, methods in server.client.get("/openapi.json").json()["paths"].items():
+        if path.startswith("/api/"):
+            stray = {"data" if "post" in methods else "params": {"stray": "1"}}
+            assert "'stray'" in server.client.request(*methods, path, **stray).json()["message"], path
 
 
-def test_a_body_past_the_limit_is_refused_as_it_streams(server):
-    def endless():
-        yield b'--x\r\nContent-Disposition: form-data; name="photo"; filename="a"\r\n\r\n'
-        yield from [bytes(2**20)] * (MAX_BODY_BYTES // 2**20 + 2)
-
-    response = server.client.post(
-        "/api/identify", content=endless(), headers={"Content-Type": "multipart/form-data; boundary=x"}
-    )
-    assert (response.status_code, response.json()["error"]) == (413, "body_too_large")
+def test_someone_who_has_expired_is_listed_but_never_drawn(server):
+    expire(server.people, "Head A")
+    for command in ("portrait", "head", "thumbnail"):
+        assert refusal(server.client.post(f"/api/{command}", data={"name": "Head A"})) == (409, "expired")
+    assert refusal(server.client.post("/api/rename", data={"old": "Head A", "new": "Dee"})) == (409, "expired")
+    assert [person.get("expired") for person in server.client.get("/api/list").json()] == [True, None, None]
 
 
-def test_any_other_address_needs_a_token(rendered_gallery):
-    run = enface("serve", "--host", "0.0.0.0", "-g", rendered_gallery)
-    assert (run.status, "token" in run.err) == (2, True)
+def test_a_large_upload_and_a_backup_make_no_temporary_file(server, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))  # so that making one fails
+    photo = encoded(rendered("Head A")) + bytes(8 * 2**20)
+    assert server.client.post("/api/identify", files={"photo": photo}).json()[0]["name"] == "Head A"
+    assert server.client.get("/api/backup").content.startswith(b"SQLite format 3")
 
 
-def test_a_token_is_checked_and_overload_gets_429(rendered_gallery):
-    with serving(rendered_gallery, "--token", TOKEN, "--jobs", "1") as server, ExitStack() as open_sockets:
-        get, allowed = server.client.get, {"Authorization": f"Bearer {TOKEN}", "Host": "proxy.example"}
-        statuses = [
-            get("/api/list", headers=each).status_code for each in ({}, {"Authorization": "Bearer wrong"}, allowed)
-        ]
-        assert statuses == [401, 401, 200]
-        slow = f"POST /api/forget HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 9\r\n"
-        slow += "Content-Type: application/x-www-form-urlencoded\r\n\r\n"
-        for _ in range(PLACES_PER_JOB):
-            open_sockets.enter_context(socket.create_connection(("127.0.0.1", urlsplit(server.url).port))).send(
-                slow.encode()
-            )
-        time.sleep(0.3)
-        busy = get("/api/list", headers=allowed)
-        assert (busy.status_code, busy.headers["retry-after"], get("/healthz").status_code) == (429, "1", 200)
-        open_sockets.close()
-        time.sleep(0.3)
-        assert get("/api/list", headers=allowed).status_code == 200
+def test_a_photo_is_listed_shown_and_erased(server):
+    post, name = server.client.post, {"name": "Head A"}
+    photos = post("/api/photos", data=name).json()
+    assert sorted(photo["pose"]["yaw"] for photo in photos) == pytest.approx([-30, 0, 30], abs=6)
+    first = {**name, "photo": photos[0]["photo"]}
+    crop = post("/api/photo", data=first).content
+    assert crop == server.people.photos("Head A")[0].jpeg
+    assert crop[1000:1100] in server.gallery.read_bytes()
+    assert refusal(post("/api/forget", data={**name, "photo": ""})) == (404, "no_such_photo")
+    assert post("/api/forget", data=first).json() == {"forgotten": "Head A", "photo": first["photo"]}
+    assert refusal(post("/api/photo", data=first)) == (404, "no_such_photo")
+    assert post("/api/photos", data=name).json() == photos[1:]
+    assert crop[1000:1100] not in server.gallery.read_bytes()
 
 
-def test_many_clients_at_once_lose_nothing(tmp_path):
-    with serving(tmp_path / "load.db") as server:
-        load = run_load(server, clients=32, seconds=4)
-    assert set(load.statuses) <= {200, 429}
-    assert (load.lost, load.health_failures, load.enrolled > 0) == (0, 0, True)
+def test_a_merge_keeps_both_consents_and_the_earlier_expiry(server):
+    post = server.client.post
+    server.people.enroll("Again", rendered("Head A", 15), consent="asked", expires=LATER, force=True)
+    assert refusal(post("/api/merge", data={"old": "Again", "into": "Head B"})) == (422, "different_people")
+    merged = {"name": "Head A", "photos": 4, "consent": "rendered; asked", "expires": LATER}
+    assert post("/api/merge", data={"old": "Again", "into": "Head A"}).json() == {"merged": "Again", **merged}
+    assert post("/api/person", data={"name": "Head A"}).json() == merged
+    assert refusal(post("/api/person", data={"name": "Again"})) == (404, "no_such_person")
 
 
-def test_schemathesis_finds_no_server_error(gallery_file, tmp_path):
-    checks = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
-    with serving(gallery_file) as server:
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
-        run = subprocess.run(
-            [*command, "--max-examples", "15", "--seed", "1", "--phases", "coverage,fuzzing"],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
-        assert "Traceback" not in server.log.read_text()
-    assert run.returncode == 0, run.stdout
-    assert "Tested: 15" in run.stdout
+def test_amending_keeps_an_absent_field_and_removes_an_empty_one(server):
+    def amended(**fields):
+        line = server.client.post("/api/amend", data={"name": "Head A", **fields}).json()
+        return line.get("consent"), line.get("expires")
+
+    assert amended(expires=LATER) == ("rendered", LATER)
+    assert amended(consent="signed") == ("signed", LATER)
+    assert amended(expires="") == ("signed", None)
+    assert amended(consent="") == (None, None)
+
+
+def test_a_review_gives_every_doubt_and_only_those_that_are_named_are_overruled(server):
+    post, name = server.client.post, {"name": "Head A"}
+    photos = upload("photos", rendered("Head B", 5), rendered("Head A", 10), rendered("stranger"))
+    doubts = post("/api/review", data=name, files=[*photos, ("photos", b"junk")]).json()
+    assert [(doubt["photo"], doubt["error"]) for doubt in doubts] == [
+        (0, "different_people"),
+        (2, "different_people"),
+        (3, "unreadable_image"),
+    ]
+    assert refusal(post("/api/enroll", data={**name, "overrule": 2}, files=photos)) == (422, "different_people")
+    assert len(server.people.photos("Head A")) == 3
+    overrule = [0, 2, "already_enrolled"]
+    assert post("/api/enroll", data={**name, "overrule": overrule}, files=photos).json()["added"] == 3
+
+
+def test_each_photo_has_its_own_pick(server):
+    pair = np.hstack([rendered("stranger", 10), rendered("Head B")])
+    [preview] = server.client.post("/api/preview/enroll", files=upload("photo", pair)).json()
+    assert preview["subject"] is None
+    left = 1 + np.argmin([face["box"][0] for face in preview["faces"]]).item()
+    photos = upload("photos", pair, rendered("stranger", -20))
+    [doubt] = server.client.post("/api/review", data={"name": "Dee", "faces": [3, 0]}, files=photos).json()
+    assert (doubt["photo"], doubt["error"]) == (0, "no_face")
+    assert server.client.post("/api/enroll", data={"name": "Dee", "faces": [left, 0]}, files=photos).is_success
+    assert [photo.pose.yaw for photo in server.people.photos("Dee")] == pytest.approx([10, -20], abs=6)

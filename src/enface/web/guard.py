@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 64 * 2**20
+RETRY_SOON = {"Retry-After": "1"}
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src blob:; "
@@ -85,7 +86,7 @@ class Guard:
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return _too_large()
         if self._free <= 0:
-            return failure(429, "busy", "too many requests are waiting; try again shortly", {"Retry-After": "1"})
+            return failure(429, "busy", "too many requests are waiting; try again shortly", RETRY_SOON)
         return None
 
 

@@ -16,8 +16,9 @@ from starlette.formparsers import MultiPartParser
 from enface import __version__
 from enface.errors import BadArgumentError, EnfaceError
 from enface.gallery.gallery import Gallery
-from enface.web.api import router
-from enface.web.guard import MAX_BODY_BYTES, Guard, failure, is_loopback
+from enface.web.api import ROUTERS
+from enface.web.api.live import BusyError, Trackers
+from enface.web.guard import MAX_BODY_BYTES, RETRY_SOON, Guard, failure, is_loopback
 
 PAGE = Path(__file__).parent / "page"
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -49,9 +50,10 @@ def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
         redoc_url=None,
         lifespan=within_budget,
     )
-    app.state.gallery = gallery
+    app.state.gallery, app.state.trackers = gallery, Trackers()
     app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * gallery.engine.jobs)
-    app.include_router(router)
+    for router in ROUTERS:
+        app.include_router(router)
     # Held in memory, so that the page loads while every thread is busy with photos.
     for file in PAGE.iterdir():
         address = "/" if file.name == "index.html" else f"/{file.name}"
@@ -64,6 +66,10 @@ def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
     @app.exception_handler(EnfaceError)
     async def refused(_: Request, error: EnfaceError) -> Response:
         return failure(STATUSES.get(error.code, 422), error.code, str(error))
+
+    @app.exception_handler(BusyError)
+    async def busy(_: Request, error: BusyError) -> Response:
+        return failure(429, error.code, str(error), RETRY_SOON)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:

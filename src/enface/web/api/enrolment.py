@@ -1,0 +1,97 @@
+"""Enrolling, and asking first what would stop it."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from fastapi import Form
+from pydantic import NonNegativeInt
+from typing_extensions import TypedDict
+
+from enface.errors import BadArgumentError, PhotoError
+from enface.faces.face import Source
+from enface.faces.subject import subject_among
+from enface.gallery.drafts import too_many_photos
+from enface.gallery.gallery import Gallery
+from enface.gallery.upkeep import MAX_PHOTOS
+from enface.imaging.reading import Unreadable
+from enface.json_lines import EnrollLine
+from enface.web.api.fields import (
+    FaceNumber,
+    Flag,
+    Method,
+    OptionalText,
+    ServedGallery,
+    Text,
+    Uploads,
+    contents,
+    new_router,
+)
+
+Picks = Annotated[
+    list[NonNegativeInt],
+    Form(default_factory=list, description="Which face to take in each photo, from 1 for the largest. 0 picks none."),
+]
+Overruled = Annotated[
+    list[NonNegativeInt | Literal["already_enrolled", "name_taken"]],
+    Form(default_factory=list, description="Doubts from /api/review to overrule: a photo's place, or an error's code."),
+]
+router = new_router()
+
+
+class DoubtLine(TypedDict):
+    photo: NotRequired[int]  # its place, from 0; absent for a doubt about the name
+    error: str
+    message: str
+
+
+@router.post("/enroll", response_model=EnrollLine)
+def enroll(
+    gallery: ServedGallery,
+    name: Text,
+    photos: Uploads,
+    faces: Picks,
+    overrule: Overruled,
+    consent: OptionalText = None,
+    expires: OptionalText = None,
+    face: FaceNumber = None,
+    force: Flag = False,
+    method: Method = None,
+) -> Any:
+    """Add a person, or more photos of one. If any photo can't be used, nothing is stored."""
+    sources = _picked(gallery, name, contents(photos), faces)
+    return gallery.enroll(
+        name, sources, consent=consent, expires=expires, face=face, force=force, method=method, overrule=overrule
+    ).as_json()
+
+
+@router.post("/review", response_model=list[DoubtLine])
+def review(
+    gallery: ServedGallery,
+    name: Text,
+    photos: Uploads,
+    faces: Picks,
+    consent: OptionalText = None,
+    expires: OptionalText = None,
+    face: FaceNumber = None,
+    method: Method = None,
+) -> Any:
+    """List all that would stop this enrolment. Nothing is stored."""
+    sources = _picked(gallery, name, contents(photos), faces)
+    found = gallery.review(name, sources, consent=consent, expires=expires, face=face, method=method)
+    about_photos = [{"photo": place, **error.as_json()} for place, error in found.photos.items()]
+    return [*about_photos, *(error.as_json() for error in found.name)]
+
+
+def _picked(gallery: Gallery, name: str, photos: list[bytes], numbers: list[int]) -> list[Source]:
+    """Return each photo, or the face that its number picks."""
+    if len(photos) > MAX_PHOTOS:
+        raise too_many_photos(name)
+    if numbers and len(numbers) != len(photos):
+        raise BadArgumentError(f"`faces` needs a number for each of the {len(photos)} photos, and has {len(numbers)}")
+
+    def source(photo: bytes, number: int) -> Source:
+        try:
+            return subject_among(gallery.engine.find_faces(photo), number) if number else photo
+        except PhotoError as error:
+            return Unreadable(error)  # the gallery reports it with the photo's place, beside the other doubts
+
+    return list(map(source, photos, numbers or [0] * len(photos)))

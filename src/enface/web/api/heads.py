@@ -1,0 +1,70 @@
+"""3D heads and portraits, from uploads or of an enrolled person."""
+
+import io
+from typing import Annotated, Literal
+
+from fastapi import Form, Response
+from PIL import Image
+
+from enface.head.export import mesh_files
+from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
+from enface.text import file_stem
+from enface.web.api.fields import FaceNumber, Flag, Method, ServedGallery, Text, Uploads, contents, new_router
+from enface.web.api.files import BINARY, download, returns, zipped
+
+Degrees = Annotated[float, Form(ge=-180, le=180)]
+Side = Annotated[int, Form(ge=16, le=MAX_PORTRAIT_SIZE)]
+HeadFormat = Annotated[Literal["glb", "obj", "ply"], Form(alias="format", description="An OBJ comes zipped.")]
+router = new_router()
+
+
+@router.post("/frontalize", **returns("image/png"))
+def frontalize(
+    gallery: ServedGallery,
+    photos: Uploads,
+    yaw: Degrees = 0,
+    pitch: Degrees = 0,
+    size: Side = 640,
+    method: Method = None,
+    face: FaceNumber = None,
+    force: Flag = False,
+) -> Response:
+    """Show a face from the front, or from any other direction."""
+    fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force)
+    return _png(fitted.render(yaw, pitch, size))
+
+
+@router.post("/reconstruct", **returns(BINARY))
+def reconstruct(
+    gallery: ServedGallery,
+    photos: Uploads,
+    ending: HeadFormat = "glb",
+    method: Method = None,
+    face: FaceNumber = None,
+    force: Flag = False,
+) -> Response:
+    """Fit a textured 3D head."""
+    fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force)
+    return _head_file(fitted, "head", ending)
+
+
+@router.post("/head", **returns(BINARY))
+def head(gallery: ServedGallery, name: Text, ending: HeadFormat = "glb") -> Response:
+    """Give an enrolled person's textured 3D head."""
+    return _head_file(gallery.head(name), file_stem(name), ending)
+
+
+@router.post("/portrait", **returns("image/png"))
+def portrait(gallery: ServedGallery, name: Text, yaw: Degrees = 0, pitch: Degrees = 0, size: Side = 640) -> Response:
+    """Show an enrolled person's head from any direction."""
+    return _png(gallery.head(name, texture_size=512 if size <= 400 else 1024).render(yaw, pitch, size))
+
+
+def _png(picture: Image.Image) -> Response:
+    picture.save(file := io.BytesIO(), "PNG")
+    return Response(file.getvalue(), media_type="image/png")
+
+
+def _head_file(fitted: Head, stem: str, ending: str) -> Response:
+    files = mesh_files(fitted.mesh, name := f"{stem}.{ending}")
+    return download(files[name], name) if len(files) == 1 else download(zipped(files), f"{stem}.zip")
