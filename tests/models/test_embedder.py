@@ -2,11 +2,17 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from enface import find_faces
+from enface.arrays import unit
 from enface.errors import BadModelError, MissingModelError
-from enface.recognition.embedder import Embedder
+from enface.models.fetch import obtain
+from enface.models.manifest import SFACE
+from enface.recognition.alignment import aligned_face
+from enface.recognition.embedder import MIN_COSINE, Embedder
 
 FACES = np.random.default_rng(0).integers(0, 256, (2, 7, 7, 3), np.uint8).repeat(16, axis=1).repeat(16, axis=2)
 SCALINGS = {
@@ -27,22 +33,88 @@ def pooling_network(path, scaling=(), constant_nodes=False):
         nodes.append(helper.make_node(operation, [last, f"by {number}"], [last := f"scaled {number}"]))
     nodes.append(helper.make_node("AveragePool", [last], ["cells"], kernel_shape=[16, 16], strides=[16, 16]))
     nodes.append(helper.make_node("Flatten", ["cells"], ["output"]))
+    return written(path, nodes, weights)
+
+
+def residual_network(path, outlier=1.0):
+    """Write a small network of the layers that ArcFace's ResNets have, with random weights."""
+    random, nodes, weights = np.random.default_rng(1), [], []
+
+    def layer(operation, *inputs, **settings):
+        names = []
+        for each in inputs:
+            if not isinstance(each, str):
+                weights.append(numpy_helper.from_array(each.astype(np.float32), each := f"weight {len(weights)}"))
+            names.append(each)
+        nodes.append(helper.make_node(operation, names, [name := f"layer {len(nodes)}"], **settings))
+        return name
+
+    def normed(tensor, channels):
+        return layer("BatchNormalization", tensor, *random.uniform(0.5, 1.5, (4, channels)) - [[0], [1], [1], [0]])
+
+    def convolved(tensor, inputs, outputs, kernel=3, stride=1, gains=1.0):
+        kernels = random.normal(0, inputs**-0.5 / kernel, (outputs, inputs, kernel, kernel)) * gains
+        return layer(
+            "Conv", tensor, kernels, random.normal(0, 0.1, outputs), strides=[stride] * 2, pads=[kernel // 2] * 4
+        )
+
+    # One channel is made larger, and the next layers undo that, which is nothing to floats.
+    gains = np.array([outlier] + [1.0] * 15).reshape(-1, 1, 1)
+    first = layer(
+        "Mul", layer("PRelu", convolved("input", 3, 16, stride=2), random.uniform(-0.3, 0.5, (16, 1, 1))), gains
+    )
+    main = normed(convolved(layer("Relu", convolved(first, 16, 16, gains=1 / gains)), 16, 32, stride=2), 32)
+    block = layer("Add", main, convolved(first, 16, 32, kernel=1, stride=2, gains=1 / gains))
+    flat = layer("Flatten", normed(convolved(normed(block, 32), 32, 16, kernel=1), 16))
+    vector = layer("Gemm", flat, random.normal(0, 0.01, (64, 16 * 28 * 28)), np.zeros(64), transB=1)
+    nodes.append(helper.make_node("Identity", [normed(vector, 64)], ["output"]))
+    return written(path, nodes, weights)
+
+
+def written(path, nodes, weights):
     entrance = helper.make_tensor_value_info("input", TensorProto.FLOAT, [1, 3, 112, 112])
     output = helper.make_tensor_value_info("output", TensorProto.FLOAT, None)
-    graph = helper.make_graph(nodes, "pooling", [entrance], [output], weights)
+    graph = helper.make_graph(nodes, "own", [entrance], [output], weights)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
     return path
 
 
-@pytest.fixture(autouse=True)
+def cosines(first, second):
+    return (unit(first) * unit(second)).sum(axis=1)
+
+
+@pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ENFACE_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
+def test_sface_in_8_bits_stays_within_the_tolerance_of_float32(data):
+    photos = [data / f"cfp/{person:03}/{view}/01.jpg" for person in range(1, 13) for view in ("frontal", "profile")]
+    faces = [aligned_face(face.pixels, face.landmarks.ibug, face.pose) for [face] in map(find_faces, photos)]
+    faces += [faces[0] // 8, np.full_like(faces[0], 255) - faces[1]]
+    quick, exact = Embedder(obtain(SFACE), "cpu"), Embedder(obtain(SFACE), "cpu", exact=True)
+    assert (quick.is_quantised, exact.is_quantised) == (True, False)
+    ours, truth = unit(quick(faces)), unit(exact(faces))
+    assert cosines(ours, truth).min() > MIN_COSINE
+    assert np.abs(ours @ ours.T - truth @ truth.T).max() < 0.02
+    assert np.array_equal(unit(quick(faces[1:2])), ours[1:2])
+
+
+@pytest.mark.parametrize(("outlier", "in_8_bits"), [(1, True), (1000, False)])
+def test_a_users_network_runs_in_8_bits_only_if_that_keeps_its_embeddings(tmp_path, cache, outlier, in_8_bits):
+    path = residual_network(tmp_path / "own.onnx", outlier)
+    session = onnxruntime.InferenceSession(path)
+    planes = (FACES.transpose(0, 3, 1, 2) / 127.5 - 1).astype(np.float32)
+    truth = np.vstack([session.run(None, {"input": each[None]})[0] for each in planes])
+    embedder = Embedder(path, "cpu")
+    assert embedder.is_quantised == in_8_bits
+    assert cosines(embedder(FACES), truth).min() > (0.999 if in_8_bits else 0.99999)
+
+
 @pytest.mark.parametrize("constant_nodes", [False, True])
 @pytest.mark.parametrize("scaling", SCALINGS)
-def test_pixels_are_scaled_once_however_the_file_does_it(tmp_path, scaling, constant_nodes):
+def test_pixels_are_scaled_once_however_the_file_does_it(tmp_path, cache, scaling, constant_nodes):
     embedder = Embedder(pooling_network(tmp_path / "own.onnx", SCALINGS[scaling], constant_nodes), "cpu")
     cells = FACES[:, ::16, ::16].transpose(0, 3, 1, 2).reshape(2, -1)
     assert embedder(FACES) == pytest.approx(cells / 127.5 - 1, abs=1e-4)

@@ -9,6 +9,7 @@ import numpy as np
 from enface.arrays import Floats, Pixels
 from enface.imaging.warps import Square, cut_patch
 from enface.jit import compiled
+from enface.models.fetch import obtain
 from enface.models.litert import LiteNetwork
 from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR, ModelFile
 
@@ -31,7 +32,7 @@ class Detection:
 class _BlazeFace:
     def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]], forward: float, up: float) -> None:
         """A box moves to the landmark network's frame by shares of ears to nose and of mouth to eyes."""
-        self._network, self._size = LiteNetwork(model), size
+        self._network, self._size = LiteNetwork(obtain(model).read_bytes()), size
         self._recentring = np.array([1.0, 0, up / 2, up / 2, forward, -up, -forward / 2, -forward / 2])
         cells = [
             np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * size / cells - 0.5, each, axis=0)

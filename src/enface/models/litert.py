@@ -1,4 +1,4 @@
-"""Running MediaPipe's networks with LiteRT."""
+"""Running networks with LiteRT, which is the quicker runtime for the detectors and for 8-bit arithmetic."""
 
 import os
 import threading
@@ -8,21 +8,23 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from enface.arrays import Array, Floats
-from enface.models.fetch import obtain
-from enface.models.manifest import ModelFile
 
 _starting = threading.Lock()
+
+
+def is_litert(content: bytes) -> bool:
+    return content[4:8] == b"TFL3"
 
 
 class LiteNetwork:
     """One network with one input. An interpreter serves one thread at a time, so idle ones are pooled."""
 
-    def __init__(self, model: ModelFile) -> None:
-        self._content = obtain(model).read_bytes()
+    def __init__(self, content: bytes) -> None:
+        self._content = content
         self._idle: SimpleQueue[tuple[Any, int, list[int]]] = SimpleQueue()
 
     def __call__(self, picture: Array) -> list[Floats]:
-        """(H, W, 3) float32 -> the outputs."""
+        """Return the outputs for one picture (H, W, 3) of float32."""
         try:
             interpreter, entrance, exits = self._idle.get_nowait()
         except Empty:

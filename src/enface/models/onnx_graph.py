@@ -12,17 +12,22 @@ SCALING_LAYERS = ("Add", "Sub", "Mul", "Div", "BatchNormalization", "Cast", "Ide
 PIXEL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (0.0, 1.0))
 
 
-def optimise(model: Any) -> None:
-    """Make the weights constant, and put the PReLU layers in a faster form."""
+def fold_weights(model: Any) -> None:
+    """Make the weights plain constants, unless the network is quantised throughout."""
     graph = model.graph
     # Weights that are also listed as inputs count as variables, which stops all folding.
     _replace(graph.input, _true_inputs(graph))
     model.ir_version = max(model.ir_version, 7)
-    if not any(node.op_type == "QuantizeLinear" for node in graph.node):
+    if not _is_quantised(graph):
         _fold_constants(model)
-        _expand_prelu(graph)
-    used = {name for node in graph.node for name in node.input}
-    _replace(graph.initializer, [tensor for tensor in graph.initializer if tensor.name in used])
+    _drop_unused_weights(graph)
+
+
+def expand_prelu(model: Any) -> None:
+    """Write PReLU(x) as a·x + (1 − a)·ReLU(x), in convolutions that keep ONNX Runtime's blocked layout."""
+    if not _is_quantised(model.graph):
+        _expand_prelu(model.graph)
+        _drop_unused_weights(model.graph)
 
 
 def take_pixel_levels(model: Any, shape: tuple[int, ...]) -> None:
@@ -94,7 +99,7 @@ def _fold_constants(model: Any) -> None:
     graph, kept = model.graph, []
     constant = {tensor.name for tensor in graph.initializer}
     for node in graph.node:
-        if node.op_type in ("Constant", "DequantizeLinear", "Reshape") and constant.issuperset(node.input):
+        if node.op_type in ("Constant", "DequantizeLinear", "Identity", "Reshape") and constant.issuperset(node.input):
             [value] = _evaluator(model, [node], [], node.output[0]).run(None, {})
             graph.initializer.append(numpy_helper.from_array(np.asarray(value), node.output[0]))
             constant.add(node.output[0])
@@ -104,7 +109,6 @@ def _fold_constants(model: Any) -> None:
 
 
 def _expand_prelu(graph: Any) -> None:
-    """Write PReLU(x) as a·x + (1 − a)·ReLU(x), in convolutions that keep ONNX Runtime's blocked layout."""
     weights, nodes = {tensor.name: tensor for tensor in graph.initializer}, []
 
     def scaled(tensor: str, factors: Array, name: str) -> Any:
@@ -124,6 +128,15 @@ def _expand_prelu(graph: Any) -> None:
             helper.make_node("Add", [f"{name}/linear", f"{name}/positive"], [name]),
         ]
     _replace(graph.node, nodes)
+
+
+def _is_quantised(graph: Any) -> bool:
+    return any(node.op_type == "QuantizeLinear" for node in graph.node)
+
+
+def _drop_unused_weights(graph: Any) -> None:
+    used = {name for node in graph.node for name in node.input}
+    _replace(graph.initializer, [tensor for tensor in graph.initializer if tensor.name in used])
 
 
 def _replace(field: Any, items: list[Any]) -> None:
