@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -298,7 +298,7 @@ class Engine:
         if isinstance(source, Face) or (isinstance(source, str | os.PathLike) and not self.settings.scheduler):
             return source
         held = portable(source)
-        return replace(held, pixels=held.pixels.copy()) if isinstance(held, Photo) else held
+        return Photo(held.pixels.copy(), held.focal) if isinstance(held, Photo) else held
 
     def handed_over_whole(self, source: Source) -> Source:
         """Return the same for work that reads videos too, which a cluster's worker can't do from this disk."""

@@ -23,6 +23,7 @@ from enface.head.dense_fit import DenseFit, Evidence, fit_dense
 from enface.head.outline import outline_evidence
 from enface.head.overlay import Overlay
 from enface.imaging.warps import Square, cut_patch, transformed
+from enface.models.fetch import obtain
 from enface.models.generic_head import generic_head
 from enface.models.litert import LiteNetwork
 from enface.models.manifest import MEDIAPIPE, ModelFile, Wheel
@@ -58,7 +59,7 @@ class Reading:
 
 @cache
 def _network() -> LiteNetwork:
-    return LiteNetwork(MESH)
+    return LiteNetwork(obtain(MESH).read_bytes())
 
 
 @cache
