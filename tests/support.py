@@ -85,3 +85,14 @@ def _outcome(arguments, status, out, err):
     assert "Traceback" not in err, err
     lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out.splitlines()
     return SimpleNamespace(status=status, lines=lines, out=out, err=err)
+
+
+def cfp(person, view="frontal", number=1):
+    need(DATA.is_dir(), f"the photo sets in {DATA}")
+    return DATA / "cfp" / f"{person:03}" / view / f"{number:02}.jpg"
+
+
+def studio(person, view="smiling_front", size=300):
+    """A London photo at the size of a camera's frame."""
+    with Image.open(london(person, view)) as photo:
+        return np.asarray(photo.convert("RGB").resize((size, size), Image.Resampling.BOX))

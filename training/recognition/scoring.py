@@ -2,7 +2,8 @@
 
 1. The pose offset and the cohort are learned.
 2. Strangers' scores are measured in several settings, and the tail is the highest of theirs.
-3. The costs of shared conditions and of sets are the least that bring those settings down to that tail.
+3. The allowance for a turn is the most that leaves the tail where it is.
+4. The costs of shared conditions and of sets are the least that bring those settings down to that tail.
 
 London's people serve in the cohort and as strangers, so each half of them is scored with the other half's cohort.
 """
@@ -33,7 +34,8 @@ RATE_SHARE = 0.5  # the tail aims at this share of the rate, since some gallerie
 ANCHOR_RATES = (1e-2, 1e-4)
 # How many everyday adults are enrolled, and how many are strangers to them. CNFS takes too long for more.
 SIZES = {MethodName.fusion: (400, 1700), MethodName.eigenface: (300, 900), MethodName.waveletface: (150, 700)}
-COSTS = np.arange(0, 1, 0.005)
+COSTS, ALLOWANCES = np.arange(0, 1, 0.005), np.arange(0, 0.2, 0.005)
+SAME_TAIL = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,9 @@ class Measured:
 @dataclass(frozen=True, eq=False)
 class StrangerScores:
     scores: Floats
-    shared: Floats  # (scores, CONDITIONS): how far the probe and the person were both in each
+    shared: (
+        Floats  # a row for each score: how far both were in each of the CONDITIONS, and how far one alone was turned
+    )
     pairs: int
 
     def __add__(self, other: "StrangerScores") -> "StrangerScores":
@@ -92,7 +96,9 @@ class Measurer:
         scores = np.array(list(self._engine.in_threads(matcher, probes, "Scoring strangers")))
         others = np.array(shown.people)[:, None] != list(people)
         pairs = sum(len(people) - (person in people) for person in set(shown.people))
-        return StrangerScores(scores[others], (shown.conditions[:, None] * np.array(held))[others], pairs)
+        both = shown.conditions[:, None] * np.array(held)
+        one_turned = shown.conditions[:, :1] + np.array(held)[:, 0] - 2 * both[:, :, 0]
+        return StrangerScores(scores[others], np.dstack([both, one_turned])[others], pairs)
 
 
 def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measurer: Measurer | None = None) -> Arrays:
@@ -128,14 +134,19 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measur
         in_studio(london, lambda sample: sample.view == "neutral_left_profile", "profile"),
         *(in_studio(measurer.measure(photos.occluded[kind]), _is_mugshot) for kind in ("sunglasses", "mask")),
     ]
-    shared_costs = np.zeros(len(CONDITIONS))
+    *axes, one_turned = np.eye(len(CONDITIONS) + 1)
+    shared_costs = 0 * one_turned
     for _ in range(2):  # the costs lower the plain settings a little too
         tail = _highest_tail(list(settings.values()), shared_costs)
-        for axis, setting in zip(np.eye(len(CONDITIONS)), alike, strict=True):
+        for axis, setting in zip(axes, alike, strict=True):
             others = shared_costs * (1 - axis)
             excess = np.array([_excess(setting, tail, others + cost * axis) for cost in COSTS])
             shared_costs = others + COSTS[np.maximum(excess, 0).argmin()] * axis
-    tail = _highest_tail(list(settings.values()), shared_costs)
+    tails = [_highest_tail(list(settings.values()), shared_costs - each * one_turned) for each in ALLOWANCES]
+    heights = np.array([[tail.threshold(rate) for rate in ANCHOR_RATES] for tail in tails])
+    chosen = np.flatnonzero((heights <= heights[0] + SAME_TAIL).all(axis=1))[-1]
+    tail, allowance = tails[chosen], ALLOWANCES[chosen]
+    shared_costs = shared_costs - allowance * one_turned
     sets = {
         f"three photos, {v}": in_studio(london, lambda s: s.in_three_photos, v)
         for v in ("front", "3quarter", "profile")
@@ -145,7 +156,9 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measur
     for label, setting in (settings | dict(zip(CONDITIONS, alike, strict=True)) | sets).items():
         print(f"{method.name}, {label}: {_excess(setting, tail, shared_costs):+.3f} from the tail")
     print(f"{method.name}: {tail}, shared costs {shared_costs}, set cost {set_cost:.3f}")
-    fitted = replace(whole, shared_costs=shared_costs, set_cost=set_cost, spread=tail.spread)
+    # Where both are turned, each has had the allowance, so the shared cost takes both back.
+    shared_costs = (shared_costs + 2 * allowance * axes[0])[: len(CONDITIONS)]
+    fitted = replace(whole, shared_costs=shared_costs, turn_allowance=allowance, set_cost=set_cost, spread=tail.spread)
     arrays = {name: np.asarray(value, np.float32) for name, value in vars(fitted).items()}
     return arrays | {"cohort": fitted.cohort.astype(np.float16), "tail": np.array([*vars(tail).values()])}
 

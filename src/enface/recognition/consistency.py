@@ -12,7 +12,7 @@ from enface.recognition.recogniser import Probe, Recogniser
 
 # Two photos agree if they score what this share of strangers reach. One person's photos are less alike when one
 # is turned, so there the share is larger. Both were chosen on validation people.
-FRONTAL_RATE, TURNED_RATE = 0.004, 0.075
+FRONTAL_RATE, TURNED_RATE = 0.004, 0.042
 FRONTAL_TURN, FULL_TURN = 15.0, 40.0  # degrees
 KNOWN_FACE_RATE = 0.002  # the chance that anybody in a photo of strangers is picked as the held person
 

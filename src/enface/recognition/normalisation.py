@@ -1,6 +1,7 @@
 """Score normalisation: taking off a similarity what any two strangers of that kind would have in common.
 
-    score = similarity − (cohort score of the one + cohort score of the other) / 2 − Σ cost · condition · condition
+    score = similarity − each face's own cost − Σ shared cost · condition of the one · condition of the other
+    own cost = cohort score / 2 − allowance · turn
 
 It all folds into one dot product of a probe's key with a person's, which is what a vector index can search.
 """
@@ -34,17 +35,18 @@ class Normalisation:
     cohort: Floats  # (C, D): the centres of clusters of faces of every kind, children's too
     usual_cohort_score: float  # added back, so that scores stay near the similarities
     shared_costs: Floats  # how much more strangers score where both faces are in one of the CONDITIONS
+    turn_allowance: float  # how much less strangers score where only one face is in profile
     set_cost: float  # the same against the mean of several photos, for each e-fold in their number
     spread: float  # of strangers' scores
 
     @classmethod
     def neutral(cls, size: int) -> "Normalisation":
         """Return the normalisation of embeddings about which nothing has been learned."""
-        return cls(np.zeros(size), np.zeros((0, size)), 0.0, np.zeros(len(CONDITIONS)), 0.0, 0.1)
+        return cls(np.zeros(size), np.zeros((0, size)), 0.0, np.zeros(len(CONDITIONS)), 0.0, 0.0, 0.1)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Normalisation":
-        numbers = {name: float(arrays[name]) for name in ("usual_cohort_score", "set_cost", "spread")}
+        numbers = {name: float(arrays[name]) for name in ("usual_cohort_score", "turn_allowance", "set_cost", "spread")}
         tables = {name: arrays[name].astype(np.float32) for name in ("pose_offset", "cohort", "shared_costs")}
         return cls(**numbers, **tables)  # type: ignore[arg-type]
 
@@ -60,10 +62,13 @@ class Normalisation:
         scores: Floats = nearest.mean(axis=1) - self.usual_cohort_score
         return scores
 
+    def own_costs(self, corrected: Floats, conditions: Floats) -> Floats:
+        return self.cohort_scores(corrected) / 2 - self.turn_allowance * conditions[:, 0]
+
     def probe_keys(self, embeddings: Floats, conditions: Floats) -> Floats:
         """Return a key for each row of embeddings (N, D) and conditions."""
         corrected = self.corrected(embeddings, conditions)
-        terms = (corrected, conditions, np.ones(len(corrected)), -self.cohort_scores(corrected) / 2)
+        terms = (corrected, conditions, np.ones(len(corrected)), -self.own_costs(corrected, conditions))
         return np.column_stack(terms).astype(np.float32)
 
     def person_keys(self, person: Description, conditions: Floats) -> Floats:
@@ -74,7 +79,7 @@ class Normalisation:
         photos, count = self.corrected(person.embeddings, conditions), len(conditions)
         rows = np.vstack([unit(photos.mean(axis=0) + person.rendered), photos]).astype(np.float32)
         conditions = np.vstack([conditions.mean(axis=0), conditions])
-        costs = self.cohort_scores(rows) / 2 + self.set_cost * math.log(min(count, FULL_SET))
+        costs = self.own_costs(rows, conditions) + self.set_cost * math.log(min(count, FULL_SET))
         costs[1:] += SPREADS_PER_LOG_PHOTO * self.spread * math.log(count)
         keys = np.column_stack([rows, -self.shared_costs * conditions, -costs, np.ones(len(rows))]).astype(np.float32)
         return keys if count > 1 else keys[:1]

@@ -16,6 +16,8 @@ from enface.recognition.calibration import Calibration, Tail
 from enface.recognition.method import Enrolment, Method, Template
 from enface.recognition.normalisation import Normalisation, conditions_of
 
+PAIR_THRESHOLD = 0.36  # the cosine of SFace's embeddings that about one pair of adults in 1,000 reaches
+
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
