@@ -1,91 +1,97 @@
-"""`fusion` with one part taken out at a time, on the test people. Nothing is learned again."""
+"""`fusion` built up from plain SFace, one step at a time, and two steps that were tried and left out."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from enface.faces.cover import cover_of
-from enface.recognition.conditions import band_of
-from enface.recognition.descriptors import DlibDescriptor, dlib_chip
-from enface.recognition.fusion_metric import Look, Metric, shipped_metric
-from enface.recognition.fusion_observer import Observer
-from training.recognition.fusion import mapped
 
-from enface.arrays import Floats
-from enface.evaluation import datasets
-from enface.evaluation.datasets import Sample
-from enface.evaluation.recognition import london_view, pointing_probes
+from benchmarks.profiles import protocols
+from enface import Engine, Face
+from enface.arrays import Floats, unit
 from enface.evaluation.results import Figure
-from enface.evaluation.trials import enrolments, stored_shots
-from enface.faces.face import Shot
-from enface.geometry.pose import Pose
+from enface.evaluation.trials import Trial, enrolments, mapped, stored_faces
+from enface.geometry.alignment import Similarity
+from enface.imaging.warps import cut_patch
+from enface.recognition.alignment import ARCFACE_POINTS, SIZE, aligned_face, five_points
+from enface.recognition.method import Enrolment
+from enface.recognition.normalisation import conditions_of
+from enface.recognition.recogniser import Recogniser
 
-PAIR_RATE = 1e-3
+OUTLINE = [27, 28, 29, 30, 33, 51, 62, 66, 57, 8]  # from the bridge of the nose to the chin
+OUTLINE_WEIGHT, LENGTH_POWER = 0.01, 0.5
 
 
-def ablation(data: Path) -> list[Figure]:
-    london, pointing, observer, describe = datasets.london(data), datasets.pointing(data), Observer(), DlibDescriptor()
-    groups = {
-        "London profile, one photo": [s for s in london if not s.training and london_view(s) == "profile"],
-        "Pointing'04 to 45°": [s for s in pointing_probes(pointing) if abs(s.pan) <= 45],
-        "Pointing'04 from 60°": [s for s in pointing_probes(pointing) if abs(s.pan) >= 60],
-    }
-    shots = stored_shots([sample for samples in groups.values() for sample in samples])
-    groups["London profile, three photos"] = groups["London profile, one photo"]
-    held = stored_shots([s for s in london if s.in_three_photos] + [s for s in pointing if s.is_mugshot])
-    one, three = (
-        mapped(
-            lambda person: observer.person(person.shots), enrolments({s: shot for s, shot in held.items() if chosen(s)})
-        )
-        for chosen in (lambda sample: sample.is_mugshot, lambda sample: sample.view)
-    )
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """One face's embedding after each step."""
 
-    def on_five_points(shot: Shot) -> Look:
-        chip = dlib_chip(shot.pixels, shot.face.points, Pose())
-        return Look(describe(chip[None])[0], shot.face.pose.yaw, cover_of(shot))
+    face: Face
+    five_points: Floats
+    aligned: Floats
+    length: float
+    mirrored: Floats
+    corrected: Floats
 
-    full, looks = shipped_metric(), mapped(observer.probe, shots)
-    plain = {
-        "rendered views": {"rendered_weight": 0 * full.rendered_weight},
-        "within-person metric": {"whitening": np.tile(np.eye(128), (4, 1, 1))},
-        "pose correction": {"pose_offsets": 0 * full.pose_offsets, "rendered_offsets": 0 * full.rendered_offsets},
-        "outline": {"outline_weight": 0 * full.outline_weight},
-        "cohort normalisation": {"cohort_weight": np.array(0.0)},
-    }
-    nothing = replace(full, **{field: value for change in plain.values() for field, value in change.items()})
-    five = mapped(on_five_points, shots)
-    variants: dict[str, tuple[Metric, dict[Sample, Look]]] = {
-        "fusion": (full, looks),
-        **{f"without the {part}": (replace(full, **change), looks) for part, change in plain.items()},
-        "without the mirrored probe": (
-            full,
-            mapped(
-                lambda s: replace(looks[s], descriptor=observer.look(shots[s], False).descriptor), {s: s for s in shots}
-            ),
-        ),
-        "with the probe aligned on five points": (
-            full,
-            {s: replace(looks[s], descriptor=five[s].descriptor) for s in shots},
-        ),
-        "the descriptor alone, on five points": (nothing, five),
-    }
+    @classmethod
+    def of(cls, recogniser: Recogniser, face: Face) -> "Steps":
+        points = face.landmarks.ibug
+        photo_from_patch = Similarity.fit(ARCFACE_POINTS, five_points(points)).matrix
+        plain = cut_patch(face.pixels, photo_from_patch, (SIZE, SIZE), repeat_edge=False)
+        five, aligned = recogniser.method.embedder([plain, aligned_face(face.pixels, points, face.pose)])
+        mirrored = recogniser.method.embed(face)
+        corrected = recogniser.normalisation.corrected(mirrored, conditions_of(face))
+        return cls(face, unit(five), unit(aligned), float(np.linalg.norm(aligned)), mirrored, corrected)
 
-    figures = []
-    for variant, (metric, probes) in variants.items():
-        for group, samples in groups.items():
-            people = three if "three" in group else one
-            names = np.array([name for name in people if "london" in name or "Pointing" in group])
-            keys = np.array([metric.person_keys(people[name]) for name in names])
-            found = [sample for sample in samples if sample in probes]
-            scores: Floats = np.array([keys[:, band_of(probes[s].yaw)] @ metric.probe_key(probes[s]) for s in found])
-            own = names == np.array([[sample.person] for sample in found])
-            first = (scores[own] >= scores.max(axis=1)).sum()
-            figures.append(Figure(variant, f"rank-1, {group}", 100 * first / len(samples), "%", len(shots)))
-            if group == "Pointing'04 to 45°":
-                passed = (scores[own] > np.quantile(scores[~own], 1 - PAIR_RATE)).sum()
-                figures.append(
-                    Figure(
-                        variant, "matched at 0.1% false matches, to 45°", 100 * passed / len(samples), "%", len(shots)
-                    )
-                )
+
+def ablation(engine: Engine, data: Path, validation: bool = False) -> list[Figure]:
+    recogniser, figures = engine.recogniser("fusion"), []
+    for protocol in protocols(data, validation):
+        if protocol.name not in ("CFP profile, one photo", "London profile, one photo"):
+            continue
+        people = enrolments(stored_faces(engine, protocol.enrolled))
+        found = {each: face.cropped() for each in protocol.probes if (face := Trial(each, "").face(engine))}
+        cells = np.ix_([each in found for each in protocol.probes], [name in people for name in protocol.people])
+        for step, scores in _scores(engine, recogniser, list(people.values()), list(found.values())).items():
+            whole = np.full((len(protocol.probes), len(protocol.people)), -np.inf)
+            whole[cells] = scores
+            figures += protocol.figures(step, whole)
     return figures
+
+
+def _scores(
+    engine: Engine, recogniser: Recogniser, people: Sequence[Enrolment], faces: Sequence[Face]
+) -> dict[str, Floats]:
+    def each(work: Callable, items: Sequence) -> list:
+        return list(mapped(engine, work, dict(enumerate(items)), "Ablating").values())
+
+    held = each(lambda person: Steps.of(recogniser, person.faces[0]), people)
+    shown, templates = each(lambda face: Steps.of(recogniser, face), faces), each(recogniser.template, people)
+
+    def stacked(steps: Sequence[Steps], step: str) -> Floats:
+        return np.array([getattr(one, step) for one in steps])
+
+    def cosines(step: str) -> Floats:
+        return stacked(shown, step) @ stacked(held, step).T
+
+    with_views = np.array([template.keys[0, : recogniser.method.size] for template in templates])
+    fusion = np.array(list(map(recogniser.matcher(templates), map(recogniser.probe, faces))))
+    quality = np.outer(stacked(shown, "length"), stacked(held, "length"))
+    misfit = np.array([[_outline_misfit(person.head, face) for person in people] for face in faces])
+    misfit = (misfit - misfit.mean(axis=1, keepdims=True)) / misfit.std(axis=1, keepdims=True)
+    return {
+        "SFace on five of our landmarks": cosines("five_points"),
+        "+ aligned on the 3D head": cosines("aligned"),
+        "+ the mirror image": cosines("mirrored"),
+        "+ the correction by pose": cosines("corrected"),
+        "+ rendered views": stacked(shown, "corrected") @ with_views.T,
+        "+ normalisation, which is fusion": fusion,
+        "fusion, with the embedding's length": fusion * (quality / np.median(quality)) ** (LENGTH_POWER / 2),
+        "fusion, with the outline": fusion - OUTLINE_WEIGHT * misfit,
+    }
+
+
+def _outline_misfit(head: Floats, face: Face) -> float:
+    """Return how far a head's midline lies from the photo's, at the photo's pose."""
+    turned, seen = head[OUTLINE] @ face.pose.rotation[:2].T, face.landmarks.ibug[OUTLINE]
+    return float(np.linalg.norm(Similarity.fit(turned, seen)(turned) - seen))

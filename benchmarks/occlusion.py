@@ -4,47 +4,40 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from enface.recognition.choice import METHODS, Choice
 
+from enface import Engine
 from enface.evaluation import datasets
 from enface.evaluation.datasets import Sample
-from enface.evaluation.occlusion import Covering, covered, with_mask, with_sunglasses
+from enface.evaluation.metrics import shares
+from enface.evaluation.occlusion import Occluder, occluded, with_mask, with_sunglasses
 from enface.evaluation.results import Figure
-from enface.evaluation.trials import Bench, Outcome, Trial, enrolments, run_trials, stored_shots
-from enface.faces.finder import find_shots
+from enface.evaluation.trials import Trial, enrolments, mapped, run_trials, stored_faces
+from enface.json_lines import MethodName
 
-COVERINGS = {"sunglasses": [with_sunglasses], "a mask": [with_mask], "both": [with_mask, with_sunglasses]}
+OCCLUDERS = {"sunglasses": [with_sunglasses], "a mask": [with_mask], "both": [with_mask, with_sunglasses]}
 
 
-def covered_faces(data: Path) -> list[Figure]:
-    london, methods = datasets.london(data), [Choice.of(name).method() for name in METHODS]
+def occluded_faces(engine: Engine, data: Path) -> list[Figure]:
+    london, recognisers = datasets.london(data), {str(name): engine.recogniser(name) for name in MethodName}
     fronts = [sample for sample in london if sample.is_mugshot]
     probes = [s for s in london if not s.training and not s.is_mugshot and "profile" not in s.view]
-    people = enrolments(stored_shots(fronts))
-    bare = [Bench(method, people) for method in methods]
-    figures = []
-    for label, coverings in COVERINGS.items():
-        shots = {sample: shot for sample in fronts if (shot := _trial(sample, coverings).shot())}
-        people = enrolments(shots)
-        benches = [Bench(method, people) for method in methods]
-        results = run_trials(bare + benches, [_trial(sample, coverings) for sample in probes])
-        for method, plain, alike in zip(methods, results, results[len(methods) :], strict=False):
-            measures = {
-                f"rank-1, the probe in {label}": [(o.person, float(o.rank == 1)) for o in plain],
-                f"named rightly, the probe in {label}": [(o.person, float(o.name == o.person)) for o in plain],
-                f"strangers past the threshold, everyone in {label}": [(o.person, _another_passes(o)) for o in alike],
-            }
-            figures += [Figure.mean_of(measure, method.name, values) for measure, values in measures.items()]
+    bare, figures = enrolments(stored_faces(engine, fronts)), []
+    for label, occluders in OCCLUDERS.items():
+        trials = {sample: _trial(engine, sample, label, occluders) for sample in fronts + probes}
+        faces = mapped(engine, lambda trial: trial.face(engine), {each: trials[each] for each in fronts}, "Occluding")
+        wearing = enrolments({sample: face for sample, face in faces.items() if face})
+        plain, alike = run_trials(engine, recognisers, [bare, wearing], [trials[each] for each in probes])
+        figures += shares("rank-1 with the probe occluded", plain, lambda outcome: outcome.rank == 1)
+        figures += shares(
+            "named rightly with the probe occluded", plain, lambda outcome: outcome.name == outcome.person
+        )
+        figures += shares("strangers named with everyone occluded", alike, lambda each: bool(each.name_as_stranger))
     return figures
 
 
-def _trial(sample: Sample, coverings: Sequence[Covering]) -> Trial:
+def _trial(engine: Engine, sample: Sample, label: str, occluders: Sequence[Occluder]) -> Trial:
     """There are only three styles, since people are most alike behind the same one."""
     style = int(sample.person[-3:]) % 3
-    return Trial(sample, "", lambda pixels: covered(find_shots(pixels)[0], coverings, np.random.default_rng(style)))
-
-
-def _another_passes(outcome: Outcome) -> float:
-    """To a gallery without them, the person would be a stranger."""
-    scores = zip(outcome.names, outcome.scores, strict=False)  # there are none where no face was found
-    return float(any(score >= outcome.threshold for name, score in scores if name != outcome.person))
+    return Trial(
+        sample, label, lambda _: occluded(engine.faces_in(sample.path)[0], occluders, np.random.default_rng(style))
+    )

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import pytest
@@ -13,34 +13,8 @@ from enface import Gallery, errors
 from enface.gallery import search
 from enface.storage.records import Person
 from enface.storage.transfer import copy_people
+from tests.gallery.support import expire, name_of
 from tests.support import KNOWN, london, rendered
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def location(request, tmp_path):
-    return tmp_path / "new" / "people.db" if request.param == "sqlite" else request.getfixturevalue("postgres_address")
-
-
-@pytest.fixture
-def empty(location):
-    with Gallery(location) as gallery:
-        yield gallery
-
-
-@pytest.fixture
-def gallery(empty, rendered_gallery):
-    with Gallery(rendered_gallery) as source:
-        copy_people(source.store, empty.store)
-    return empty
-
-
-def name_of(gallery, person, **options):
-    return gallery.identify(rendered(person, -20, 8), **options)[0].name
-
-
-def expire(gallery, name):
-    record = gallery.record(name)
-    gallery.store.save(replace(record, person=replace(record.person, expires=date.today() - timedelta(1))), {})
 
 
 def test_reading_makes_no_gallery(empty, location):
@@ -118,7 +92,7 @@ def test_someone_expired_is_never_a_candidate_and_is_erased_at_the_next_write(ga
     gallery.rename("Head B", "B")
     assert [person.name for person in gallery.people()] == ["B", "Head C"]
     expire(gallery, "Head C")
-    assert gallery.enroll("Head C", rendered("Head C")).photos == 1
+    assert gallery.enroll("Head C", rendered("Head C"), consent="asked again").photos == 1
 
 
 @pytest.mark.parametrize("expires", ["01/02/2999", "2001-01-01"])
@@ -133,7 +107,7 @@ def test_rebuilt_templates_equal_those_made_at_enrolment(gallery):
         query("DELETE FROM templates")
     assert name_of(gallery, "Head B") == "Head B"
     [(model, rebuilt)] = gallery.store.templates_of("Head B").items()
-    assert rebuilt.numbers == pytest.approx(before[model].numbers, abs=1e-4)
+    assert rebuilt.packed() == pytest.approx(before[model].packed(), abs=1e-4)
 
 
 def test_writers_of_one_person_lose_no_photo(empty, location):
@@ -147,14 +121,14 @@ def test_writers_of_one_person_lose_no_photo(empty, location):
 
 
 def test_a_shortlist_finds_what_exhaustive_search_does(gallery, monkeypatch):
-    method, random, record = gallery.choice(None).method(), np.random.default_rng(0), gallery.record("Head C")
+    method, random, record = gallery.engine.recogniser(), np.random.default_rng(0), gallery.record("Head C")
     template = gallery.store.templates_of("Head C")[method.model]
     with gallery.store.writing():
         for number in range(120):
             keys = template.keys.copy()
             keys[:, :128] = random.permutation(keys[:, :128], axis=1)
             filler = replace(record, person=Person(f"filler {number}", 1), photos=record.photos[:1], revision=0)
-            gallery.store.save(filler, {method.model: replace(template, numbers=keys.ravel(), keys=keys)})
+            gallery.store.save(filler, {method.model: replace(template, keys=keys)})
     photos = [rendered("Head A", 10), rendered("Head B", 80), rendered("stranger", 45)]
     exhaustive = [gallery.identify(photo)[0].candidates[0] for photo in photos]
     monkeypatch.setattr(search, "EXHAUSTIVE_PEOPLE", 10)

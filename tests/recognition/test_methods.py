@@ -1,24 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from enface.recognition.choice import METHODS, Choice
-from enface.recognition.conditions import Condition
-from hypothesis import given
-from hypothesis import strategies as st
 
 import enface
-from enface.errors import BadArgumentError, UnsupportedRateError
-from enface.evaluation.calibrating import StrangerScores, fit_calibration
-from enface.faces.face import Shot
-from enface.faces.finder import subject_of
+from enface.defaults import default_engine
+from enface.evaluation.datasets import fairface
+from enface.json_lines import MethodName
 from enface.recognition import waveletface
-from enface.recognition.calibration import calibration_of
+from enface.recognition.alignment import ARCFACE_POINTS, aligned_face, five_points
 from enface.recognition.method import Enrolment
 from tests.support import KNOWN, london, rendered
 
-conditions = st.builds(Condition, st.integers(0, 3), st.booleans())
 
-
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MethodName)
 def test_one_gallery_serves_every_method_at_a_new_angle(gallery_file, method):
     with enface.Gallery(gallery_file) as gallery:
         for name in KNOWN:
@@ -26,7 +21,7 @@ def test_one_gallery_serves_every_method_at_a_new_angle(gallery_file, method):
             assert (match.name, match.method) == (name, method)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MethodName)
 def test_one_person_with_one_photo_is_told_from_strangers(tmp_path, method):
     with enface.Gallery(tmp_path / "one.db") as gallery:
         gallery.enroll("004", london(4), method=method)
@@ -60,82 +55,40 @@ def test_the_feature_space_distance_is_an_orthogonal_projection():
 
 
 def test_cnfs_sees_the_probe_through_each_candidates_own_head():
-    method, shot = Choice.of("waveletface").method(), subject_of(rendered("Head A", 35))
-    own = method.template(Enrolment.of([shot])).numbers
-    other_head = own.copy()
+    recogniser, [face] = default_engine().recogniser("waveletface"), enface.find_faces(rendered("Head A", 35))
+    own = recogniser.template(Enrolment.of([face]))
+    other_head = own.details.copy()
     other_head[: 68 * 3] *= np.tile([1.1, 0.9, 1.3], 68)
-    right, wrong = method.matcher([own, other_head])(method.probe(shot))
+    right, wrong = recogniser.method.comparer([own, replace(own, details=other_head)])(face, None)
     assert right == pytest.approx(1, abs=0.01)
     assert wrong < right - 0.02
 
 
-@given(st.sampled_from(METHODS), conditions, st.floats(0.01, 0.2), st.integers(1, 5000))
-def test_thresholds_rise_with_strictness_size_photos_and_poor_quality(method, condition, rate, people):
-    threshold = calibration_of(Choice.of(method).method()).threshold
-    usual = threshold(condition, rate, people, people)
-    assert threshold(condition, rate / 2, people, people) > usual
-    assert threshold(condition, rate, 2 * people, 2 * people) > usual
-    assert threshold(condition, rate, people, 3 * people) >= usual
-    assert threshold(Condition(condition.band, True), rate, people, people) >= usual
-
-
-@pytest.mark.parametrize(
-    ("rate", "error"),
-    [(1e-9, UnsupportedRateError), (0, BadArgumentError), (1, BadArgumentError), (np.nan, BadArgumentError)],
-)
-def test_a_rate_that_cannot_be_kept_is_refused(rendered_gallery, rate, error):
-    with enface.Gallery(rendered_gallery) as gallery, pytest.raises(error):
-        gallery.identify(rendered("Head A"), false_accept_rate=rate)
-
-
-@pytest.mark.parametrize("people", [1, 100, 10_000])
-def test_a_calibration_keeps_its_rate_on_a_known_distribution(people):
-    from scipy.stats import norm
-
-    measured = StrangerScores(np.random.default_rng(0).normal(size=200_000), 200_000)
-    threshold = fit_calibration([{Condition(0, False): measured}], np.zeros(4)).threshold(
-        Condition(0, False), 0.01, people, people
-    )
-    assert 0.0005 < 1 - norm.cdf(threshold) ** people < 0.01
-
-
-def normal_calibration():
-    measured = StrangerScores(np.random.default_rng(0).normal(size=400_000), 400_000)
-    return fit_calibration([{Condition(0, False): measured}], np.zeros(4))
-
-
-def share_passed(galleries, rate):
-    threshold = normal_calibration().threshold
-    return np.mean([scores.max() >= threshold(Condition(0, False), rate, 100, 100, scores) for scores in galleries])
-
-
-@pytest.mark.parametrize("alike", [10, 25, 60, 100])
-def test_the_rate_holds_however_many_of_the_gallery_are_like_the_stranger(alike):
-    galleries = np.random.default_rng(1).normal(size=(6000, 100)) - 2 * (np.arange(100) >= alike)
-    assert 0.015 < share_passed(galleries, 0.05) < 0.06
-
-
-def test_a_gallery_more_alike_than_any_in_the_calibration_is_given_a_higher_threshold():
-    galleries = np.random.default_rng(1).normal(0.7, 1, (3000, 100))
-    by_size_alone = normal_calibration().threshold(Condition(0, False), 0.05, 100, 100)
-    assert share_passed(galleries, 0.05) < np.mean(galleries.max(axis=1) >= by_size_alone) / 2
-
-
-@given(st.sampled_from(METHODS), conditions, st.integers(1, 300), st.floats(-0.5, 0.5), st.integers(0, 999))
-def test_enrolling_another_person_never_lowers_the_threshold(method, condition, people, likeness, seed):
-    threshold = calibration_of(Choice.of(method).method()).threshold
-    scores = np.random.default_rng(seed).normal(likeness, 0.2, people + 1)
-    before, after = (threshold(condition, 0.01, size, size, scores[:size]) for size in (people, people + 1))
-    assert threshold(condition, 0.01, min(people, 25), min(people, 25)) <= before <= after
-
-
-def test_a_persons_own_score_does_not_move_their_threshold():
-    threshold, others = normal_calibration().threshold, np.random.default_rng(0).normal(size=99)
-    assert len({threshold(Condition(0, False), 0.01, 100, 100, np.append(others, own)) for own in (4, 9)}) == 1
+def test_from_the_front_the_alignment_is_arcfaces_template():
+    [face] = enface.find_faces(rendered("Head A"))
+    rows, columns = np.indices(face.pixels.shape[:2])
+    marked = np.zeros_like(face.pixels)
+    for x, y in five_points(face.landmarks.ibug):
+        marked[np.hypot(columns - x, rows - y) < 5 * face.pixels_per_mm] = 255
+    aligned = aligned_face(marked, face.landmarks.ibug, face.pose)
+    assert all(aligned[y, x, 0] > 100 for x, y in ARCFACE_POINTS.round().astype(int))
 
 
 @pytest.mark.parametrize(("gain", "haze"), [(0.5, 0), (0.55, 100)])
 def test_a_dim_or_hazy_photo_is_described_as_the_clear_one(gain, haze):
-    shot = subject_of(london(1))
-    dull = Shot((shot.pixels * gain + haze).astype(np.uint8), shot.face)
-    assert Choice.of("fusion").method().likeness([shot, dull]).std() < 0.01
+    [face] = enface.find_faces(london(1))
+    dull = replace(face, pixels=(face.pixels * gain + haze).astype(np.uint8))
+    assert enface.embed(face)[0].vector @ enface.embed(dull)[0].vector > 0.85
+
+
+@pytest.mark.parametrize("age", ["age 0-2", "age 3-9"])
+def test_children_are_not_named_as_each_other(data, age):
+    """These are training photos, but not of those that the cohort was made from."""
+    photos = [each for each in fairface(data, "children") if each.training][1::2]
+    faces = [
+        face for each in [s for s in photos if s.groups[2] == age][:70] for face in enface.find_faces(each.path)[:1]
+    ]
+    with enface.Gallery(":memory:") as gallery:
+        for number, face in enumerate(faces[:10]):
+            gallery.enroll(str(number), face, force=True)
+        assert sum(gallery.identify(face)[0].name is not None for face in faces[10:]) <= 2

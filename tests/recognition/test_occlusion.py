@@ -1,46 +1,48 @@
 import numpy as np
 import pytest
-from enface.faces.cover import cover_of
-from enface.recognition.choice import METHODS
 
 import enface
+from enface.defaults import default_engine
 from enface.evaluation.artist_heads import load_artist_head
-from enface.evaluation.occlusion import covered, with_mask, with_sunglasses
-from enface.faces.finder import subject_of
+from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
+from enface.faces.occlusion import occlusion_of
 from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph
+from enface.json_lines import MethodName
 from enface.storage.records import StoredPhoto
 from tests.support import london
 
+subject_of = default_engine().subject_of
 
-def wearing(coverings, person, view="neutral_front"):
-    return covered(subject_of(london(person, view)), coverings, np.random.default_rng(0))
+
+def wearing(occluders, person, view="neutral_front"):
+    return occluded(subject_of(london(person, view)), occluders, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("view", ["neutral_front", "smiling_left_3quarter", "neutral_right_profile"])
 def test_a_bare_face_sunglasses_and_a_mask_are_told_apart(view):
-    assert cover_of(subject_of(london(2, view))).max() < 0.2
-    eyes, mouth, _ = cover_of(subject_of(wearing([with_sunglasses], 2, view)))
+    assert occlusion_of(subject_of(london(2, view))).max() < 0.2
+    eyes, mouth = occlusion_of(subject_of(wearing([with_sunglasses], 2, view)))
     assert (eyes > 0.8, mouth < 0.2) == (True, True)
-    assert cover_of(subject_of(wearing([with_mask], 2, view)))[1] > 0.8
+    assert occlusion_of(subject_of(wearing([with_mask], 2, view)))[1] > 0.8
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("coverings", [[with_sunglasses], [with_mask], [with_mask, with_sunglasses]])
-def test_wearing_the_same_thing_gives_a_stranger_no_name(tmp_path, method, coverings):
-    with enface.Gallery(tmp_path / "people.db") as gallery:
+@pytest.mark.parametrize("method", MethodName)
+@pytest.mark.parametrize("occluders", [[with_sunglasses], [with_mask], [with_mask, with_sunglasses]])
+def test_wearing_the_same_thing_gives_a_stranger_no_name(method, occluders):
+    with enface.Gallery(":memory:") as gallery:
         for person in (1, 2, 4, 5):
-            gallery.enroll(str(person), wearing(coverings, person), method=method, force=True)
-        strangers = [wearing(coverings, person) for person in (6, 7, 8, 9, 11, 12, 13, 14)]
+            gallery.enroll(str(person), wearing(occluders, person), method=method, force=True)
+        strangers = [wearing(occluders, person) for person in (6, 7, 8, 9, 11, 12, 13, 14)]
         assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 8
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_sunglasses_that_go_unnoticed_at_enrolment_give_a_stranger_no_name(tmp_path, method):
-    crops = [StoredPhoto.of(subject_of(london(person))).shot() for person in (61, 20, 24, 31, 33, 37, 44)]
-    enrolled, *strangers = (covered(crop, [with_sunglasses], np.random.default_rng(6)) for crop in crops)
-    assert cover_of(subject_of(enrolled))[0] < 0.5  # a reflection makes these lenses as bright as skin
-    with enface.Gallery(tmp_path / "people.db") as gallery:
+@pytest.mark.parametrize("method", MethodName)
+def test_sunglasses_that_go_unnoticed_at_enrolment_give_a_stranger_no_name(method):
+    crops = [StoredPhoto.of(subject_of(london(person))).face() for person in (61, 20, 24, 31, 33, 37, 44)]
+    enrolled, *strangers = (occluded(crop, [with_sunglasses], np.random.default_rng(6)) for crop in crops)
+    assert occlusion_of(subject_of(enrolled))[0] < 0.5  # a reflection makes these lenses as bright as skin
+    with enface.Gallery(":memory:") as gallery:
         gallery.enroll("Ada", enrolled, method=method, force=True)
         assert [match.name for photo in strangers for match in gallery.identify(photo, method=method)] == [None] * 6
 

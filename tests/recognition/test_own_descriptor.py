@@ -1,24 +1,27 @@
 import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from enface import Engine, Gallery, find_faces
+from enface.defaults import default_engine
+from enface.recognition.method import Enrolment
+from enface.storage.records import OwnCalibration
 from tests.support import enface, london
 
 
 def toy_descriptor(path, cell):
     """ArcFace's input and output, around a picture's local contrast."""
     nodes = [
-        helper.make_node("AveragePool", ["chip"], ["fine"], kernel_shape=[cell] * 2, strides=[cell] * 2),
+        helper.make_node("AveragePool", ["face"], ["fine"], kernel_shape=[cell] * 2, strides=[cell] * 2),
         helper.make_node("AveragePool", ["fine"], ["coarse"], kernel_shape=[3, 3], pads=[1] * 4),
         helper.make_node("Sub", ["fine", "coarse"], ["contrast"]),
         helper.make_node("Flatten", ["contrast"], ["vector"]),
     ]
-    chip = helper.make_tensor_value_info("chip", TensorProto.FLOAT, [1, 3, 112, 112])
-    graph = helper.make_graph(nodes, "toy", [chip], [helper.make_tensor_value_info("vector", TensorProto.FLOAT, None)])
+    face = helper.make_tensor_value_info("face", TensorProto.FLOAT, [1, 3, 112, 112])
+    graph = helper.make_graph(nodes, "toy", [face], [helper.make_tensor_value_info("vector", TensorProto.FLOAT, None)])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
     return path
 
@@ -41,40 +44,48 @@ def test_it_names_nobody_until_calibrated_and_never_meets_another_models_vectors
     identify = ["identify", london(4), london(1), *gallery, "--json"]
     assert enface(*identify, "--descriptor", own).lines[0]["error"] == "unsupported_rate"
 
-    assert enface("calibrate", labelled, "--descriptor", own).status == 0
+    assert enface("calibrate", labelled, "--descriptor", own, *gallery).status == 0
     known, stranger = enface(*identify, "--descriptor", own).lines
     assert (known["name"], stranger["name"]) == ("4", None)
-    assert known["score"] == pytest.approx(1, abs=0.02)
+    assert known["score"] > 0.95
     assert enface(*identify, "--descriptor", own, "--false-accept-rate", 1e-5).lines[0]["error"] == "unsupported_rate"
     assert enface(*identify, "--descriptor", other).lines[0]["error"] == "unsupported_rate"
     assert enface(*identify).lines[0]["name"] == "4"
 
 
-def test_our_own_thresholds_can_be_set_and_reset(labelled):
-    def threshold():
-        return enface("verify", london(1), london(2), "--method", "waveletface", "--json").lines[0]["threshold"]
-
-    shipped = threshold()
-    try:
-        assert enface("calibrate", labelled, "--method", "waveletface").status == 0
-        assert not np.isclose(threshold(), shipped)
-    finally:
-        assert enface("calibrate", "--reset", "--method", "waveletface").status == 0
-    assert threshold() == shipped
+def test_it_gets_the_same_alignment_and_rendered_views_as_sface(tmp_path):
+    own, [face] = Engine(descriptor=toy_descriptor(tmp_path / "own.onnx", 8)), find_faces(london(1))
+    shown = []
+    for engine in (own, Engine()):
+        method, seen = engine.recogniser("fusion").method, []
+        method.embedder = lambda faces, embed=method.embedder, seen=seen: seen.extend(faces) or embed(faces)
+        method.describe(Enrolment.of([face]))
+        shown.append(np.array(seen))
+    assert (len(shown[0]) > 2, np.array_equal(*shown)) == (True, True)
 
 
-def test_a_calibration_of_another_version_is_not_dropped_in_silence(labelled):
-    verify = ["verify", london(1), london(2), "--method", "waveletface", "--json"]
-    calibrate = ["calibrate", labelled, "--method", "waveletface", "--json"]
-    try:
-        path = Path(enface(*calibrate).lines[0]["output"])
-        path.rename(path.with_name("waveletface-1-0123456789ab.npz"))
-        [failure] = enface(*verify).lines
-        assert (failure["error"], "enface calibrate" in failure["message"]) == ("bad_model", True)
-        assert enface(*calibrate).status == enface(*verify).status == 0
-    finally:
-        enface("calibrate", "--reset", "--method", "waveletface")
-    assert not list(path.parent.glob("waveletface-*"))
+def test_a_calibration_belongs_to_one_gallery_and_can_be_reset(labelled, gallery_file, rendered_gallery):
+    def calibration(gallery):
+        with Gallery(gallery) as opened:
+            return opened.search("eigenface").recogniser.calibration
+
+    shipped, options = calibration(gallery_file), ["--method", "eigenface", "-g", gallery_file]
+    assert enface("calibrate", labelled, *options).status == 0
+    assert (calibration(gallery_file).own is not None, calibration(rendered_gallery)) == (True, shipped)
+    assert default_engine().recogniser("eigenface").calibration == shipped  # which is what `evaluate` uses
+    assert calibration(gallery_file).threshold(0.01, 30) >= shipped.threshold(0.01, 30)
+    calibration(gallery_file).check_reach(0.01, 3000)
+    assert enface("calibrate", "--reset", *options).status == 0
+    assert calibration(gallery_file) == shipped
+
+
+def test_a_calibration_of_another_version_is_not_dropped_in_silence(gallery_file):
+    with Gallery(gallery_file) as gallery:
+        gallery.store.set_calibration(gallery.engine.recogniser().method.family, OwnCalibration("older", 0, 0.1, 900))
+    identify = ["identify", london(1), "-g", gallery_file, "--json"]
+    [failure] = enface(*identify).lines
+    assert (failure["error"], "enface calibrate" in failure["message"]) == ("bad_model", True)
+    assert enface("calibrate", "--reset", "-g", gallery_file).status == enface(*identify).status == 0
 
 
 def test_too_few_people_and_a_file_that_is_no_network_are_refused(labelled, tmp_path):

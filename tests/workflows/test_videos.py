@@ -6,14 +6,9 @@ import numpy as np
 import pytest
 
 import enface as library
-from enface.imaging.reading import read_photo
-from tests.support import enface, london, rendered, write_video
+from tests.support import enface, rendered, studio, write_video
 
 TURN = range(-60, 61, 4)
-
-
-def studio(person, view="smiling_front", size=300):
-    return cv2.resize(read_photo(london(person, view)).pixels, (size, size), interpolation=cv2.INTER_AREA)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +40,7 @@ def test_a_phones_rotation_and_uneven_frame_times_are_honoured(tmp_path, quarter
 
 
 def test_a_cut_carries_no_name_even_between_people_in_the_same_seat(london_gallery, tmp_path):
-    people = [1, 7, 2, 3, 8, 9, 4, 5, 11, 6]
+    people = [1, 7, 2, 3, 10, 8, 9, 4, 5, 11, 6]
     video = write_video(tmp_path / "cuts.mp4", [studio(person) for person in people for _ in range(3)])
     lines = enface("identify", video, "-g", london_gallery.store.location, "--json").lines
     assert [line["name"] for line in lines] == [
@@ -93,3 +88,28 @@ def test_a_broken_video_is_one_failure_in_a_batch(turning, tmp_path):
     (tmp_path / "cut.mp4").write_bytes(turning.read_bytes()[:3000])
     run = enface("pose", tmp_path / "cut.mp4", turning, "--json")
     assert (run.status, run.lines[0]["error"], len(run.lines)) == (1, "unreadable_image", len(TURN) + 1)
+
+
+@pytest.mark.parametrize(("subject", "bystander"), [(1, 7), (3, 10), (8, 4)])
+def test_a_bystander_in_a_clip_is_not_enrolled(tmp_path, subject, bystander):
+    """The bystander's few frames are the sharper ones."""
+    blurred = cv2.GaussianBlur(studio(subject), (0, 0), 1.0)
+    clip = write_video(tmp_path / "clip.mp4", [studio(bystander)] * 3 + [blurred] * 30)
+    with library.Gallery(":memory:") as gallery:
+        gallery.enroll("Ada", clip)
+        assert [gallery.identify(studio(each, "neutral_front"))[0].name for each in (subject, bystander)] == [
+            "Ada",
+            None,
+        ]
+
+
+def test_a_clip_of_two_people_in_turn_is_refused(tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [studio(1)] * 8 + [studio(7)] * 7)
+    with library.Gallery(":memory:") as gallery, pytest.raises(library.errors.SeveralFacesError):
+        gallery.enroll("Ada", clip)
+
+
+def test_identify_gives_a_match_for_each_track_of_a_clip(london_gallery, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (2, 7, 5) for _ in range(3)])
+    matches = london_gallery.identify(clip)
+    assert [(each.name, each.track, each.frame) for each in matches] == [("002", 1, 0), (None, 2, 3), ("005", 3, 6)]

@@ -1,0 +1,42 @@
+"""An engine that does no work twice, since the protocols share most of their photos."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from enface import Engine, Face
+from enface.faces.face import Source
+from enface.faces.finder import Box
+from enface.json_lines import MethodName
+from enface.recognition.method import Method
+
+
+class RememberingEngine(Engine):
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory: dict[object, Any] = {}
+
+    def faces_in(self, photo: Source, boxes: Iterable[Box] | None = None) -> list[Face]:
+        find = super().faces_in
+        if isinstance(photo, Path) and boxes is None:
+            return self._recalled(photo, lambda: [face.cropped() for face in find(photo)])
+        return find(photo, boxes)
+
+    def _method(self, name: MethodName) -> Method:
+        method = super()._method(name)
+        embed, describe, model = method.embed, method.describe, (name, method.fingerprint)
+        method.embed = lambda face: self._recalled((model, _digest(face)), lambda: embed(face))
+        method.describe = lambda person: self._recalled(
+            (model, tuple(map(_digest, person.faces))), lambda: describe(person)
+        )
+        return method
+
+    def _recalled(self, key: object, work: Callable[[], Any]) -> Any:
+        if key not in self.memory:
+            self.memory[key] = work()
+        return self.memory[key]
+
+
+def _digest(face: Face) -> bytes:
+    return hashlib.sha256(face.pixels[::4, ::4].tobytes() + face.landmarks.points.tobytes()).digest()

@@ -1,0 +1,64 @@
+import runpy
+import sys
+
+import numpy as np
+import pytest
+
+import enface
+from enface.recognition.calibration import Calibration, Tail
+from enface.recognition.decision import Ranking
+from enface.recognition.recogniser import Recogniser
+from enface.recognition.tracking import TrackNamer
+from tests.support import ROOT, rendered, studio, write_video
+
+
+def follow(tracker, frames, start=0.0):
+    return [tracker.update(frame, time=start + number / 25) for number, frame in enumerate(frames)]
+
+
+def test_a_name_comes_at_once_and_stays_through_a_turn_to_profile(rendered_gallery):
+    with enface.Gallery(rendered_gallery) as gallery:
+        seen = follow(gallery.tracker(), [rendered("Head B", yaw) for yaw in range(0, 91, 5)])
+    assert {(each.track, each.name) for [each] in seen} == {(1, "Head B")}
+    assert seen[-1][0].pose.yaw == pytest.approx(90, abs=10)
+
+
+def test_poses_are_steadier_than_each_frames_own():
+    random, still = np.random.default_rng(0), studio(4, "neutral_left_3quarter")
+    frames = [np.clip(still + random.normal(0, 10, still.shape), 0, 255).astype(np.uint8) for _ in range(25)]
+    tracked = [(each.pose.yaw, each.pose.pitch) for [each] in follow(enface.Engine().tracker(), frames)]
+    alone = [(each.pose.yaw, each.pose.pitch) for [each] in map(enface.find_faces, frames)]
+    assert np.abs(np.diff(tracked[5:], axis=0)).mean() < 0.6 * np.abs(np.diff(alone[5:], axis=0)).mean()
+
+
+def test_a_track_follows_a_rename_and_loses_a_forgotten_name(gallery_file):
+    with enface.Gallery(gallery_file) as gallery:
+        tracker, frame = gallery.tracker(), rendered("Head A")
+        names = [tracker.update(frame, 0)[0].name]
+        gallery.rename("Head A", "A")
+        names.append(tracker.update(frame, 0.04)[0].name)
+        gallery.forget("A")
+        assert [*names, tracker.update(frame, 0.08)[0].name] == ["Head A", "A", None]
+
+
+def test_the_rate_holds_for_a_long_track_even_if_every_question_is_a_new_chance():
+    [face], random, usual = (
+        enface.find_faces(rendered("Head A")),
+        np.random.default_rng(0),
+        enface.Engine().recogniser(),
+    )
+    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(Tail(0.0, 1.0, 10**9)))
+
+    def is_ever_named():
+        namer = TrackNamer(lambda _: Ranking(face, ["Ada"], random.normal(size=1), 1, recogniser), int, 0.2, 1)
+        return any(namer({1: face}, time=second)[1].name for second in range(40))
+
+    assert 0.02 < np.mean([is_ever_named() for _ in range(200)]) < 0.2  # asked naively, nearly all would be
+
+
+def test_the_webcam_example_names_the_people_of_a_clip(london_gallery, tmp_path, monkeypatch, capsys):
+    clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (4, 8) for _ in range(5)])
+    monkeypatch.setattr(sys, "argv", ["webcam.py", london_gallery.store.location, str(clip)])
+    runpy.run_path(str(ROOT / "examples/webcam.py"), run_name="__main__")
+    said = [line.split(",")[0].split() for line in capsys.readouterr().out.splitlines()]
+    assert said == [["0.00", "s", "track", "1:", "004"], ["0.20", "s", "track", "2:", "unknown"]]
