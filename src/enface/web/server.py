@@ -32,6 +32,7 @@ STATUSES = {
     "already_enrolled": 409,
     "image_too_large": 413,
     **dict.fromkeys(("missing_model", "bad_model", "bad_gallery", "unwritable", "connection_lost"), 424),
+    "out_of_memory": 424,
 }
 
 

@@ -1,30 +1,55 @@
-import { ask } from "./dom.js";
+// Requests to the server. Screens make them through a scope.
 
-let askingForToken = null;
+const BUSY_RETRIES = 5;
+const FINAL_STATUSES = [404, 409, 413, 422];
+let askForToken = null;
+let asking = null;
 
-/** GET a command, or POST it `fields`. Resolves to its JSON or its file; an error carries the server's `code`. */
-export async function call(command, fields) {
+/** `ask` resolves to a token, or to null if the user has none. */
+export const onTokenNeeded = (ask) => (askForToken = ask);
+
+/**
+ * GET a command, or POST it `fields`. Resolves to its JSON or its file.
+ * An error has the server's `code`, and `isFinal` if the input is at fault, so that another try won't help.
+ */
+export async function call(command, fields, signal, retries = BUSY_RETRIES) {
   const body = fields && new FormData();
   for (const [name, value] of Object.entries(fields ?? {})) {
-    for (const each of [value].flat()) if (each !== "" && each != null) body.append(name, each);
+    for (const each of [value ?? []].flat()) body.append(name, each);
   }
   const token = sessionStorage.getItem("token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(`api/${command}`, { method: body ? "POST" : "GET", body, headers }).catch(() => {
-    throw new Error("The server doesn't answer. Is enface serve still running?");
-  });
-  if (response.status === 401 && (await newToken())) return call(command, fields);
+  const response = await fetch(`api/${command}`, { method: body ? "POST" : "GET", body, headers, signal }).catch(
+    unanswered,
+  );
+  if (response.status === 401 && (await newToken(token))) return call(command, fields, signal);
+  if (response.status === 429 && retries) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * Number(response.headers.get("retry-after"))));
+    return call(command, fields, signal, retries - 1);
+  }
   const isJson = response.headers.get("content-type")?.includes("json");
-  if (response.ok) return isJson ? response.json() : response.blob();
-  const failure = isJson ? await response.json() : { message: `the server answered ${response.status}` };
-  const cause = failure.message.replace(/(; --force|, or --force|, or pick one with --face).*/, "");
-  throw Object.assign(new Error(`${cause}.`), { code: failure.error });
+  const answer = await (isJson ? response.json() : response.blob()).catch(unanswered);
+  if (response.ok) return answer;
+  const message = sentence(answer.message ?? `the server answered ${response.status}`, fields);
+  throw Object.assign(new Error(message), { code: answer.error, isFinal: FINAL_STATUSES.includes(response.status) });
 }
 
-async function newToken() {
-  askingForToken ??= ask({ title: "This server needs its token", text: "Token", action: "Continue", value: "", type: "password" });
-  const token = await askingForToken;
-  askingForToken = null;
-  if (token) sessionStorage.setItem("token", token.trim());
-  return token;
+/** A message of the server's, without its advice about the command line. A name at its start keeps its case. */
+export function sentence(message, fields = {}) {
+  const cause = message.replace(/(;|, or) [^;,]*(--force|--face|`enface photos).*/, "");
+  const startsWithName = Object.values(fields).some((value) => value && cause.startsWith(`${value} `));
+  return `${startsWithName ? cause : cause[0].toUpperCase() + cause.slice(1)}.`;
+}
+
+function unanswered() {
+  throw new Error("The server doesn't answer. Is enface serve still running?");
+}
+
+/** Resolves to whether there is another token to try. Requests that are refused together ask only once. */
+async function newToken(refused) {
+  if (sessionStorage.getItem("token") !== refused) return true;
+  asking ??= askForToken().finally(() => (asking = null));
+  const token = await asking;
+  if (token) sessionStorage.setItem("token", token);
+  return Boolean(token);
 }

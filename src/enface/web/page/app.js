@@ -1,23 +1,23 @@
-import { find } from "./dom.js";
-import "./enrol.js";
+import { onTokenNeeded } from "./api.js";
+import { ask, textField } from "./dialogs.js";
+import { notify } from "./dom.js";
+import { openEnrol } from "./enrol.js";
 import { openHead } from "./head.js";
-import "./identify.js";
+import { openIdentify } from "./identify.js";
+import { start } from "./navigation.js";
 import { openPeople } from "./people.js";
+import { openPerson } from "./person.js";
 
-const PAGES = { enrol: null, identify: null, head: openHead, people: openPeople };
-
-function show() {
-  const asked = location.hash.slice(1);
-  const page = Object.hasOwn(PAGES, asked) ? asked : "enrol";
-  for (const name in PAGES) {
-    find(`#${name}-page`).hidden = name !== page;
-    find(`nav a[href="#${name}"]`).ariaCurrent = name === page ? "page" : null;
-  }
-  PAGES[page]?.();
-  return page;
-}
-
-addEventListener("hashchange", () => find(`#${show()}-page h1`).focus());
+onTokenNeeded(() => {
+  const { label, input } = textField("Token", { type: "password", pattern: "[ -~]+" });
+  return ask(null, {
+    title: "This server needs its token",
+    fields: () => [label],
+    action: "Continue",
+    work: () => input.value.trim(),
+  });
+});
 // A photo dropped beside a zone would otherwise replace the page.
 for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());
-show();
+document.getElementById("dismiss").onclick = () => notify("");
+start({ enrol: openEnrol, identify: openIdentify, head: openHead, people: openPeople, person: openPerson });

@@ -1,109 +1,235 @@
-import { call } from "./api.js";
+// The enrolment form. It is the Enrol screen, and a dialog on Identify and on a person's page.
+import { isWorthTaking, nextHint, showAngles } from "./angles.js";
+import { sentence } from "./api.js";
 import { cameraSwitch } from "./camera.js";
-import { attempt, decoded, faceCrop, find, make, onFiles, say } from "./dom.js";
+import { openDialog } from "./dialogs.js";
+import { counted, fromTemplate, make, onFiles, say } from "./dom.js";
+import { Draft } from "./draft.js";
+import { cleanName, loadPeople, suggestNames } from "./names.js";
+import { Scope, Tasks } from "./scope.js";
 
-// Turning to one's right shows the left side. `take` is the yaw at which the camera keeps a frame.
-const ANGLES = [
-  { name: "right profile", covers: [-180, -62], take: [-100, -66], order: 4, hint: "Further to your left, as far as you can" },
-  { name: "right three-quarter", covers: [-62, -20], take: [-55, -30], order: 3, hint: "Now turn slowly to your left" },
-  { name: "front", covers: [-20, 20], take: [-10, 10], order: 0, hint: "Look straight at the camera" },
-  { name: "left three-quarter", covers: [20, 62], take: [30, 55], order: 1, hint: "Turn slowly to your right" },
-  { name: "left profile", covers: [62, 180], take: [66, 100], order: 2, hint: "Further to your right, as far as you can" },
-];
-const form = find("#enrol-form");
-const status = find("#enrol-status");
-const guide = find("#enrol-guide");
-let photos = [];
-let reading = Promise.resolve();
-let lastYaw = null;
+const NAME_DOUBTS = ["already_enrolled", "name_taken"];
+const PHOTO_DOUBT = "different_people";
+const NAMELESS = "This person"; // stands in the server's messages until a name is typed
+let screenForm = null;
 
-const within = (yaw, [low, high]) => yaw >= low && yaw <= high;
-const isCovered = (angle) => photos.some(({ yaws }) => yaws.some((yaw) => within(yaw, angle.covers)));
-
-function draw() {
-  form.force.hidden = true;
-  find("#enrol-angles").replaceChildren(...ANGLES.map((angle) => make("li", { className: isCovered(angle) ? "covered" : "" }, angle.name)));
-  find("#enrol-photos").replaceChildren(
-    ...photos.map((photo, place) => {
-      const remove = () => ((photos = photos.filter((each) => each !== photo)), draw());
-      const button = make("button", { type: "button", ariaLabel: `Remove photo ${place + 1}`, onclick: remove }, "×");
-      return make("li", { className: photo.problem ? "unusable" : "" }, photo.thumbnail, button, photo.problem ?? `Photo ${place + 1}`);
-    }),
-  );
+/** The screen's form outlives each visit, so that a look at another screen loses no photo. */
+export function openEnrol(screen) {
+  const { root } = fromTemplate("enrol");
+  screenForm ??= enrolmentForm(new Scope());
+  screenForm.showIn(screen);
+  root.append(screenForm.element);
+  return root;
 }
 
-async function keep(file, faces, problem) {
-  const yaws = (faces[0]?.frame === undefined ? faces.slice(0, 1) : faces).map(({ pose }) => pose.yaw);
-  photos.push({ file, yaws, problem, thumbnail: faceCrop(await decoded(file), faces[0]?.box) });
-  draw();
+/** Enrol in a dialog: under a fixed `name`, or starting with the face at a `point` of a `file`. */
+export function enrolInDialog(owner, title, { name, file, point }) {
+  openDialog(owner, title, (dialog) => {
+    const form = enrolmentForm(dialog, name, () => dialog.end());
+    form.showIn(dialog);
+    if (file) form.draft.add(file, point);
+    return form.element;
+  });
 }
 
-async function add(files) {
-  for (const file of files) {
+/** `onEnrolled` is called when the last of the photos is stored. */
+function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
+  const parts = fromTemplate("enrolment");
+  const { form, status, anyway } = parts;
+  const fields = form.elements;
+  const draft = new Draft(owner, parts.photos, changed);
+  const sending = new Tasks(owner, status);
+  const offerNames = suggestNames(fields.name);
+  let [people, nameDoubts, isChecked, isSending] = [[], [], false, false];
+  let checks, camera; // these belong to the screen that shows the form
+
+  const typedName = () => cleanName(fields.name.value);
+  const photoFields = (photos) => ({
+    photos: photos.map((photo) => photo.file),
+    faces: photos.map((photo) => photo.pick),
+  });
+
+  function showIn(screen) {
+    const [filming, loading] = [new Tasks(screen, parts.cameraStatus), new Tasks(screen, parts.namesStatus)];
+    const loadNames = () =>
+      loading.run("", async (task) => {
+        people = await loadPeople(task);
+        if (!fixedName) offerNames(people);
+        draw();
+      });
+    checks = new Tasks(screen, parts.checkStatus);
+    camera = cameraSwitch(parts.camera, parts.video, filming, guide, check);
+    screen.onChange(loadNames);
+    say(parts.cameraStatus, "");
+    loadNames();
+    forgetDoubts();
+    check();
+  }
+
+  function draw() {
+    const doubts = [...nameDoubts, ...draft.photos.flatMap((photo) => photo.doubt ?? [])];
+    const mayOverrule =
+      doubts.length && doubts.every(({ error }) => error === PHOTO_DOUBT || NAME_DOUBTS.includes(error));
+    anyway.hidden = !(mayOverrule && typedName());
+    parts.doubts.replaceChildren(...nameDoubts.map(({ message }) => make("p", {}, message)));
+    say(parts.adding, aboutName(people.find(({ name }) => name === typedName())));
+    showAngles(parts.angles, draft.poses);
+    draft.draw();
+  }
+
+  /** A doubt holds only for the name and the photos that it was raised about. */
+  function forgetDoubts() {
+    checks.stop();
+    if (!isSending) sending.stop();
+    [nameDoubts, isChecked] = [[], false];
+    for (const photo of draft.photos) photo.doubt = null;
+    draw();
+  }
+
+  function changed() {
+    forgetDoubts();
+    check();
+  }
+
+  function check() {
+    const isChanging = isSending || camera.isOn() || draft.photos.some(({ state }) => state === "reading");
+    if (!isChecked && !isChanging) checks.run("Checking the photos…", review);
+  }
+
+  /** Mark all that the server doubts. */
+  async function review(task) {
+    const [name, photos] = [typedName() || NAMELESS, draft.usable];
+    if (!photos.length) return;
+    const doubts = await task.call("review", { name, consent: agreement(), ...photoFields(photos) });
+    const worded = doubts.map((doubt) => ({
+      ...doubt,
+      message:
+        doubt.error === PHOTO_DOUBT
+          ? "This seems to be someone other than in the other photos."
+          : sentence(doubt.message, { name }),
+    }));
+    nameDoubts = worded.filter((doubt) => doubt.photo === undefined);
+    photos.forEach((photo, place) => (photo.doubt = worded.find((doubt) => doubt.photo === place)));
+    isChecked = true;
+    draw();
+  }
+
+  /** Take a frame at each angle that is lacking. */
+  async function guide(task, frames) {
+    let before = null;
     try {
-      const faces = await call("pose", { photo: file });
-      await keep(file, faces, faces.length ? undefined : `${file.name}: no face`);
-    } catch (error) {
-      await keep(file, [], `${file.name}: ${error.message}`);
+      for await (const { file } of frames) {
+        say(parts.cameraStatus, "");
+        parts.live.hidden = false;
+        const [preview] = await task.call("preview/enroll", { photo: file });
+        const pose = preview.faces[preview.subject - 1]?.pose;
+        if (pose && isWorthTaking(pose, before, draft.poses))
+          draft.addPreviewed(new File([file], `Camera ${draft.photos.length + 1}`), preview);
+        before = pose;
+        const hint = nextHint(draft.poses);
+        if (!hint) return "Every angle is covered.";
+        say(
+          parts.guide,
+          pose ? hint : preview.faces.length > 1 ? "One person at a time, please" : "Bring your face into view",
+        );
+      }
+    } finally {
+      parts.live.hidden = true;
     }
   }
-  say(status, "");
-}
 
-async function look(frame, running) {
-  const faces = await call("pose", { photo: frame });
-  if (!running()) return;
-  const pose = faces.length === 1 ? faces[0].pose : null;
-  const steady = pose && lastYaw !== null && Math.abs(pose.yaw - lastYaw) < 6 && Math.abs(pose.pitch) < 25;
-  lastYaw = pose?.yaw ?? null;
-  if (steady && ANGLES.some((angle) => !isCovered(angle) && within(pose.yaw, angle.take))) await keep(frame, faces);
-  const [next] = ANGLES.filter((angle) => !isCovered(angle)).sort((a, b) => a.order - b.order);
-  if (!next) {
-    camera.stop();
-    return say(status, "Every angle is covered. Give a name, and enrol.", "done");
+  async function enrol(task, isOverruling) {
+    const [name, note, expires] = [typedName(), fields.consent.value.trim(), fields.expires.value];
+    draft.retry();
+    const offered = await task.wait(draft.settled());
+    const photos = offered.filter((photo) => photo.face);
+    if (offered.some(({ state }) => state === "unread"))
+      throw new Error("Nothing was stored, because a photo could not be read. Try again.");
+    if (offered.some((photo) => photo.needsPick)) throw new Error("Pick the face to enrol in each group photo.");
+    if (!photos.length) throw new Error("Add at least one photo of a face first.");
+    const shown = [
+      ...nameDoubts.map(({ error }) => error),
+      ...photos.flatMap(({ doubt }, place) => (doubt ? place : [])),
+    ];
+    const overrule = isOverruling ? shown : [];
+
+    setSending(photos, true);
+    try {
+      const consent = note || !(await hasConsent(task, name)) ? agreement(note) : null;
+      await task.change("enroll", { name, consent, expires, overrule, ...photoFields(photos) }, describeEnrolment);
+    } catch (error) {
+      throw await explained(task, error, name, photos);
+    } finally {
+      setSending(photos, false);
+    }
+    if (typedName() === name) form.reset(); // otherwise the next person's is being typed
+    draft.remove(offered);
+    if (!draft.photos.length) onEnrolled();
   }
-  const hint = pose ? next.hint : faces.length ? "One person at a time, please" : "Bring your face into view";
-  if (guide.textContent !== hint) guide.textContent = hint;
+
+  /** The server names only its first doubt, and by its place. This marks them all, where they belong. */
+  async function explained(task, error, name, photos) {
+    const isAboutName = NAME_DOUBTS.includes(error.code);
+    if (!isAboutName && !/^Photo \d+: /.test(error.message)) return error;
+    await checks.run("Checking the photos…", review);
+    const isCurrent = name === typedName() && photos.length === draft.usable.length;
+    // A review can't look for a second name among photos that it doubts, so overruling those may bring this up.
+    if (isAboutName && isCurrent && !nameDoubts.some((doubt) => doubt.error === error.code)) {
+      nameDoubts.push({ error: error.code, message: error.message });
+    }
+    draw();
+    return new Error(`Nothing was stored for ${name}. See what is marked on the form.`);
+  }
+
+  function setSending(photos, on) {
+    for (const photo of photos) photo.isSending = on;
+    draft.draw();
+  }
+
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (isSending) return;
+    isSending = form.ariaBusy = true;
+    camera.stop();
+    checks.stop();
+    await sending.run("Enrolling…", async (task) => {
+      await enrol(task, event.submitter === anyway);
+      if (draft.photos.length) return "What you added meanwhile is not enrolled yet.";
+    });
+    isSending = form.ariaBusy = false;
+    check();
+  };
+  fields.name.oninput = forgetDoubts;
+  fields.name.onchange = fields.name.onblur = check;
+  if (fixedName) Object.assign(fields.name, { defaultValue: fixedName, readOnly: true });
+  onFiles(parts.drop, (files) => files.forEach((file) => draft.add(file)));
+  return { element: parts.root, draft, showIn };
 }
 
-const camera = cameraSwitch({
-  button: find("#enrol-camera"),
-  video: find("#enrol-live video"),
-  look,
-  changed: (on) => (find("#enrol-live").hidden = !on),
-  failed: (error) => say(status, error.message, "failed"),
-});
+function aboutName(person) {
+  if (!person) return "";
+  if (person.expired) return `${person.name} has expired, so this enrols them afresh.`;
+  return `This adds to ${person.name}, who has ${counted(person.photos, "photo")}. Their consent and expiry stay, unless you fill in new ones.`;
+}
 
-async function enrol(force) {
-  await reading;
-  say(status, "Fitting the head…", "busy");
-  photos = photos.filter((photo) => !photo.problem);
-  draw();
-  if (!photos.length) throw new Error("Add at least one photo of a face first.");
-  const { name, consent, expires } = Object.fromEntries(new FormData(form));
-  const agreement = `Agreed on ${new Date().toISOString().slice(0, 10)}${consent && `: ${consent}`}`;
+/** Asked just before enrolling, since the list of names may be old. */
+async function hasConsent(task, name) {
   try {
-    const done = await call("enroll", { name, consent: agreement, expires, force, photos: photos.map(({ file }) => file) });
-    const lacking = done.missing_angles.length ? ` Still lacking: ${done.missing_angles.join(", ")}.` : "";
-    say(status, `${done.name} is enrolled, with ${done.photos} ${done.photos === 1 ? "photo" : "photos"}.${lacking}`, "done");
+    const person = await task.call("person", { name });
+    return Boolean(person.consent) && !person.expired;
   } catch (error) {
-    form.force.hidden = !["different_people", "already_enrolled"].includes(error.code);
+    if (error.code === "no_such_person") return false;
     throw error;
   }
-  photos = [];
-  form.reset();
-  draw();
 }
 
-form.onsubmit = async (event) => {
-  event.preventDefault();
-  camera.stop();
-  const button = event.submitter;
-  button.disabled = true;
-  await attempt(status, "Reading the photos…", () => enrol(button === form.force));
-  button.disabled = false;
-};
-onFiles(find("#enrol-drop"), (files) => {
-  reading = reading.then(() => attempt(status, "Reading the photos…", () => add(files)));
-});
-draw();
+/** The note of consent, with today's date where the user is. */
+function agreement(note) {
+  const now = new Date();
+  const today = new Date(now - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return `Agreed on ${today}${note ? `: ${note}` : ""}`;
+}
+
+function describeEnrolment({ name, photos, missing_angles: missing }) {
+  return `${name} is enrolled, with ${counted(photos, "photo")}.${missing.length ? ` Still lacking: ${missing.join(", ")}.` : ""}`;
+}

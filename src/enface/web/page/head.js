@@ -1,53 +1,65 @@
-import { call } from "./api.js";
-import { attempt, download, find, make, onFiles, say } from "./dom.js";
+// The 3D head: its panel, which a person's page has too, and its screen.
+import { download, fromTemplate, onFiles } from "./dom.js";
+import { cleanName, loadPeople, suggestNames } from "./names.js";
+import { Tasks } from "./scope.js";
 import { headViewer } from "./viewer.js";
 
-const status = find("#head-status");
-const chooser = find("#head-person");
-const canvas = find("#head-stage canvas");
-const frontal = find("#head-results img");
-let showMesh = null;
-let latest = 0;
-
-function reveal(shown) {
-  find("#head-stage .empty").hidden = shown;
-  canvas.hidden = find("#head-hint").hidden = find("#head-results").hidden = !shown;
+export function openHead(screen) {
+  const { root, columns, form, drop, status } = fromTemplate("head");
+  const panel = headPanel(screen);
+  const offerNames = suggestNames(form.elements.name, { whenEmpty: true, chosen: () => form.requestSubmit() });
+  const loading = new Tasks(screen, status);
+  const loadNames = () => loading.run("", async (task) => offerNames(await loadPeople(task)));
+  columns.append(panel.element);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (status.textContent) loadNames(); // they failed before
+    panel.showPerson(cleanName(form.elements.name.value));
+  };
+  onFiles(drop, (photos) => {
+    form.reset();
+    panel.showPhotos(photos);
+  });
+  screen.onChange(loadNames);
+  screen.onChange(panel.refresh);
+  loadNames();
+  return root;
 }
 
-function load(name, meshCommand, viewCommand, fields) {
-  const own = ++latest;
-  reveal(false);
-  return attempt(status, "Fitting the head…", async () => {
-    const [mesh, view] = await Promise.all([call(meshCommand, fields), call(viewCommand, fields)]);
-    if (own !== latest) return;
-    URL.revokeObjectURL(frontal.src);
-    frontal.src = URL.createObjectURL(view);
-    find("#head-save-mesh").onclick = () => download(mesh, `${name}.glb`);
-    find("#head-save-view").onclick = () => download(view, `${name}.png`);
-    find("#head-results").hidden = false;
-    showMesh ??= headViewer(canvas);
-    await showMesh(mesh);
-    reveal(true);
-    say(status, "");
-  });
-}
+export function headPanel(screen) {
+  const { root, canvas, empty, tools, hint, status, retry, saveHead, saveFront } = fromTemplate("head-panel");
+  const [fits, saving] = [new Tasks(screen, status), new Tasks(screen, status)];
+  let showMesh = null;
+  let refresh = () => {};
 
-chooser.onchange = () => chooser.value && load(chooser.value, "head", "portrait", { name: chooser.value });
-onFiles(find("#head-drop"), (photos) => {
-  chooser.value = "";
-  load("head", "reconstruct", "frontalize", { photos });
-});
+  function show(name, meshCommand, frontCommand, fields) {
+    refresh = () => show(name, meshCommand, frontCommand, fields);
+    saving.stop();
+    fits.run("Fitting the head…", async (task) => {
+      canvas.hidden = tools.hidden = hint.hidden = retry.hidden = true;
+      empty.hidden = false;
+      const mesh = await task.call(meshCommand, fields).catch((error) => {
+        if (error.name !== "AbortError") retry.hidden = Boolean(error.isFinal);
+        throw error;
+      });
+      saveHead.onclick = () => download(mesh, `${name}.glb`);
+      saveFront.onclick = () =>
+        saving.run("Drawing the front view…", async (own) =>
+          download(await own.call(frontCommand, fields), `${name}.png`),
+        );
+      tools.hidden = false;
+      showMesh ??= headViewer(screen, canvas);
+      await showMesh(task, mesh);
+      canvas.hidden = hint.hidden = false;
+      empty.hidden = true;
+    });
+  }
 
-/** Someone may have been forgotten since the page was last open, so it starts empty. */
-export function openHead() {
-  latest++;
-  reveal(false);
-  return attempt(status, "", async () => {
-    const people = await call("list");
-    chooser.replaceChildren(
-      make("option", { value: "" }, people.length ? "Choose…" : "Nobody is enrolled yet"),
-      ...people.map(({ name }) => make("option", { value: name }, name)),
-    );
-    if (!status.textContent) say(status, "");
-  });
+  retry.onclick = () => refresh();
+  return {
+    element: root,
+    showPerson: (name) => show(name, "head", "portrait", { name }),
+    showPhotos: (photos) => show("head", "reconstruct", "frontalize", { photos }),
+    refresh: () => refresh(),
+  };
 }

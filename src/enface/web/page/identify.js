@@ -1,107 +1,93 @@
-import { call } from "./api.js";
 import { cameraSwitch } from "./camera.js";
-import { attempt, decoded, faceCrop, find, make, onFiles, say } from "./dom.js";
-import { rotationColumns } from "./rotation.js";
+import { counted, fromTemplate, make, onFiles, say, setChildren } from "./dom.js";
+import { enrolInDialog } from "./enrol.js";
+import { fileOf, lazyPictures } from "./pictures.js";
+import { Result } from "./results.js";
+import { Tasks } from "./scope.js";
 
-const MAX_CANVAS = 1400;
-const PORTRAITS = 6; // each one fits a head
-const LIVE_CARD_MS = 1500;
-const status = find("#identify-status");
-const canvas = find("#identify-stage canvas");
-const results = find("#identify-results");
-let latest = 0;
-let cardsDrawn = 0;
+export function openIdentify(screen) {
+  const { root, drop, status, results, video, camera: cameraButton } = fromTemplate("identify");
+  const tasks = new Tasks(screen, status); // the camera and chosen files share it, so each ends the other
+  const camera = cameraSwitch(cameraButton, video, tasks, watch);
+  const context = { scope: screen, lazyPicture: lazyPictures(screen), enrol };
+  let shown = []; // each `file` on the screen, with the `element` that holds its answers
 
-function reason({ reason: why, candidates: [first, second], score, threshold }) {
-  if (why === "empty_gallery") return "Nobody is enrolled yet.";
-  if (why === "too_close") return `${first.name} and ${second.name} are too close to tell apart.`;
-  const figures = `${score.toFixed(2)}, and a name needs ${threshold.toFixed(2)}.`;
-  return why ? `Nobody is close enough: the best score is ${figures}` : `The score is ${figures}`;
-}
-
-function drawPicture(picture, matches) {
-  find("#identify-stage").hidden = !picture;
-  if (!picture) return;
-  const zoom = Math.min(MAX_CANVAS / Math.max(picture.width, picture.height), 4);
-  Object.assign(canvas, { width: picture.width * zoom, height: picture.height * zoom });
-  const pen = canvas.getContext("2d");
-  const unit = Math.max(canvas.width, canvas.height) / 260;
-  pen.drawImage(picture, 0, 0, canvas.width, canvas.height);
-  Object.assign(pen, { lineWidth: unit, lineCap: "round", font: `600 ${9 * unit}px system-ui`, textBaseline: "middle" });
-  for (const { box, pose, name } of matches) {
-    const [x0, y0, x1, y1] = box.map((value) => value * zoom);
-    const [x, y, length] = [(x0 + x1) / 2, (y0 + y1) / 2, (y1 - y0) * 0.3];
-    rotationColumns(pose).forEach(([dx, dy], axis) => {
-      const sign = axis ? -1 : 1; // the head's left, up and forward
-      pen.strokeStyle = ["#ef4444", "#22c55e", "#3b82f6"][axis];
-      pen.stroke(new Path2D(`M${x} ${y}l${sign * dx * length} ${sign * dy * length}`));
-    });
-    pen.strokeStyle = pen.fillStyle = name ? "#0f766e" : "#b4530a";
-    pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
-    const [label, top] = [name ?? "unknown", Math.max(y0 - 13 * unit, 0)];
-    pen.fillRect(x0 - unit / 2, top, pen.measureText(label).width + 6 * unit, 13 * unit);
-    pen.fillStyle = "#fff";
-    pen.fillText(label, x0 + 2.5 * unit, top + 7 * unit);
+  function enrol(file, point) {
+    camera.stop();
+    enrolInDialog(screen, "Enrol this face", { file, point });
   }
-}
 
-async function drawCandidate(target, name, { yaw, pitch, roll }) {
-  const portrait = await createImageBitmap(await call("portrait", { name, yaw, pitch, size: target.width }));
-  const pen = target.getContext("2d");
-  const middle = target.width / 2;
-  pen.fillStyle = "#e2e2e2"; // the portrait's own backdrop
-  pen.fillRect(0, 0, target.width, target.height);
-  pen.translate(middle, middle);
-  pen.rotate((roll * Math.PI) / 180);
-  pen.drawImage(portrait, -middle, -middle);
-}
-
-async function cardOf(picture, match, withPortrait) {
-  const figure = (content, caption) => make("figure", {}, content, make("figcaption", {}, caption));
-  const pair = make("div", { className: "pair" }, figure(faceCrop(picture, match.box), "This face"));
-  const [best] = match.candidates;
-  if (best && withPortrait) {
-    const head = faceCrop(null);
-    await drawCandidate(head, best.name, match.pose);
-    pair.append(figure(head, `${match.name ? "" : "Nearest: "}${best.name}, at this pose`));
+  function makeRoomFor(files) {
+    shown = files.map((file) => ({ file, element: make("div", { className: "stack" }) }));
+    results.replaceChildren(...shown.map(({ element }) => element));
   }
-  const angles = Object.entries(match.pose).map(([angle, degrees]) => `${angle} ${Math.round(degrees) + 0}°`);
-  return make(
-    "li",
-    {},
-    make("h2", { className: match.name ? "" : "unknown" }, match.name ?? "Unknown"),
-    make("p", {}, reason(match)),
-    pair,
-    make("small", {}, [...angles, match.method].join(" · ")),
-  );
+
+  async function identifyShown(task) {
+    let faces = 0;
+    for (const [place, { file, element }] of shown.entries()) {
+      if (shown.length > 1) say(status, `Looking at ${place + 1} of ${shown.length}…`, "busy");
+      try {
+        const { pictures, omitted } = await task.call("preview/identify", { photo: file });
+        const views = await Promise.all(pictures.map((picture) => viewOf(task, file, picture)));
+        const remark = omitted
+          ? `${counted(omitted, "more face")} not shown.`
+          : views.length
+            ? ""
+            : "No face was found.";
+        const hadFocus = element.contains(document.activeElement);
+        element.replaceChildren(...views, ...(remark ? [aside(file, remark)] : []));
+        if (hadFocus) element.querySelector("[tabindex]")?.focus({ preventScroll: true });
+        faces += pictures.flatMap((picture) => picture.faces).length;
+      } catch (error) {
+        if (error.name === "AbortError") throw error;
+        element.replaceChildren(aside(file, error.message, "failed"));
+      }
+    }
+    return faces ? `${counted(faces, "face")} found.` : "";
+  }
+
+  async function viewOf(task, file, { picture, faces }) {
+    const time = faces[0]?.time;
+    const title = time === undefined ? file.name : `${file.name}, at ${time.toFixed(1)} s`;
+    const result = new Result(title, context);
+    await result.show(task, picture, faces, time === undefined ? file : fileOf(picture, title));
+    return result.element;
+  }
+
+  async function watch(task, frames) {
+    const [id, result] = [crypto.randomUUID(), new Result("Camera", context)];
+    makeRoomFor([]);
+    try {
+      for await (const { file, time } of frames) {
+        const matches = await task.call("track", { camera: id, photo: file, time });
+        await result.show(task, file, matches, file);
+        if (!shown.length) makeRoomFor([file]);
+        setChildren(shown[0].element, [result.element]);
+        shown[0].file = file;
+        say(
+          status,
+          matches
+            .map(({ name }) => name ?? "Unknown")
+            .sort()
+            .join(", "),
+        );
+      }
+    } catch (error) {
+      if (error.name !== "AbortError") makeRoomFor([]); // a frozen frame would pass for a live one
+      throw error;
+    }
+  }
+
+  onFiles(drop, (files) => {
+    makeRoomFor(files);
+    tasks.run("Looking…", identifyShown);
+  });
+  screen.onChange(() => camera.isOn() || tasks.run("Looking again…", identifyShown));
+  return root;
 }
 
-async function identify(photo, live) {
-  const own = ++latest;
-  const [matches, picture] = await Promise.all([call("identify", { photo }), decoded(photo)]);
-  if (own !== latest) return;
-  drawPicture(picture, matches);
-  if (live && performance.now() - cardsDrawn < LIVE_CARD_MS) return;
-  const cards = [];
-  for (const [place, match] of matches.entries()) cards.push(await cardOf(picture, match, place < (live ? 1 : PORTRAITS)));
-  if (own !== latest) return;
-  cardsDrawn = performance.now();
-  results.replaceChildren(...cards);
-  say(status, matches.length ? `${matches.length} ${matches.length === 1 ? "face" : "faces"} found.` : "No face was found.");
+function aside(file, text, kind) {
+  const status = make("p", { className: "status", role: "status" });
+  say(status, text, kind);
+  return make("div", { className: "card" }, make("h2", { className: "file" }, file.name), status);
 }
-
-const camera = cameraSwitch({
-  button: find("#identify-camera"),
-  video: find("#identify-video"),
-  look: (frame) => identify(frame, true),
-  changed: (on) => on && say(status, "Looking…", "busy"),
-  failed: (error) => say(status, error.message, "failed"),
-});
-
-onFiles(find("#identify-drop"), ([file]) => {
-  camera.stop();
-  results.replaceChildren();
-  drawPicture(null);
-  if (file.type.startsWith("video/")) return say(status, "For a video, use the command: enface identify.", "failed");
-  attempt(status, "Looking…", () => identify(file, false));
-});

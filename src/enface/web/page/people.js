@@ -1,57 +1,91 @@
-import { call } from "./api.js";
-import { ask, attempt, download, find, make, say } from "./dom.js";
+// The list of people. Only some rows exist at a time, and only those in view load a face, so its length hardly matters.
+import { exportPerson, forget, rename } from "./actions.js";
+import { button, counted, fromTemplate, make, say, setChildren } from "./dom.js";
+import { loadPeople, matching } from "./names.js";
+import { go } from "./navigation.js";
+import { lazyPictures } from "./pictures.js";
+import { Tasks } from "./scope.js";
 
-const MAX_ROWS = 200;
-const status = find("#people-status");
-const search = find("#people-search");
-let people = [];
+const ROWS_AT_A_TIME = 50;
 
-const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+export function openPeople(screen) {
+  const { root, search, status, count, list, more, empty, retry } = fromTemplate("people");
+  const [loading, lazyPicture] = [new Tasks(screen, status), lazyPictures(screen)];
+  let [people, rows, limit, renamed] = [null, new Map(), ROWS_AT_A_TIME, null];
 
-function change(busyText, work, doneText) {
-  return attempt(status, busyText, async () => {
-    await work();
-    people = await call("list");
-    draw();
-    if (doneText) say(status, doneText, "done");
-  });
-}
-
-async function rename(name) {
-  const next = await ask({ title: `Rename ${name}`, text: "New name", action: "Rename", value: name });
-  if (next) change("Renaming…", () => call("rename", { old: name, new: next }), `${name} is now ${next}.`);
-}
-
-async function forget(name) {
-  const text = "Their photos, head and templates are erased. This can't be undone.";
-  if (await ask({ title: `Forget ${name}?`, text, action: "Forget" })) {
-    change("Erasing…", () => call("forget", { name }), `${name} is erased.`);
+  async function load() {
+    await loading.run(people ? "" : "Loading…", async (task) => {
+      people = await loadPeople(task);
+      keepingFocus(draw);
+    });
+    retry.hidden = status.dataset.kind !== "failed";
   }
-}
 
-function exportPerson(name) {
-  change("Exporting…", async () => download(await call("export", { name }), `${name}.zip`), `${name} is exported.`);
-}
+  function draw() {
+    if (!people) return;
+    const found = matching(people, search.value);
+    const listed = found.slice(0, limit).map((person) => [JSON.stringify(person), person]);
+    rows = new Map(listed.map(([key, person]) => [key, rows.get(key) ?? row(person)]));
+    setChildren(list, [...rows.values()]);
+    [empty.hidden, more.hidden] = [people.length > 0, found.length <= limit];
+    const total = counted(people.length, "person", "people");
+    say(count, !people.length ? "" : rows.size < people.length ? `Showing ${rows.size} of ${total}.` : `${total}.`);
+  }
 
-function row({ name, photos, consent, expires }) {
-  const facts = [`${photos} ${photos === 1 ? "photo" : "photos"}`, consent ?? "No consent recorded", expires && `kept until ${expires}`];
-  const button = (label, action, className = "") =>
-    make("button", { type: "button", className, ariaLabel: `${label} ${name}`, onclick: () => action(name) }, label);
-  return make(
-    "li",
-    {},
-    make("div", { className: "about" }, make("strong", {}, name), make("small", {}, facts.filter(Boolean).join(" · "))),
-    make("div", { className: "buttons" }, button("Rename", rename), button("Export", exportPerson), button("Forget", forget, "danger")),
-  );
-}
+  /** If the row with the focus is replaced, the focus goes to its successor, or else to the row now in its place. */
+  function keepingFocus(redraw) {
+    const focused = document.activeElement;
+    const place = [...list.children].findIndex((each) => each.contains(focused));
+    redraw();
+    if (place < 0 || focused.isConnected) return;
+    const now = [...list.children];
+    const successor = now.find((each) => each.dataset.name === renamed) ?? now[Math.min(place, now.length - 1)];
+    (successor?.querySelector(`[name="${focused.name}"]`) ?? search).focus();
+    renamed = null;
+  }
 
-function draw() {
-  const found = people.filter(({ name }) => folded(name).includes(folded(search.value)));
-  find("#people-list").replaceChildren(...found.slice(0, MAX_ROWS).map(row));
-  find("#people-empty").hidden = people.length > 0;
-  const shown = Math.min(found.length, MAX_ROWS);
-  say(status, shown < people.length ? `Showing ${shown} of ${people.length}.` : "");
-}
+  function row({ name, photos, consent, expires, expired }) {
+    const facts = [
+      counted(photos, "photo"),
+      consent ?? "No consent recorded",
+      expires && `kept until ${expires}`,
+    ].filter(Boolean);
+    const action = (text, act, className = "") =>
+      button(text, act, { name: text, className, ariaLabel: `${text} ${name}` });
+    const element = make(
+      "li",
+      {},
+      expired ? make("span", { className: "square" }) : lazyPicture("thumbnail", { name }),
+      make(
+        "div",
+        { className: "about" },
+        button(name, () => go("person", name), { name: "Open", className: "link" }),
+        expired ? make("span", { className: "tag" }, "Expired") : "",
+        make("small", {}, facts.join(" · ")),
+      ),
+      make(
+        "div",
+        { className: "buttons" },
+        expired ? "" : action("Rename", async () => (renamed = await rename(screen, name))),
+        action("Export", () => exportPerson(screen, name)),
+        action("Forget", () => forget(screen, name), "danger"),
+      ),
+    );
+    element.dataset.name = name;
+    return element;
+  }
 
-search.oninput = draw;
-export const openPeople = () => change("Loading…", async () => {});
+  search.oninput = () => {
+    limit = ROWS_AT_A_TIME;
+    draw();
+  };
+  more.onclick = () => {
+    limit += ROWS_AT_A_TIME;
+    draw();
+    list.children[limit - ROWS_AT_A_TIME].querySelector("button").focus();
+  };
+  retry.onclick = load;
+  screen.onChange(load);
+  load();
+  return root;
+}

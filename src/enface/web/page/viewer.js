@@ -1,5 +1,4 @@
 // A WebGL viewer for the heads that this server writes: one mesh, with one texture.
-import { rotationColumns } from "./rotation.js";
 
 const VERTEX_SHADER = `#version 300 es
   layout(location = 0) in vec3 position;
@@ -19,6 +18,20 @@ const FRAGMENT_SHADER = `#version 300 es
   void main() { colour = gl_FrontFacing ? texture(skin, uv) : vec4(0.35, 0.35, 0.37, 1); }`;
 const KEYS = { ArrowLeft: [10, 0], ArrowRight: [-10, 0], ArrowUp: [0, 10], ArrowDown: [0, -10] };
 
+/** Rz(roll) · Rx(−pitch) · Ry(yaw) as three columns, with x right, y down and z away. Angles are in degrees. */
+function rotationColumns({ yaw, pitch, roll }) {
+  const [[cy, sy], [cx, sx], [cz, sz]] = [yaw, -pitch, roll].map((degrees) => {
+    const radians = (degrees * Math.PI) / 180;
+    return [Math.cos(radians), Math.sin(radians)];
+  });
+  const unrolled = [
+    [cy, sx * sy, -cx * sy],
+    [0, cx, sx],
+    [sy, -sx * cy, cx * cy],
+  ];
+  return unrolled.map(([x, y, z]) => [cz * x - sz * y, sz * x + cz * y, z]);
+}
+
 async function readGlb(blob) {
   const file = await blob.arrayBuffer();
   const jsonLength = new DataView(file).getUint32(12, true);
@@ -28,18 +41,24 @@ async function readGlb(blob) {
     return new Uint8Array(file, 28 + jsonLength + byteOffset, byteLength);
   };
   const { attributes, indices } = gltf.meshes[0].primitives[0];
-  const [positions, places, triangles] = [attributes.POSITION, attributes.TEXCOORD_0, indices].map((index) => gltf.accessors[index]);
+  const [positions, places, triangles] = [attributes.POSITION, attributes.TEXCOORD_0, indices].map(
+    (index) => gltf.accessors[index],
+  );
   const skin = await createImageBitmap(new Blob([bytes(gltf.images[0])]));
   return { positions: bytes(positions), places: bytes(places), indices: bytes(triangles), triangles, skin };
 }
 
-/** Returns a function that shows a .glb file on the canvas. */
-export function headViewer(canvas) {
+/** Returns a function that shows a .glb file on the canvas, for as long as `scope` lasts. */
+export function headViewer(scope, canvas) {
   canvas.width = canvas.height = 900;
   const gl = canvas.getContext("webgl2", { preserveDrawingBuffer: true });
   if (!gl) throw new Error("This browser has no WebGL, so the head can only be downloaded.");
+  scope.onEnd(() => gl.getExtension("WEBGL_lose_context")?.loseContext()); // a browser allows only a few at once
   const program = gl.createProgram();
-  for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, FRAGMENT_SHADER]]) {
+  for (const [kind, source] of [
+    [gl.VERTEX_SHADER, VERTEX_SHADER],
+    [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
+  ]) {
     const shader = gl.createShader(kind);
     gl.shaderSource(shader, source);
     gl.compileShader(shader);
@@ -68,8 +87,8 @@ export function headViewer(canvas) {
     turn(...KEYS[event.key]);
   };
 
-  return async (blob) => {
-    const mesh = await readGlb(blob);
+  return async (task, blob) => {
+    const mesh = await task.wait(readGlb(blob));
     [mesh.positions, mesh.places].forEach((data, location) => {
       gl.bindBuffer(gl.ARRAY_BUFFER, buffers[location]);
       gl.bufferData(gl.ARRAY_BUFFER, data, gl.STATIC_DRAW);

@@ -1,0 +1,71 @@
+// Finding people by name, as users type: without accents, and with whichever apostrophe their keyboard has.
+import { button, make } from "./dom.js";
+
+const MAX_SUGGESTIONS = 6;
+// Letters that Unicode doesn't take apart into a base and an accent.
+const PLAIN = { ł: "l", ø: "o", đ: "d", ð: "d", þ: "th", ß: "ss", æ: "ae", œ: "oe", ı: "i", ħ: "h", ς: "σ" };
+
+function folded(text) {
+  const bare = text
+    .replace(/['’‘ʼ`´]/g, "")
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}\p{Cf}]/gu, "");
+  return bare.replace(/[^ -~]/gu, (letter) => PLAIN[letter] ?? letter).replace(/\p{Pd}/gu, " ");
+}
+
+/** Everyone in the gallery, ready for `matching`. */
+export async function loadPeople(scope) {
+  return (await scope.call("list")).map((person) => ({ ...person, key: folded(person.name) }));
+}
+
+/** The people whose names hold every word of `query`. */
+export function matching(people, query) {
+  const words = folded(query).split(/\s+/);
+  return people.filter(({ key }) => words.every((word) => key.includes(word)));
+}
+
+/** A name as the server stores it. */
+export const cleanName = (text) =>
+  text
+    .replace(/[\ufeff\u200b]/g, "")
+    .trim()
+    .replace(/\s+/g, " ")
+    .normalize("NFC");
+
+/**
+ * Offer names under a labelled input. Returns a function that sets the people to offer.
+ * A <datalist> won't do: it would filter again by the browser's own rules, and hide Łukasz from "lukasz".
+ */
+export function suggestNames(input, { whenEmpty = false, chosen = () => {} } = {}) {
+  const list = make("ul", { className: "suggestions", ariaLabel: "Enrolled people" });
+  let people = [];
+
+  function choose(name) {
+    input.value = name;
+    input.focus();
+    for (const kind of ["input", "change"]) input.dispatchEvent(new Event(kind, { bubbles: true }));
+    chosen();
+  }
+
+  function draw() {
+    const typed = cleanName(input.value);
+    const offered = typed || whenEmpty ? matching(people, typed).filter(({ name }) => name !== typed) : [];
+    list.replaceChildren(
+      ...offered.slice(0, MAX_SUGGESTIONS).map(({ name }) =>
+        make(
+          "li",
+          {},
+          button(name, () => choose(name)),
+        ),
+      ),
+    );
+  }
+
+  input.closest("label").after(list);
+  input.addEventListener("input", draw);
+  return (offered) => {
+    people = offered.filter((person) => !person.expired);
+    draw();
+  };
+}

@@ -1,0 +1,87 @@
+// One person's page: all that is held about them, and the ways to mend it.
+import { exportPerson, forget, merge, removePhoto, rename } from "./actions.js";
+import { angleName, showAngles } from "./angles.js";
+import { button, fromTemplate, make, setChildren } from "./dom.js";
+import { enrolInDialog } from "./enrol.js";
+import { headPanel } from "./head.js";
+import { replace } from "./navigation.js";
+import { lazyPictures } from "./pictures.js";
+import { Tasks } from "./scope.js";
+
+const TERMS = ["consent", "expires"];
+
+export function openPerson(screen, name) {
+  const { root, terms, ...parts } = fromTemplate("person");
+  const [loading, saving] = [new Tasks(screen, parts.status), new Tasks(screen, parts.termsStatus)];
+  const [head, lazyPicture] = [headPanel(screen), lazyPictures(screen)];
+  let thumbnails = new Map();
+
+  async function load() {
+    await loading.run(thumbnails.size ? "" : "Loading…", async (task) => {
+      const [person, photos] = await Promise.all([task.call("person", { name }), task.call("photos", { name })]);
+      const hasOtherPhotos = photos.length !== thumbnails.size || photos.some(({ photo }) => !thumbnails.has(photo));
+      root.classList.toggle("expired", Boolean(person.expired));
+      parts.lapse.textContent = person.expired
+        ? `This person's consent ended on ${person.expires}. They are never named, and are erased at the gallery's next change.`
+        : "";
+      showTerms(person);
+      showPhotos(photos);
+      if (hasOtherPhotos && !person.expired) head.showPerson(name);
+    });
+    parts.held.hidden = parts.status.dataset.kind !== "";
+    parts.retry.hidden = parts.status.dataset.kind !== "failed";
+  }
+
+  /** A field that the user is editing keeps what they typed. */
+  function showTerms(person) {
+    for (const term of TERMS) terms.elements[term].defaultValue = person[term] ?? "";
+  }
+
+  function showPhotos(photos) {
+    const hadFocus = parts.photos.contains(document.activeElement);
+    const byAngle = photos.toSorted((a, b) => a.pose.yaw - b.pose.yaw);
+    thumbnails = new Map(byAngle.map((photo) => [photo.photo, thumbnails.get(photo.photo) ?? thumbnail(photo)]));
+    setChildren(parts.photos, [...thumbnails.values()]);
+    for (const remove of parts.photos.querySelectorAll("button")) remove.hidden = photos.length === 1;
+    showAngles(
+      parts.angles,
+      photos.map(({ pose }) => pose),
+    );
+    if (hadFocus && !parts.photos.contains(document.activeElement)) parts.add.focus();
+  }
+
+  function thumbnail({ photo, pose }) {
+    const caption = `${angleName(pose)}, ${Math.abs(Math.round(pose.yaw))}°`;
+    const remove = button("×", () => removePhoto(screen, name, photo), {
+      className: "remove unexpired",
+      ariaLabel: `Remove the photo: ${caption}`,
+    });
+    return make("li", {}, lazyPicture("photo", { name, photo }), remove, make("p", {}, caption));
+  }
+
+  terms.onsubmit = (event) => {
+    event.preventDefault();
+    const edited = TERMS.map((term) => terms.elements[term]).filter((input) => input.value !== input.defaultValue);
+    const fields = { name, ...Object.fromEntries(edited.map((input) => [input.name, input.value])) };
+    saving.run("Saving…", async (task) => {
+      showTerms(await task.change("amend", fields, () => `${name}'s consent and expiry are saved.`));
+      if (edited.every((input) => input.value === fields[input.name])) terms.reset();
+    });
+  };
+  const moving = (action) => async () => {
+    const next = await action(screen, name);
+    if (next) replace("person", next);
+  };
+  parts.name.textContent = name;
+  parts.columns.append(head.element);
+  head.element.classList.add("unexpired");
+  parts.add.onclick = () => enrolInDialog(screen, `Add photos of ${name}`, { name });
+  parts.rename.onclick = moving(rename);
+  parts.merge.onclick = moving(merge);
+  parts.export.onclick = () => exportPerson(screen, name);
+  parts.forget.onclick = async () => (await forget(screen, name)) && replace("people");
+  parts.retry.onclick = load;
+  screen.onChange(load);
+  load();
+  return root;
+}

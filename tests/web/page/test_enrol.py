@@ -1,0 +1,194 @@
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import KNOWN, encoded, rendered, write_video
+from tests.web.page.visits import file
+
+DROP = """(photos) => {
+  const data = new DataTransfer();
+  photos.forEach((bytes, place) => data.items.add(new File([new Uint8Array(bytes)], `${place}.jpg`)));
+  return data;
+}"""
+SOMEONE_ELSE = "someone other than"
+
+
+def thumbnails(visit):
+    return visit.front.get_by_role("list", name="Photos to enrol").get_by_role("listitem")
+
+
+def held(server):
+    return {person.name: person.photos for person in server.people.people()}
+
+
+def test_a_first_visit_enrols_dropped_photos_with_consent(visit, server):
+    for name in KNOWN:
+        server.people.forget(name)
+    page = visit.open("people")
+    page.get_by_role("link", name="Enrol the first person.").click()
+    photos = [rendered("Head A"), rendered("Head A", 35), np.zeros((64, 64, 3), np.uint8)]
+    dropped = page.evaluate_handle(DROP, [list(encoded(photo)) for photo in photos])
+    page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
+    expect(thumbnails(visit).last).to_contain_text("2.jpgNo face was found.")
+    expect(page.locator(".angles .covered")).to_have_text(["front", "left three-quarter"])
+    page.get_by_label("Name", exact=True).fill("Head A")
+    page.get_by_label("How they agreed").fill("signed the form")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("has agreed")).to_be_focused()  # not without the tick
+    visit.go("People")  # a look elsewhere loses nothing
+    visit.go("Enrol")
+    visit.fill_in()
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Head A is enrolled, with 2 photos. Still lacking: right three-quarter")
+    expect(thumbnails(visit)).to_have_count(0)
+    assert server.people.people()[0].consent.endswith(": signed the form")
+
+
+def test_adding_to_a_person_says_so_and_keeps_their_consent(visit, server):
+    server.people.amend("Head B", expires="2999-01-01")
+    page = visit.open()
+    visit.choose(file("more.jpg", rendered("Head B", 15)))
+    expect(visit.front).to_contain_text("This person seems to be in the gallery already, as Head B; use that name.")
+    visit.fill_in("head b")
+    visit.click("Head B")
+    expect(visit.front).to_contain_text("This adds to Head B, who has 3 photos.")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("with 4 photos")
+    expect(page.get_by_label("has agreed")).not_to_be_checked()
+    person = server.people.record("Head B").person
+    assert (person.consent, str(person.expires)) == ("rendered", "2999-01-01")
+
+
+def test_consent_has_the_users_own_date(visit, server):
+    page = visit.open()
+    moment = datetime(2030, 1, 2, 1, 0, tzinfo=timezone(timedelta(hours=14)))  # still the 1st in UTC
+    page.evaluate("(now) => { Date = class extends Date { constructor(at = now) { super(at); } }; }", moment)
+    visit.choose(file("new.jpg", rendered("stranger")))
+    visit.fill_in("Dee")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Dee is enrolled")
+    assert server.people.record("Dee").person.consent == "Agreed on 2030-01-02"
+
+
+def test_enrol_anyway_overrules_only_what_is_shown(visit, server):
+    server.people.forget("Head C")
+    visit.open()
+    visit.choose(file("one.jpg", rendered("Head B", 5)), file("two.jpg", rendered("Head C", 25)))
+    visit.fill_in("Dee")
+    visit.click("Enrol")
+    expect(visit.failure).to_contain_text("Nothing was stored")
+    expect(thumbnails(visit)).to_contain_text([SOMEONE_ELSE, SOMEONE_ELSE])
+    with visit.holding("review"):
+        visit.fill_in("Head A")
+        expect(visit.button("Enrol anyway")).to_be_hidden()
+        expect(visit.front).not_to_contain_text(SOMEONE_ELSE)
+    visit.fill_in("Dee")
+    visit.front.get_by_label("How they agreed").focus()
+    visit.click("Enrol anyway")
+    expect(visit.front).to_contain_text("Dee seems to be in the gallery already, as Head B")  # not shown until now
+    assert held(server) == {"Head A": 3, "Head B": 3}
+    visit.click("Enrol anyway")
+    expect(visit.notice).to_contain_text("Dee is enrolled, with 2 photos")
+
+
+def test_a_doubt_goes_with_the_photo_that_it_is_about(visit, server):
+    visit.open()
+    visit.fill_in("Head A")
+    visit.choose(file("wrong.jpg", rendered("stranger")), file("right.jpg", rendered("Head A", 10)))
+    visit.click("Enrol")
+    expect(visit.failure).to_be_visible()
+    expect(visit.front.locator(".marked")).to_contain_text(["wrong.jpg"])
+    visit.click("Remove wrong.jpg")
+    visit.settle()
+    expect(visit.front.locator(".marked, [data-kind=failed]")).to_have_count(0)
+    expect(visit.button("Enrol anyway")).to_be_hidden()
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Head A is enrolled, with 4 photos")
+
+
+def test_a_photo_that_is_added_during_an_enrolment_is_kept(visit, server):
+    visit.open()
+    visit.choose(file("first.jpg", rendered("stranger")))
+    visit.fill_in("Dee")
+    with visit.holding("enroll") as arrived:
+        visit.click("Enrol")
+        arrived()
+        visit.click("Enrol")  # an impatient user
+        visit.choose(file("second.jpg", rendered("stranger", 42)))
+    expect(visit.notice).to_contain_text("Dee is enrolled, with 1 photo.")
+    expect(thumbnails(visit)).to_contain_text(["second.jpg"])
+    expect(thumbnails(visit)).to_have_count(1)
+    assert visit.asked.count("enroll") == 1
+
+
+def test_photos_are_kept_through_an_outage(visit, server):
+    visit.open()
+    with visit.outage():
+        visit.choose(file("first.jpg", rendered("stranger")))
+        expect(thumbnails(visit)).to_contain_text("doesn't answer")
+        visit.fill_in("Dee")
+        visit.click("Enrol")
+        expect(visit.failure.last).to_contain_text("Nothing was stored")
+    with visit.outage("enroll"):
+        visit.click("Enrol")
+        expect(visit.failure.last).to_contain_text("doesn't answer")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Dee is enrolled, with 1 photo.")
+
+
+def test_an_enrolment_that_fails_after_the_user_has_left_says_so(visit, server):
+    page = visit.open()
+    visit.choose(file("first.jpg", rendered("stranger")))
+    visit.fill_in("Dee")
+    with visit.outage("enroll"):
+        with visit.holding("enroll") as arrived:
+            visit.click("Enrol")
+            arrived()
+            visit.go("People")
+            expect(page.get_by_label("Search")).to_be_visible()
+        expect(visit.notice).to_contain_text("doesn't answer")
+    visit.go("Enrol")
+    expect(thumbnails(visit)).to_have_count(1)
+
+
+def test_the_face_in_a_group_photo_is_picked(visit, server):
+    page = visit.open()
+    visit.choose(file("group.jpg", np.hstack([rendered("Head B"), rendered("stranger", 20), rendered("Head C")])))
+    visit.fill_in("Dee")
+    visit.click("Enrol")
+    expect(visit.failure).to_contain_text("Pick the face")
+    page.get_by_label("Face 3 from the left").check()
+    expect(visit.front).to_contain_text("already, as Head C")
+    page.get_by_label("Face 2 from the left").check()
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Dee is enrolled")
+    assert server.people.identify(rendered("stranger"))[0].name == "Dee"
+
+
+def test_a_clip_becomes_its_views(visit, server, tmp_path):
+    clip = write_video(tmp_path / "turn.mp4", [rendered("stranger", yaw) for yaw in (0, 0, 20, 20, 42, 42)])
+    visit.open()
+    visit.choose(file("turn.mp4", clip.read_bytes()))
+    visit.fill_in("Dee")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Dee is enrolled")
+    assert sorted(photo.pose.yaw for photo in server.people.photos("Dee")) == pytest.approx([0, 20, 42], abs=7)
+
+
+def test_the_camera_guides_a_head_through_five_angles(visit, server):
+    page = visit.open()
+    visit.show_to_camera(np.hstack([rendered("Head A"), rendered("Head B")]))
+    visit.click("Use the camera")
+    # The head obeys each hint, however long the server takes.
+    hints = {0: "One person at a time", 42: "slowly to your right", 80: "Further to your right"}
+    for yaw, hint in (hints | {-42: "slowly to your left", -80: "Further to your left"}).items():
+        expect(page.locator(".guide")).to_contain_text(hint)
+        visit.snap("camera")
+        visit.show_to_camera(np.pad(rendered("stranger", yaw), ((0, 0), (180, 180), (0, 0)), mode="edge"))
+    expect(visit.front).to_contain_text("Every angle is covered.")
+    assert visit.camera_states() == ["ended"]
+    visit.fill_in("Filmed")
+    visit.click("Enrol")
+    expect(visit.notice).to_have_text("Filmed is enrolled, with 5 photos.")

@@ -1,0 +1,242 @@
+import base64
+import re
+from itertools import combinations
+
+import numpy as np
+import pillow_heif
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import enface
+from enface.web.guard import MAX_BODY_BYTES
+from tests.support import encoded, rendered, write_video
+from tests.web.page.visits import DESKTOP, PHONE, file
+
+LONG_NAMES = {
+    "Head A": "Maximiliana Wolfeschlegelsteinhausenbergerdorff",
+    "Head B": "Łukasz Grzegorz Brzęczyszczykiewicz",
+    "Head C": "María de los Ángeles O'Neil",
+}
+BOXES = "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
+
+
+def names(visit):
+    return visit.page.locator(".matches [data-part=name]")
+
+
+def overlap(first, second):
+    return all(
+        min(first[b], second[b]) - max(first[a], second[a]) > 1 for a, b in (("left", "right"), ("top", "bottom"))
+    )
+
+
+def test_several_files_each_get_their_answer_in_words(visit, tmp_path):
+    page = visit.open("identify")
+    clip = write_video(tmp_path / "clip.mp4", [rendered("Head A")] * 2 + [rendered("Head C")] * 2)
+    visit.choose(
+        file("junk.jpg", b"junk"),
+        file("pair.jpg", np.hstack([rendered("Head B", 40, 0, 12), rendered("stranger")])),
+        file("wall.jpg", np.zeros((64, 64, 3), np.uint8)),
+        file("clip.mp4", clip.read_bytes()),
+    )
+    expect(names(visit)).to_have_text(["Head B", "Unknown", "Head A", "Head C"])
+    expect(page.locator("h2")).to_contain_text(["junk.jpg", "pair.jpg", "wall.jpg", "mp4, at 0.0 s", "mp4, at 0.1 s"])
+    expect(visit.failure).to_contain_text("Not an image")
+    expect(page.locator(".result", has_text="wall.jpg").get_by_text("No face was found.")).to_be_visible()
+    cards = page.locator(".matches > li")
+    expect(cards.nth(1)).to_contain_text("Nobody who is enrolled is close enough.")
+    expect(cards.nth(2)).to_contain_text("Almost certainly this person.")
+    assert "yaw" not in cards.first.inner_text()
+    assert "portrait" not in visit.asked
+    cards.first.get_by_text("Scores and angles").click()
+    expect(cards.first.get_by_text("A name needs")).to_be_visible()
+    expect(cards.first).to_contain_text("Head B's head, at this pose")
+
+
+def test_five_people_in_a_row_have_five_whole_labels_tied_to_their_cards(visit, server):
+    for old, new in LONG_NAMES.items():
+        server.people.rename(old, new)
+    page = visit.open("identify")
+    row = [rendered("Head C"), rendered("stranger"), rendered("Head A"), rendered("stranger", 20), rendered("Head B")]
+    visit.choose(file("row.jpg", np.hstack([pixels[:, 60:300] for pixels in row])))
+    expected = [LONG_NAMES["Head C"], "Unknown", LONG_NAMES["Head A"], "Unknown", LONG_NAMES["Head B"]]
+    labels = page.locator(".labels button")
+    for texts in (labels, page.locator(".matches h3")):
+        expect(texts).to_have_text([f"{number}{name}" for number, name in enumerate(expected, 1)])
+    for size in (PHONE, DESKTOP):
+        page.set_viewport_size(size)
+        faces, marks = page.locator(".box").evaluate_all(BOXES), page.locator(".box .number, .labels button")
+        assert [face["left"] for face in faces] == sorted(face["left"] for face in faces)
+        assert not any(overlap(*pair) for pair in combinations(faces + marks.evaluate_all(BOXES), 2))
+        assert all(0 <= mark["left"] < mark["right"] <= size["width"] for mark in marks.evaluate_all(BOXES))
+        assert labels.evaluate_all("(all) => all.every((each) => each.scrollWidth <= each.clientWidth)")
+        visit.snap(f"five-{size['width']}")
+    labels.nth(4).click()
+    expect(page.locator(".matches > li").nth(4)).to_be_focused()
+    expect(page.locator(".box.current")).to_contain_text(["5"])
+
+
+@pytest.mark.parametrize("kind", ["WEBP", "HEIF"])
+def test_a_turned_photo_is_shown_upright_with_the_box_on_the_face(visit, kind):
+    pillow_heif.register_heif_opener()
+    upright = Image.fromarray(np.pad(rendered("Head A"), ((0, 60), (300, 0), (0, 0)), mode="edge"))
+    (exif := Image.Exif())[274] = 6
+    page = visit.open("identify")
+    visit.choose(file("turned", encoded(upright.rotate(90, expand=True), kind, exif=exif.tobytes())))
+    expect(names(visit)).to_have_text(["Head A"])
+    [picture, box] = page.locator(".picture img, .box").evaluate_all(BOXES)
+    [face] = enface.find_faces(page.locator(".picture img").screenshot())
+    drawn = [
+        box[side] - picture[origin] for side, origin in zip(["left", "top", "right", "bottom"], "xyxy", strict=True)
+    ]
+    assert (face.box, face.pose.roll) == (pytest.approx(drawn, abs=8), pytest.approx(0, abs=5))
+
+
+def test_an_unknown_face_is_enrolled_with_consent(visit, server):
+    visit.open("identify")
+    visit.choose(file("pair.jpg", np.hstack([rendered("Head B"), rendered("stranger")])))
+    visit.click("Enrol this face")
+    expect(visit.front.get_by_label("Face 2 from the left")).to_be_checked()
+    visit.front.get_by_label("Name", exact=True).fill("Dee")
+    visit.click("Enrol")
+    expect(visit.front.get_by_label("has agreed")).to_be_focused()
+    visit.fill_in()
+    visit.click("Enrol")
+    expect(names(visit)).to_have_text(["Head B", "Dee"])
+    assert server.people.record("Dee").person.consent.startswith("Agreed on")
+
+
+def test_a_file_past_the_limit_is_refused_in_words(visit):
+    page = visit.open("identify")
+    page.locator(".drop").evaluate(
+        """(zone, size) => {
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([new Uint8Array(size)], "long.mp4"));
+          zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+        }""",
+        MAX_BODY_BYTES + 1,
+    )
+    expect(visit.failure).to_contain_text("at most 64 MiB")
+
+
+def test_a_recorded_turning_head_is_named_at_profile_through_the_tracker(visit, server):
+    server.people.enroll("Filmed", [rendered("stranger", yaw) for yaw in (0, 42, 80, -42, -80)])
+    page = visit.open("identify")
+    visit.click("Use the camera")
+    expect(page.locator(".matches > li")).to_contain_text(re.compile(r"Filmed.*yaw -?[78]\d°", re.DOTALL))
+    visit.click("Stop the camera")
+    assert set(visit.asked) <= {"", "track", "thumbnail"}
+
+
+def test_a_slow_answer_never_replaces_a_later_one(visit):
+    visit.open("identify")
+    with visit.holding("preview/identify") as arrived:
+        visit.choose(file("first.jpg", rendered("Head A")))
+        arrived()
+        visit.choose(file("second.jpg", rendered("Head B")))
+    expect(visit.front).to_contain_text("1 face found.")
+    expect(names(visit)).to_have_text(["Head B"])
+
+
+def test_a_file_that_is_chosen_while_the_camera_runs_gets_its_own_answer(visit):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    visit.click("Use the camera")
+    expect(names(visit)).to_have_text(["Head A"])
+    with visit.holding("track") as arrived:
+        arrived()
+        visit.choose(file("chosen.jpg", rendered("Head B")))
+        expect(names(visit)).to_have_text(["Head B"])
+        assert visit.camera_states() == ["ended"]
+    page.evaluate("fetch('healthz').then(() => new Promise(requestAnimationFrame))")  # room for a late answer
+    expect(names(visit)).to_have_text(["Head B"])
+    expect(page.locator("h2")).to_have_text(["chosen.jpg"])
+
+
+def test_stopping_just_after_the_person_changes_leaves_the_name_of_who_is_shown(visit, server):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    visit.click("Use the camera")
+    expect(names(visit)).to_have_text(["Head A"])
+    page.evaluate("""() => {
+      const [results, source] = [document.querySelector("[data-part=results]"), (image) => image.src.split(",")[1]];
+      const stop = [...document.querySelectorAll("button")].find((each) => each.textContent === "Stop the camera");
+      window.seen = [];
+      new MutationObserver(() => {
+        if (!results.querySelector(".picture img")) return;
+        seen.push([source(results.querySelector(".picture img")), results.querySelector("[data-part=name]")?.textContent]);
+        if (seen.at(-1)[1] === "Head B") stop.click();
+      }).observe(results, { childList: true, subtree: true });
+    }""")
+    visit.show_to_camera(rendered("Head B"))
+    expect(visit.button("Use the camera")).to_be_visible()
+    expect(names(visit)).to_have_text(["Head B"])
+    for picture, name in page.evaluate("seen")[-2:]:  # the frames on both sides of the change
+        assert server.people.identify(base64.b64decode(picture))[0].name == name
+
+
+@pytest.mark.parametrize(("screen", "command"), [("identify", "track"), ("enrol", "preview/enroll")])
+def test_leaving_stops_the_camera_while_the_server_is_busy(visit, screen, command):
+    page = visit.open(screen)
+    visit.show_to_camera(rendered("Head A"))
+    with visit.holding(command) as arrived:
+        visit.click("Use the camera")
+        arrived()
+        visit.go("People")
+        expect(page.get_by_label("Search")).to_be_visible()
+        assert visit.camera_states() == ["ended"]
+    page.go_back()
+    expect(visit.button("Use the camera")).to_be_visible()
+
+
+def test_a_camera_that_is_granted_after_the_user_has_left_is_turned_off(visit):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    page.evaluate("() => { window.cameraGranted = new Promise((resolve) => (window.grant = resolve)); }")
+    visit.click("Use the camera")
+    visit.go("People")
+    expect(page.get_by_label("Search")).to_be_visible()
+    page.evaluate("grant()")
+    assert (visit.camera_states(), "track" in visit.asked) == (["ended"], False)
+
+
+def test_an_unplugged_camera_and_an_outage_are_named_and_leave_no_stale_frame(visit):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    visit.click("Use the camera")
+    expect(names(visit)).to_have_text(["Head A"])
+    page.evaluate("cameraTracks[0].stop(), cameraTracks[0].dispatchEvent(new Event('ended'))")
+    expect(visit.failure).to_have_text("The camera was disconnected.")
+    expect(page.locator(".result")).to_have_count(0)
+    with visit.outage():
+        visit.click("Use the camera")
+        expect(visit.failure).to_contain_text("doesn't answer")
+    assert visit.camera_states() == ["ended", "ended"]
+
+
+def test_a_busy_server_is_asked_again(visit):
+    page = visit.open("identify")
+    busy = {"status": 429, "headers": {"Retry-After": "0"}, "json": {"error": "busy", "message": "busy"}}
+    page.route("**/api/preview/identify", lambda route: route.fulfill(**busy), times=2)
+    visit.choose(file("a.jpg", rendered("Head A")))
+    expect(names(visit)).to_have_text(["Head A"])
+
+
+def test_someone_who_is_forgotten_is_gone_from_identify(visit):
+    page = visit.open("identify")
+    visit.choose(file("a.jpg", rendered("Head A")))
+    with visit.outage("head"):
+        visit.click("See their page")
+        visit.click("Forget")
+        with visit.holding("forget") as arrived:
+            visit.click("Forget")
+            arrived()
+            page.go_back()
+            expect(page.locator("h1")).to_have_text("Identify")
+            expect(page.locator("main img, dialog")).to_have_count(0)
+            visit.choose(file("a.jpg", rendered("Head A")))
+            expect(names(visit)).to_have_text(["Head A"])  # the server has not been told yet
+    expect(visit.notice).to_have_text("Head A is erased.")
+    expect(names(visit)).to_have_text(["Unknown"])
+    expect(page.locator("main")).not_to_contain_text("Head A")
