@@ -7,40 +7,57 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats
+from enface.arrays import Floats, Indices
 from enface.errors import BadArgumentError, BadPointsError
 from enface.faces.framing import camera_facing
 from enface.faces.landmarks import MARKED, Landmarks
-from enface.geometry.ray_pose import MIN_POINTS, pose_from_rays
+from enface.geometry.camera import View
+from enface.geometry.ray_pose import MIN_POINTS, is_seen_from_behind, pose_from_rays
 from enface.geometry.rbf import rbf_matrix
 from enface.models.generic_head import generic_head
 
-MARKED_SIGMA_MM, GUESSED_SIGMA_MM = 1.0, 4.0
+MARKED_SIGMA_MM, GUESSED_SIGMA_MM, OUTLINE_SIGMA_MM = 1.0, 4.0, 20.0
 CERTAIN_LOGIT = 20.0
 REACH_MM = 40.0  # how far a marked point pulls the unmarked ones with it
 WORST_MISFIT_MM = 15.0  # real faces are within 6 of the generic head; points in another order are far beyond
-MAX_FILE_BYTES = 100_000
+MAX_FILE_CHARACTERS, LARGEST_COORDINATE = 100_000, 1e6
+JAW_POINTS, OUTLINE_FROM_YAW = 17, 10.0
 
 
 def landmarks_from_points(points: ArrayLike, photo_size: tuple[int, int]) -> Landmarks:
     """Return dense landmarks that pass through the marked points. The others come from the generic head."""
-    given = _checked(points, photo_size)
-    marked, generic = np.flatnonzero(np.isfinite(given).all(axis=1)), generic_head()
-    model, seen = generic.points[marked], given[marked]
-    pixels_per_mm = float(np.sqrt(seen.var(axis=0).sum() / model[:, :2].var(axis=0).sum()))
-    for _ in range(2):  # the first fit gives the scale, which places the camera for the second
-        view = pose_from_rays(model, seen, np.ones(len(marked)), camera_facing(seen, pixels_per_mm)).view
-        pixels_per_mm = view.pixels_per_mm
-    dense = view.project(generic.dense_points)
-    misses = seen - dense[marked, :2]
-    if not np.sqrt(np.square(misses).sum(axis=1).mean()) < WORST_MISFIT_MM * pixels_per_mm:
-        raise BadPointsError("these points don't form a face; they must be x and y, in iBUG's order")
-    dense[:, :2] += rbf_matrix(model, generic.dense_points, REACH_MM, affine=False) @ misses
-    dense[marked, :2] = seen
+    given, generic = _checked(points, photo_size), generic_head()
+    marked = np.flatnonzero(np.isfinite(given).all(axis=1))
+    view = _posed(given, marked)
+    # iBUG marks the far side's jaw on the outline, wherever the turn has put that. Those points say little of the pose.
+    far_side = generic.points[marked, 0] * view.eye[0] < 0
+    on_outline = (marked < JAW_POINTS) & far_side & (abs(view.pose.yaw) > OUTLINE_FROM_YAW)
+    fitted = marked[~on_outline] if (~on_outline).sum() >= 2 * MIN_POINTS else marked
+    view = _posed(given, fitted) if len(fitted) < len(marked) else view
+
+    dense, pixels_per_mm = view.project(generic.dense_points), view.pixels_per_mm
+    misses = given[fitted] - dense[fitted, :2]
+    fits = np.sqrt(np.square(misses).sum(axis=1).mean()) < WORST_MISFIT_MM * pixels_per_mm
+    if not fits or is_seen_from_behind(generic.points[fitted], given[fitted], np.ones(len(fitted)), view.camera):
+        raise BadPointsError(
+            "these points don't form a face; x comes first, y runs down, and iBUG's order starts on the picture's left"
+        )
+    dense[:, :2] += rbf_matrix(generic.points[fitted], generic.dense_points, REACH_MM, affine=False) @ misses
+    dense[marked, :2] = given[marked]
     dense[:, 2] = (dense[:, 2] - view.translation[2]) * pixels_per_mm
     sigma_mm = np.full(len(dense), GUESSED_SIGMA_MM)
-    sigma_mm[marked] = MARKED_SIGMA_MM
+    sigma_mm[marked] = OUTLINE_SIGMA_MM
+    sigma_mm[fitted] = MARKED_SIGMA_MM
     return Landmarks(dense, sigma_mm * pixels_per_mm, CERTAIN_LOGIT, MARKED)
+
+
+def _posed(given: Floats, used: Indices) -> View:
+    model, seen = generic_head().points[used], given[used]
+    pixels_per_mm = float(np.sqrt(seen.var(axis=0).sum() / model[:, :2].var(axis=0).sum()))
+    for _ in range(2):  # the first fit gives the scale, which places the camera for the second
+        view = pose_from_rays(model, seen, np.ones(len(used)), camera_facing(seen, pixels_per_mm)).view
+        pixels_per_mm = view.pixels_per_mm
+    return view
 
 
 def _checked(points: ArrayLike, photo_size: tuple[int, int]) -> Floats:
@@ -63,36 +80,52 @@ def read_pts(path: Path) -> Floats:
     """Return the 68 points of an iBUG file, which counts pixels from 1. `nan nan`, `0 0` and `-1 -1` are unmarked."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES)
+            text = file.read(MAX_FILE_CHARACTERS)
     except OSError as error:
         raise BadPointsError(f"can't read its points in {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise BadPointsError(f"{path} is not UTF-8 text") from error
-    if not (body := re.search(r"\{([^}]*)\}", text)):
+    if not (body := re.search(r"^([^{]*\{)([^}]*)\}", text)):
         raise BadPointsError(f"{path} is not an iBUG file, which has its points between {{ and }}")
-    try:
-        points = np.array([line.split() for line in body[1].splitlines() if line.strip()], np.float64)
-    except ValueError as error:
-        raise BadPointsError(f"each line of {path} must be two numbers with decimal points, as in 12.5 40") from error
-    if points.shape != (68, 2):
-        raise BadPointsError(f"{path} must hold 68 lines of x and y, with `nan nan` for a point that is unmarked")
+    rows = []
+    for number, line in enumerate(body[2].split("\n"), 1 + body[1].count("\n")):
+        if numbers := line.partition("#")[0].strip():
+            rows.append(_point(numbers, f"line {number} of {path}"))
+    if len(rows) != 68:
+        raise BadPointsError(f"{path} holds {len(rows)} points and not 68; write `nan nan` for each that is unmarked")
+    points: Floats = np.array(rows)
     points[(points == 0).all(axis=1) | (points == -1).all(axis=1)] = np.nan
     return points - 1
 
 
+def _point(text: str, where: str) -> tuple[float, float]:
+    problem = BadPointsError(f"{where} is {text[:40]!r}, and must be two numbers with decimal points, as in 12.5 40")
+    try:
+        x, y = map(float, text.split())
+    except ValueError as error:
+        raise problem from error
+    if abs(x) > LARGEST_COORDINATE or abs(y) > LARGEST_COORDINATE:
+        raise problem
+    return x, y
+
+
 class PointFiles:
-    """Finds each photo's points in a folder: PARENT/STEM.pts where there is one, and otherwise STEM.pts."""
+    """Finds each photo's points in a folder: STEM.pts, or the same under the names of the photo's own folders."""
 
     def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
+        if not os.path.isdir(folder):  # noqa: PTH112 - unlike Path.is_dir, it never raises
             raise BadArgumentError(f"the landmarks' folder {folder} doesn't exist")
         self._folder, self._owners = folder, dict[Path, Path]()
 
     def points_of(self, photo: str | os.PathLike[str]) -> Floats:
+        """Return the points from the file that shares most of the photo's path. No file serves two photos."""
         path = Path(os.path.abspath(photo))  # noqa: PTH100, since a link keeps its own name
-        nested = self._folder / path.parent.name / f"{path.stem}.pts"
-        file = nested if os.path.isfile(nested) else self._folder / nested.name  # noqa: PTH113, which may raise
+        parents = path.parts[1:-1]
+        files = [self._folder.joinpath(*parents[start:], f"{path.stem}.pts") for start in range(len(parents) + 1)]
+        file = next(filter(os.path.isfile, files), files[-1])
         points = read_pts(file)
         if (owner := self._owners.setdefault(file, path)) != path:
-            raise BadPointsError(f"{file} holds the points of {owner}; put this photo's in {nested}")
+            raise BadPointsError(
+                f"{file} holds the points of {owner}; rename one photo, or keep their points in subfolders like theirs"
+            )
         return points

@@ -10,7 +10,7 @@ from enface.jit import compiled
 
 @compiled
 def nearest_rotation(covariance: Floats) -> Floats:
-    """The rotation R that maximises trace(Rᵀ · covariance). Never a reflection."""
+    """Return the rotation R that maximises trace(Rᵀ · covariance). Never a reflection."""
     left, _, right = np.linalg.svd(covariance)
     if np.linalg.det(left @ right) < 0:
         left[:, -1] *= -1
@@ -39,7 +39,7 @@ def _fitted(source: Floats, target: Floats, weights: Floats) -> tuple[float, Flo
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """p -> scale · rotation @ p + translation."""
+    """The map from p to scale · rotation @ p + translation."""
 
     scale: float
     rotation: Floats

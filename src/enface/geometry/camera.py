@@ -18,17 +18,17 @@ class Camera:
     centre: tuple[float, float]
 
     def rays(self, points: Floats) -> Floats:
-        """The unit inverse projection rays (N, 3) through pixels (N, 2): Eq. 2's Y."""
+        """Return the unit inverse projection rays (N, 3) through pixels (N, 2): Eq. 2's Y."""
         return _rays(np.ascontiguousarray(points, np.float64), *map(float, (*self.centre, self.focal)))
 
     def project(self, in_camera: Floats) -> Floats:
-        """(N, 3) in mm -> (N, 3): x and y in pixels, and the depth in mm."""
+        """Return x and y in pixels, and the depth in mm, of points (N, 3) in mm."""
         projected = in_camera.astype(np.float64)
         projected[:, :2] = in_camera[:, :2] * (self.focal / in_camera[:, 2:]) + self.centre
         return projected
 
     def unproject(self, projected: Floats) -> Floats:
-        """The inverse of `project`."""
+        """Undo `project`."""
         in_camera = projected.copy()
         in_camera[:, :2] = (projected[:, :2] - self.centre) * (projected[:, 2:] / self.focal)
         return in_camera
@@ -61,7 +61,7 @@ class View:
         pixels_per_mm: float,
         distance_mm: float = 1000.0,
     ) -> "View":
-        """The view that puts the head's point `target` in the middle of a (width, height) picture."""
+        """Return the view that puts the head's point `target` in the middle of a (width, height) picture."""
         camera = Camera(pixels_per_mm * distance_mm, ((size[0] - 1) / 2, (size[1] - 1) / 2))
         rotation = pose.rotation
         return cls(camera, rotation, np.array([0.0, 0.0, distance_mm]) - rotation @ target)
@@ -90,5 +90,5 @@ class View:
         return (in_camera - self.translation) @ self.rotation
 
     def project(self, in_head: Floats) -> Floats:
-        """(N, 3) in mm -> (N, 3): x and y in pixels, and the depth in mm."""
+        """Return x and y in pixels, and the depth in mm, of points (N, 3) in mm."""
         return self.camera.project(self.to_camera(in_head))

@@ -44,6 +44,6 @@ class Pose:
         return Angles(yaw=yaw, pitch=pitch, roll=roll)
 
     def error_from(self, truth: "Pose") -> float:
-        """The mean absolute difference of the three angles: the multi-view paper's Δθ."""
+        """Return the mean absolute difference of the three angles: the multi-view paper's Δθ."""
         differences = (self.yaw - truth.yaw, self.pitch - truth.pitch, self.roll - truth.roll)
         return sum(abs((difference + 180) % 360 - 180) for difference in differences) / 3

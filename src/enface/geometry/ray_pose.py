@@ -12,6 +12,7 @@ from enface.geometry.pose import Pose
 from enface.jit import compiled
 
 MIN_POINTS = 4
+FROM_BEHIND_DEGREES = 125.0  # well past a profile
 # Near-orthographic views admit a depth-flipped pose, so a cold start tries both sides of each axis.
 _COLD_STARTS = [Pose(yaw, pitch).rotation for yaw in (-60, 0, 60) for pitch in (-25, 25)]
 
@@ -53,6 +54,12 @@ def pose_from_rays(
     return RayPose(View(camera, rotation, translation), cost, iterations, iterations < max_iterations)
 
 
+def is_seen_from_behind(model: Floats, points: Floats, weights: Floats, camera: Camera) -> bool:
+    """Return whether the points fit the model best from behind, as they do when they or its axes are mirrored."""
+    front, back = (pose_from_rays(each, points, weights, camera) for each in (model, model * [-1, 1, -1]))
+    return (front.view.pose.turn if front.cost < back.cost else 180 - back.view.pose.turn) > FROM_BEHIND_DEGREES
+
+
 @compiled
 def _shows_enough(rays: Floats, weights: Floats) -> bool:
     visible = rays[weights > 0]
@@ -69,7 +76,7 @@ def solve_pose(
     tolerance: float,
     max_iterations: int,
 ) -> tuple[Floats, Floats, float, int]:
-    """Repeat the three linear stages, none of which can raise the cost. Returns R, t, cost and iterations."""
+    """Repeat the three linear stages, none of which can raise the cost. Return R, t, cost and iterations."""
     weighted_rays = rays * weights.reshape(-1, 1)
     # Eq. 6 prints the inverse inside this sum, where each term is singular.
     inverse = np.linalg.inv(weights.sum() * np.eye(3) - weighted_rays.T @ rays)

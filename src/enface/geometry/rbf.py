@@ -6,7 +6,7 @@ from enface.arrays import Floats
 
 
 def rbf_matrix(controls: Floats, points: Floats, reach: float, affine: bool, smoothing: float = 1e-6) -> Floats:
-    """The (P, C) matrix that carries values at the controls (C, D) to the points (P, D).
+    """Return the (P, C) matrix that carries values at the controls (C, D) to the points (P, D).
 
     The kernel is exp(−r / reach). Far from the controls the values tend to their affine trend, or to
     their mean. With no smoothing, a point at a control gets that control's value.

@@ -19,6 +19,7 @@ from enface.arrays import Floats, Indices, unit
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.geometry.camera import Camera, View
+from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import RayPose, pose_from_rays
 from enface.geometry.rbf import rbf_matrix
 from enface.models.generic_head import generic_head
@@ -40,7 +41,7 @@ class Observation:
 
     @classmethod
     def of(cls, face: Face) -> "Observation":
-        """The 68 points under the open-mouth rule: an open mouth takes the mouth and the jaw out of the rigid body."""
+        """Return the 68 points under the paper's rule that an open mouth leaves the rigid body, with the jaw."""
         weights = face.weights
         if mouth_is_open(face.landmarks.points):
             upper = np.zeros(68)
@@ -71,9 +72,13 @@ class MblpeFit:
     costs: list[float]  # before the first outer pass, and after each
     converged: bool
 
+    @property
+    def poses(self) -> list[Pose]:
+        return [view.pose for view in self.views]
+
 
 def mouth_is_open(points: Floats) -> bool:
-    """The paper's rule. Give it points with depth, because a profile's mouth has no width in the photo."""
+    """Return the paper's test. Give it points with depth, because a profile's mouth has no width in the photo."""
     width, gap = np.linalg.norm(points[[48, 62]] - points[[54, 66]], axis=1)
     return bool(width < OPEN_MOUTH_RATIO * gap)
 
@@ -85,7 +90,7 @@ def fit_faces(faces: Sequence[Face]) -> MblpeFit:
 
 
 def deformed_head(points: Floats) -> Floats:
-    """The whole mesh (V, 3) through the adapted 68 points, by radial basis functions (§3.3)."""
+    """Return the whole mesh (V, 3) through the adapted 68 points, by radial basis functions (§3.3)."""
     generic = generic_head()
     return generic.vertices + _deformation() @ (points - generic.points)
 
@@ -97,9 +102,12 @@ def _deformation() -> Floats:
 
 
 def mblpe(
-    observations: Sequence[Observation], generic: Floats, mirror: Indices, options: MblpeOptions | None = None
+    observations: Sequence[Observation], generic: Floats, mirror: Indices | None, options: MblpeOptions | None = None
 ) -> MblpeFit:
-    """`generic` is (N, 3), symmetric about x = 0, and `mirror` (N,) gives each point's twin."""
+    """Adapt the points `generic` (N, 3), in mm, to the observations, and pose them in each.
+
+    `mirror` (N,) gives each point's twin across x = 0, which keeps the model symmetric. With None, it is free.
+    """
     if not observations:
         raise BadArgumentError("a head needs at least one photo")
     options = options or MblpeOptions()
@@ -164,8 +172,8 @@ def mblpe(
     return MblpeFit(model(), scale, views, residuals, costs, converged)
 
 
-def _measured_noise_mm(observations: Sequence[Observation], generic: Floats, mirror: Indices) -> float:
-    """What a short and loosely held fit can't explain, over the freedom that it leaves."""
+def _measured_noise_mm(observations: Sequence[Observation], generic: Floats, mirror: Indices | None) -> float:
+    """Return the points' noise: the residual of a short and loosely held fit, over its degrees of freedom."""
     loose = mblpe(observations, generic, mirror, MblpeOptions(noise_mm=2.0, max_passes=2))
     squares = sum(
         (residual / view.pixels_per_mm) ** 2 * seen.weights.sum()
@@ -176,7 +184,7 @@ def _measured_noise_mm(observations: Sequence[Observation], generic: Floats, mir
 
 
 def _quadratics(off_ray: Floats, views: Sequence[View]) -> tuple[Floats, Floats]:
-    """With the poses held, point j at v costs vᵀ H v − 2 bᵀ v and a constant. Returns H (N, 3, 3) and b (N, 3).
+    """Return H (N, 3, 3) and b (N, 3): with the poses held, point j at v costs vᵀ H v − 2 bᵀ v and a constant.
 
     These are Eq. 10 and 14 with each depth at its best (Eq. 7) instead of its last value.
     """
@@ -187,7 +195,7 @@ def _quadratics(off_ray: Floats, views: Sequence[View]) -> tuple[Floats, Floats]
 
 
 def _scaled(curvature: Floats, slope: Floats, centred: Floats, rest: Floats, pull: float) -> Floats:
-    """§3.2, Eq. 11 to 13: the best S for the model `S · centred + rest`, at the generic model's size."""
+    """Return the best S for the model `S · centred + rest`, at the generic model's size (§3.2, Eq. 11 to 13)."""
     size = (centred**2).sum(axis=0)
     system = np.zeros((4, 4))
     system[:3, :3] = (centred[:, :, None] * curvature * centred[:, None, :]).sum(axis=0) + pull * np.eye(3)
@@ -196,14 +204,19 @@ def _scaled(curvature: Floats, slope: Floats, centred: Floats, rest: Floats, pul
     return np.linalg.solve(system, np.append(target, size.sum()))[:3]
 
 
-def _local(curvature: Floats, slope: Floats, centred: Floats, scaled: Floats, mirror: Indices, pull: float) -> Floats:
-    """§3.3, Eq. 15: the best symmetric offsets from the scaled model that neither move nor resize it."""
-    flip = np.array([-1.0, 1.0, 1.0])
+def _local(
+    curvature: Floats, slope: Floats, centred: Floats, scaled: Floats, mirror: Indices | None, pull: float
+) -> Floats:
+    """Return the best offsets from the scaled model that neither move nor resize it (§3.3, Eq. 15)."""
+    flip, shifts = np.array([-1.0, 1.0, 1.0]), np.eye(3)
     slope = slope - (curvature @ scaled[:, :, None])[:, :, 0]
-    slope = (slope + slope[mirror] * flip) / 2
-    inverse = np.linalg.inv((curvature + curvature[mirror] * np.outer(flip, flip)) / 2 + pull * np.eye(3))
-    held = np.concatenate([centred[:, :, None], np.broadcast_to(np.eye(3)[:, 1:], (len(centred), 3, 2))], axis=2)
-    free, response = (inverse @ slope[:, :, None]).ravel(), (inverse @ held).reshape(-1, 3)
-    constraints = held.reshape(-1, 3).T
+    if mirror is not None:
+        slope = (slope + slope[mirror] * flip) / 2
+        curvature = (curvature + curvature[mirror] * np.outer(flip, flip)) / 2
+        shifts = shifts[:, 1:]  # symmetric offsets can't move the model along x
+    inverse = np.linalg.inv(curvature + pull * np.eye(3))
+    held = np.concatenate([centred[:, :, None], np.broadcast_to(shifts, (len(centred), *shifts.shape))], axis=2)
+    free, response = (inverse @ slope[:, :, None]).ravel(), (inverse @ held).reshape(-1, held.shape[2])
+    constraints = held.reshape(-1, held.shape[2]).T
     offsets: Floats = free - response @ np.linalg.solve(constraints @ response, constraints @ free)
     return offsets.reshape(-1, 3)
