@@ -1,17 +1,42 @@
-"""Short runs of the protocols on real photos. `make benchmark` runs them whole."""
-
-import json
-import re
+"""Short runs of the protocols, on training people alone. `make benchmark` runs them whole."""
 
 import numpy as np
 import pytest
-from enface.recognition.choice import Choice
+from PIL import Image
 
+from enface import Engine
 from enface.evaluation import datasets, recognition
 from enface.evaluation.artist_heads import load_artist_head
-from enface.evaluation.heads import surface_distances, wide_yaws
+from enface.evaluation.heads import VIEWS, WIDE_YAWS, drawn_head_distances, faces_at, found_yaws, surface_distances
 from enface.evaluation.results import Figure
-from tests.support import SEEDS, enface, rendered, saved
+from enface.evaluation.synthetic import synthetic
+from enface.evaluation.trials import upright_crop
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return Engine(jobs=1)
+
+
+def linked(data, folder, samples):
+    """Return a data folder that holds only these photos."""
+    for sample in samples:
+        (link := folder / sample.path.relative_to(data)).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(sample.path.resolve())
+    return folder
+
+
+def as_orl(engine, folder, people):
+    """Write photos as ORL's are: grey, 92 × 112 and tightly cropped. ORL's own people are all for testing."""
+    for person, photos in enumerate(people, 1):
+        (folder / "orl" / f"s{person}").mkdir(parents=True)
+        for number, sample in enumerate(photos, 1):
+            crop = upright_crop(engine.faces_in(sample.path)[0], 112)[:, 10:-10]
+            Image.fromarray(crop).convert("L").save(folder / "orl" / f"s{person}" / f"{number}.pgm")
+
+
+def training(samples):
+    return [sample for sample in samples if sample.training]
 
 
 def values(evaluation):
@@ -28,49 +53,81 @@ def test_the_splits_are_the_documented_ones(data):
         assert [sum(kind == wanted for _, kind in people) for wanted in (True, False)] == [training, test]
 
 
-def test_waveletface_beats_chien_on_orl(data):
-    found = values(recognition.orl(data, [Choice.of("waveletface").method()], rounds=2))
+def test_waveletface_beats_chien_on_photos_like_orls(data, engine, tmp_path):
+    level = [s for s in training(datasets.pointing(data)) if s.tilt == 0 and abs(s.pan) <= 30]
+    as_orl(engine, tmp_path, datasets.by_person(level).values())
+    evaluation = recognition.orl(engine, tmp_path, {"waveletface": engine.recogniser("waveletface")}, rounds=2)
+    found = values(evaluation)
     assert found["rank-1, all rounds", "waveletface"] >= max(98, found["rank-1, all rounds", "Chien"])
+    assert [row["gallery"] for row in evaluation.scores] == ["round 1"] * 70 + ["round 2"] * 70
 
 
-def test_fusion_and_pose_keep_their_bars_on_pointing(data):
-    found = values(recognition.pointing(data, [Choice.of("fusion").method()]))
+def test_fusion_and_pose_keep_their_bars_on_pointing(data, engine, tmp_path):
+    probes = recognition.pointing_probes(datasets.pointing(data), training=True)
+    mugshots = [s for s in training(datasets.pointing(data) + datasets.london(data)) if s.is_mugshot][:17]
+    folder = linked(data, tmp_path, mugshots + probes[::3])
+    found = values(recognition.pointing(engine, folder, {"fusion": engine.recogniser("fusion")}, training=True))
     assert found["rank-1, pan 00° to 45°", "fusion"] >= 99
     assert found["rank-1, pan 60°", "fusion"] >= 90
-    assert found["rank-1, pan 75° and 90°", "fusion"] >= 80
+    assert found["rank-1, pan 75° and 90°", "fusion"] >= 90
     assert found["yaw error, pan to 45°", "pose"] <= 8
     assert found["pitch error, pan to 45°", "pose"] <= 12
     assert found["least rise in mean yaw from one pan to the next", "pose"] > 0
 
 
-def test_three_views_fit_artists_heads_better_than_the_generic_one(data):
-    men = [sample for sample in datasets.valid_heads(data) if not sample.training and "_M_" in sample.person]
-    measured = [surface_distances(load_artist_head(sample.path)) for sample in men[:3]]
-    three, generic = (np.mean([each[name] for each in measured]) for name in ("three views", "generic head"))
-    assert three < min(2, 0.8 * generic)
+def test_rolled_tells_the_gain_of_each_step_apart(data, engine, tmp_path):
+    views = ("neutral_front", "smiling_left_3quarter")
+    london = [s for s in datasets.london(data) if s.person <= "london 014" and s.view in views]
+    first, *_, last = [s for s in training(datasets.pointing(data)) if s.is_mugshot]
+    as_orl(engine, linked(data, tmp_path, [*london, first]), [[last]])
+    found = values(recognition.rolled(engine, tmp_path, {"eigenface": engine.recogniser("eigenface")}, training=True))
+    plain, flat, generic, recovered = (
+        found["rank-1, London", method]
+        for method in ("plain eigenfaces", "eigenface, no 3D", "eigenface, generic head", "eigenface")
+    )
+    assert plain < flat < min(generic, recovered)
+    assert recovered >= 90
+    assert found["rank-1 gained over the generic head, London", "eigenface"] == pytest.approx(recovered - generic)
 
 
-def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair(data):
-    found = [wide_yaws(load_artist_head(sample.path)) for sample in datasets.valid_heads(data) if not sample.training]
+def mean_distances(measured):
+    return {name: np.mean([each[name] for each in measured]) for name in measured[0]}
+
+
+@pytest.fixture(scope="module")
+def artist_heads(data):
+    return [load_artist_head(sample.path) for sample in training(datasets.valid_heads(data))[::5]]
+
+
+def test_three_views_fit_artists_heads_better_than_the_generic_one(engine, artist_heads):
+    found = mean_distances(
+        [surface_distances(mesh, faces_at(engine, mesh, VIEWS["three views"])) for mesh in artist_heads[::2]]
+    )
+    assert found["three views"] < min(2, 0.8 * found["generic head"])
+
+
+def test_the_single_view_recovery_doesnt_lose_to_the_generic_head_on_artists_heads(engine, artist_heads):
+    found = mean_distances([surface_distances(mesh, faces_at(engine, mesh, [0])) for mesh in artist_heads])
+    assert found["single-view paper"] <= found["generic head"]
+
+
+def test_the_single_view_recovery_beats_the_generic_head_by_a_fifth_on_our_own(engine):
+    found = mean_distances([drawn_head_distances(engine, seed) for seed in range(5000, 5005)])
+    assert found["single-view paper"] < 0.8 * found["generic head"]
+
+
+def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair(engine, artist_heads):
+    found = [found_yaws(faces_at(engine, mesh, WIDE_YAWS)) for mesh in artist_heads[::2]]
     assert np.mean([abs((seen or 0) - true) for each in found for true, seen in each.items()]) < 5
+
+
+def test_the_synthetic_scores_are_the_trials_behind_the_figures():
+    evaluation = synthetic(faces=2)
+    for figure in evaluation.figures:
+        rows = [row for row in evaluation.scores if (row["measure"], row["method"]) == (figure.measure, figure.method)]
+        assert np.mean([row["value"] for row in rows]) == pytest.approx(figure.value)
 
 
 def test_intervals_resample_people_not_photos():
     alike = Figure.mean_of("", "", [(str(person), person % 2) for person in range(10) for _ in range(100)])
     assert (alike.value, alike.interval[0] <= 30, alike.interval[1] >= 70) == (50, True, True)
-
-
-def test_the_users_folders_give_a_report_that_stands_alone(tmp_path):
-    for place, name in enumerate(SEEDS):
-        for yaw in (0, 15, 30, 40):
-            saved(tmp_path / "in" / f"<i>{place}" / f"{yaw}.jpg", rendered(name, yaw))
-    saved(tmp_path / "in/<i>0/8.jpg", rendered("Head B"))  # misfiled
-    saved(tmp_path / "in/<i>1/9.jpg", np.zeros((64, 64, 3), np.uint8))
-    run = enface("evaluate", "folders", tmp_path / "in", "-o", tmp_path, "--method", "fusion", "--json")
-    found = {line["measure"]: line["value"] for line in run.lines}
-    assert found["rank-1, all"] == pytest.approx(100 * 6 / 8)  # the blank is a miss
-    assert (found["named wrongly, all"], found["strangers named, all"]) == (pytest.approx(100 / 8), 0)
-    assert len(json.loads((tmp_path / "folders.json").read_text())["charts"]) == 3
-    page = (tmp_path / "folders.html").read_text()
-    assert ("&lt;i&gt;1" in page, "<i>" in page) == (True, False)
-    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}

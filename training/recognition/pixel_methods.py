@@ -68,4 +68,5 @@ def learn_eigenface(engine: Engine, photos: TrainingPhotos) -> Arrays:
     mean = (np.mean(known, axis=0) + np.mean(list(studio.values()), axis=0)) / 2
     axes = np.linalg.svd(np.array(known) - mean, full_matrices=False)[2][:EIGENFACES]
     within = within_scatter({sample: axes @ pixels for sample, pixels in studio.items()})
-    return {"mean": mean.astype(np.float32), "eigenfaces": (whitening(within, WHITENING_SHRINKAGE) @ axes).astype(np.float16)}
+    eigenfaces = whitening(within, WHITENING_SHRINKAGE) @ axes
+    return {"mean": mean.astype(np.float32), "eigenfaces": eigenfaces.astype(np.float16)}

@@ -24,35 +24,58 @@ class SetName(StrEnum):
     lookalikes = "lookalikes"
     heads = "heads"
     folders = "folders"
+    pairs = "pairs"
 
 
 def evaluate(
     name: Annotated[SetName, Argument(metavar="SET", help=f"One of {', '.join(SetName)}.")],
-    folder: Annotated[Path | None, Argument(metavar="DIR", help="The data; synthetic needs none.")] = None,
+    folder: Annotated[
+        Path | None, Argument(metavar="DIR", help="The data, or the LIST of pairs; synthetic needs none.")
+    ] = None,
     target: Annotated[
-        Path | None, Option("--output", "-o", metavar="REPORT_DIR", help="Write JSON and HTML here.")
+        Path | None, Option("--output", "-o", metavar="REPORT_DIR", help="Write JSON, HTML and the scores as CSV here.")
     ] = None,
     method: Annotated[list[MethodName] | None, Option(help="Only this method; may be repeated.")] = None,
+    as_printed: Annotated[bool, Option("--as-printed", help="Add waveletface exactly as its paper prints it.")] = False,
+    probes: Annotated[
+        Path | None, Option(metavar="DIR", help="For folders: the probes, and all of DIR is enrolled.")
+    ] = None,
+    photos: Annotated[Path | None, Option(metavar="DIR", help="For pairs: the photos, if not beside the list.")] = None,
+    landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
     jobs: opt.Jobs = None,
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
-    """Run a benchmark protocol, or one on your own folders."""
+    """Run a benchmark protocol, or one on your own folders or pairs."""
+    from enface.evaluation.report import report_paths
     from enface.evaluation.run import run_evaluation
 
     columns = [
-        Column("method", 22),
+        Column("method", 24),
         Column("value", 8, 2),
         Column("unit", 4),
         Column("interval", 16),
         Column("measure"),
     ]
     with reporting(as_json, columns=columns) as output:
-        for figure in run_evaluation(opt.engine_for(jobs, device, descriptor), name, folder, target, method).figures:
+        evaluation = run_evaluation(
+            opt.engine_for(jobs, device, descriptor, landmarks=landmarks),
+            name,
+            folder,
+            target,
+            method,
+            as_printed=as_printed,
+            probes=probes,
+            photos=photos,
+            skipped=output.failure,
+            passed_over=(passed_over := Counter[str]()),
+        )
+        output.passed_over(passed_over)
+        for figure in evaluation.figures:
             output.result({"set": name, **figure.as_json()})
         if target:
-            output.remark(f"Wrote {target / f'{name}.json'} and {target / f'{name}.html'}.")
+            output.remark("Wrote {}, {} and {}.".format(*report_paths(target, name)))
 
 
 def calibrate(

@@ -14,7 +14,7 @@ EYES_IN_OUR_FRAME = np.array([0.0, -37.0, 8.0])  # their origin lies between the
 
 
 def load_artist_head(path: Path) -> TexturedMesh:
-    """All the parts as one mesh, with their textures stacked in one picture."""
+    """Return all the parts as one mesh, with their textures stacked in one picture."""
     import trimesh
 
     parts = list(trimesh.load_scene(path).geometry.values())
@@ -44,7 +44,7 @@ def nose_tip(mesh: TexturedMesh) -> int:
 
 
 def shells_of(mesh: TexturedMesh) -> Indices:
-    """A number for each vertex's connected piece. Long hair and eyeballs are pieces apart from the skin."""
+    """Return a number for each vertex's connected piece. Long hair and eyeballs are pieces apart from the skin."""
     edges = mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel()
     links = coo_matrix((np.ones(mesh.triangles.size), edges), (len(mesh.vertices),) * 2)
     shells: Indices = connected_components(links, directed=False)[1]

@@ -25,14 +25,14 @@ class Sample:
 
     @property
     def is_mugshot(self) -> bool:
-        """The one frontal photo that each person of London, Pointing'04 and CFP is enrolled from."""
+        """Whether it is the one frontal photo that each person of London, Pointing'04 and CFP is enrolled from."""
         if self.view == "frontal":
             return self.path.stem == "01"
         return self.view == "neutral_front" or (self.series == 1 and self.pan == self.tilt == 0)
 
     @property
     def in_three_photos(self) -> bool:
-        """The mugshot and a three-quarter view of each side."""
+        """Whether it is the mugshot, or the three-quarter view of either side that is enrolled with it."""
         side = self.view.startswith("neutral") and "3quarter" in self.view
         return self.is_mugshot or side or (self.series == 1 and self.tilt == 0 and abs(self.pan) == 45)
 
@@ -92,8 +92,11 @@ def valid_heads(data: Path) -> list[Sample]:
 
 def folder_samples(folder: Path, passed_over: Counter[str] | None = None) -> list[Sample]:
     """Return the photos in a user's folders, one for each person."""
-    people = labelled_media(folder, passed_over)
-    return [Sample(path, name, False) for name, paths in people for path in paths if not is_video(path)]
+    samples = [Sample(path, name, False) for name, paths in labelled_media(folder, passed_over) for path in paths]
+    photos = [sample for sample in samples if not is_video(sample.path)]
+    if passed_over is not None and len(photos) < len(samples):
+        passed_over["video, and only photos are used here"] += len(samples) - len(photos)
+    return photos
 
 
 def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
@@ -104,7 +107,7 @@ def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
 
 
 def files_of(data: Path, name: str, pattern: str) -> list[Path]:
-    """`data` holds the set's folder, or is that folder."""
+    """Return a set's files. `data` holds the set's folder, or is that folder."""
     folder = data / name if (data / name).is_dir() else data
     if not (paths := sorted(folder.glob(pattern))):
         raise BadArgumentError(f"{data} holds no {name}/{pattern}; docs/benchmarks.md gives the layout")

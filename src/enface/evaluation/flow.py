@@ -11,7 +11,7 @@ TEXTURED_GRADIENT = 3.0  # grey levels for each pixel
 
 
 def flow_error(pixels: Pixels, seed: int) -> float:
-    """The mean error in pixels, on textured ones, for a smooth random warp whose longest shift is 8."""
+    """Return the mean error in pixels, on textured ones, for a smooth random warp whose longest shift is 8."""
     picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
     coarse = np.random.default_rng(seed).normal(size=(3, 3, 2)).astype(np.float32)
     truth = np.asarray(cv2.resize(coarse, picture.shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)

@@ -1,25 +1,28 @@
-"""How near a fitted head is to the true one, on artists' heads that are rendered and then reconstructed."""
+"""How near a fitted head is to the true one, on heads that are rendered and then reconstructed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from enface.arrays import Floats
+from enface.arrays import Floats, unit
 from enface.engine import Engine
+from enface.errors import BadArgumentError
 from enface.evaluation.artist_heads import load_artist_head, nose_tip, shells_of
 from enface.evaluation.datasets import Sample, valid_heads
-from enface.evaluation.results import Evaluation, Figure
-from enface.faces.face import Face
+from enface.evaluation.results import Evaluation
+from enface.evaluation.trials import mapped
+from enface.faces.face import HEAD_CENTRE, Face
 from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
 from enface.head.reconstruction import fit_head
-from enface.head.rendering import TexturedMesh
+from enface.head.rendering import Light, TexturedMesh, over
 from enface.head.single_view import recover_surface
-from enface.head.synthetic import photograph
+from enface.head.synthetic import photograph, synthetic_head
 from enface.models.generic_head import generic_head
 
 VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 35, -80, 80)}
@@ -27,10 +30,14 @@ WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)
 FACE_RADIUS_MM = 95.0
 SAMPLE_STEP_MM = 4.0
 PHOTO_SIZE = 640
+DRAWN_SEEDS = range(9000, 9020)  # none is an example head, or was used to choose a design
+SIDE_LIGHT = Light(unit(np.array([0.7, -0.1, -0.7])), 0.5, 0.6)
+
+FacesByYaw = Mapping[int, list[Face]]
 
 
 def true_face(mesh: TexturedMesh) -> Floats:
-    """Points on the skin that faces the front, within 95 mm of the nose's tip and no higher than the brows."""
+    """Return points on the skin that faces the front, within 95 mm of the nose's tip and up to the brows."""
     nose, shells = nose_tip(mesh), shells_of(mesh)
     skin = mesh.triangles[shells[mesh.triangles[:, 0]] == shells[nose]]
     size = (round(240 / SAMPLE_STEP_MM),) * 2
@@ -45,7 +52,7 @@ def true_face(mesh: TexturedMesh) -> Floats:
 
 
 def surface_distance(truth: Floats, fitted: Floats) -> float:
-    """The mean distance in the truth's mm from its points to a fitted head, after the best similarity."""
+    """Return the mean distance in the truth's mm from its points to a fitted head, after the best similarity."""
     triangles = generic_head().triangles
     normals, points, scale = vertex_normals(fitted, triangles), truth, 1.0
     for _ in range(15):
@@ -63,47 +70,71 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
     )
 
 
-def _faces(engine: Engine, mesh: TexturedMesh, yaws: Iterable[int]) -> dict[int, list[Face]]:
+def faces_at(engine: Engine, mesh: TexturedMesh, yaws: Iterable[int]) -> FacesByYaw:
     return {yaw: engine.faces_in(photograph(mesh, Pose(yaw), PHOTO_SIZE))[:1] for yaw in yaws}
 
 
-def wide_yaws(engine: Engine, mesh: TexturedMesh) -> dict[int, float | None]:
-    """The yaw that is found at each true one."""
-    return {yaw: found[0].pose.yaw if found else None for yaw, found in _faces(engine, mesh, WIDE_YAWS).items()}
+def found_yaws(faces: FacesByYaw) -> dict[int, float | None]:
+    """Return the yaw that is found at each of the WIDE_YAWS."""
+    return {yaw: faces[yaw][0].pose.yaw if faces[yaw] else None for yaw in WIDE_YAWS}
 
 
-def surface_distances(engine: Engine, mesh: TexturedMesh) -> dict[str, float]:
-    """With no face found, the generic head stands in."""
-    faces = _faces(engine, mesh, VIEWS["five views"])
+def surface_distances(mesh: TexturedMesh, faces: FacesByYaw) -> dict[str, float]:
+    """Return the distance of each fit whose VIEWS were photographed. With no face, the generic head stands in."""
     generic = generic_head().vertices
-    surfaces = {
-        "generic head": generic,
-        "single-view paper": recover_surface(faces[0][0]) if faces[0] else generic,
-    }
+    surfaces = {"generic head": generic, "single-view paper": _recovered(faces[0])}
     for name, yaws in VIEWS.items():
-        found = [face for yaw in yaws for face in faces[yaw]]
-        surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
+        if faces.keys() >= set(yaws):
+            found = [face for yaw in yaws for face in faces[yaw]]
+            surfaces[name] = fit_head(found, 64).mesh.vertices if found else generic
     truth = true_face(mesh)
     return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
+
+
+def drawn_head_distances(engine: Engine, seed: int) -> dict[str, float]:
+    """Return the single-view paper's distances on a head from our own model, in the examples' light and in another."""
+    mesh = synthetic_head(seed)
+    view = View.framing(Pose(), HEAD_CENTRE, (PHOTO_SIZE, PHOTO_SIZE), PHOTO_SIZE / 360)
+    side_lit = over(mesh.render(view, (PHOTO_SIZE, PHOTO_SIZE), SIDE_LIGHT), 90)
+    surfaces = {
+        "generic head": generic_head().vertices,
+        "single-view paper": _recovered(faces_at(engine, mesh, [0])[0]),
+        "single-view paper in side light": _recovered(engine.faces_in(side_lit)),
+    }
+    truth = true_face(mesh)
+    return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
+
+
+def _recovered(faces: Sequence[Face]) -> Floats:
+    return recover_surface(faces[0]) if faces else generic_head().vertices
 
 
 def heads(engine: Engine, data: Path) -> Evaluation:
     def measure(sample: Sample) -> tuple[dict[str, float], dict[int, float | None]]:
         mesh = load_artist_head(sample.path)
-        return surface_distances(engine, mesh), wide_yaws(engine, mesh)
+        faces = faces_at(engine, mesh, {*VIEWS["five views"], *WIDE_YAWS})
+        return surface_distances(mesh, faces), found_yaws(faces)
 
-    samples = [sample for sample in valid_heads(data) if not sample.training]
-    measured = dict(zip([s.person for s in samples], engine.in_threads(measure, samples, "Fitting heads"), strict=True))
+    samples = {sample.person: sample for sample in valid_heads(data) if not sample.training}
+    if not samples:
+        raise BadArgumentError(f"{data} holds none of VALID's test heads, whose names have _3")
+    measured = mapped(engine, measure, samples, "Fitting heads")
+    seeds = {f"seed {seed}": seed for seed in DRAWN_SEEDS}
+    drawn = mapped(engine, partial(drawn_head_distances, engine), seeds, "Recovering heads")
+
     evaluation = Evaluation(
-        "The test heads are rendered at 0°, ±35° and ±80°. The distance is from the true face's surface "
-        "to the fitted one, after a similarity alignment. In the yaw error, a face that is missed counts as frontal."
+        "The test heads are rendered at 0°, ±35° and ±80°, and heads drawn from our own model at 0°. The distance is "
+        "from the true face's surface to the fitted one, after a similarity alignment. In the yaw error, a face that "
+        "is missed counts as frontal.",
+        resampled="heads",
     )
-    for name in measured[samples[0].person][0]:
-        distances = [(person, each[name]) for person, (each, _) in measured.items()]
-        evaluation.figures.append(Figure.mean_of(f"surface distance, {name}", "head", distances, "mm"))
-    views = [(person, true, seen) for person, (_, each) in measured.items() for true, seen in each.items()]
-    found = [(person, float(seen is not None)) for person, _, seen in views]
-    errors = [(person, abs((seen or 0.0) - true)) for person, true, seen in views]
-    evaluation.figures.append(Figure.mean_of("faces found, 60° to 90°", "head", found))
-    evaluation.figures.append(Figure.mean_of("yaw error, 60° to 90°", "head", errors, "°"))
+    for note, by_head in (("", {name: each for name, (each, _) in measured.items()}), (" on drawn heads", drawn)):
+        for fit in next(iter(by_head.values())):
+            distances = [(name, each[fit]) for name, each in by_head.items()]
+            evaluation.add_mean(f"surface distance{note}, {fit}", "head", distances, "mm")
+    views = [(name, true, seen) for name, (_, each) in measured.items() for true, seen in each.items()]
+    found = [(name, float(seen is not None)) for name, _, seen in views]
+    errors = [(name, abs((seen or 0.0) - true)) for name, true, seen in views]
+    evaluation.add_mean("faces found, 60° to 90°", "head", found)
+    evaluation.add_mean("yaw error, 60° to 90°", "head", errors, "°")
     return evaluation

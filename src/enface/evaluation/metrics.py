@@ -1,4 +1,4 @@
-"""Outcomes -> figures, curves and the worst mistakes."""
+"""Figures, curves, scores and the worst mistakes, from the outcomes of trials."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from enface.engine import Engine
-from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
+from enface.evaluation.results import Chart, Evaluation, Figure, Mistake, Row
 from enface.evaluation.trials import Outcome, upright_crop
 from enface.recognition.method import Enrolment
 
@@ -28,8 +28,41 @@ def shares(label: str, outcomes: ByMethod, counted: Callable[[Outcome], bool]) -
     ]
 
 
+def with_thresholds(outcomes: ByMethod) -> ByMethod:
+    """Return the methods that can give a name. The others would seem to name nobody, and no stranger."""
+    return {method: each for method, each in outcomes.items() if all(outcome.can_name for outcome in each)}
+
+
+def score_rows(outcomes: ByMethod, gallery: str = "") -> list[Row]:
+    """Return a row for each probe and method, with all that ranks, names and open-set curves are made from."""
+    return [_score_row(method, gallery, outcome) for method, each in outcomes.items() for outcome in each]
+
+
+def _score_row(method: str, gallery: str, outcome: Outcome) -> Row:
+    own = outcome.names.index(outcome.person) if len(outcome.scores) and outcome.person in outcome.names else None
+    other = next((int(place) for place in np.argsort(-outcome.scores, kind="stable")[:2] if place != own), None)
+    return {
+        "method": method,
+        "gallery": gallery,
+        "group": outcome.trial.group,
+        "probe": str(outcome.trial.sample.path),
+        "person": outcome.person,
+        "face_found": int(len(outcome.scores) > 0),
+        "yaw": outcome.yaw,
+        "pitch": outcome.pitch,
+        "roll": outcome.roll,
+        "rank": None if own is None else int(outcome.rank),
+        "own_score": None if own is None else float(outcome.scores[own]),
+        "best_other": None if other is None else outcome.names[other],
+        "best_other_score": None if other is None else float(outcome.scores[other]),
+        "threshold": outcome.threshold if np.isfinite(outcome.threshold) else None,
+        "name": outcome.name,
+    }
+
+
 def add_named(evaluation: Evaluation, outcomes: ByMethod, note: str = "") -> None:
     """Add the shares that are named rightly, and that are named when their own person is left out."""
+    outcomes = with_thresholds(outcomes)
     evaluation.figures += shares(f"named rightly{note}", outcomes, lambda outcome: outcome.name == outcome.person)
     evaluation.figures += shares(f"strangers named{note}", outcomes, lambda outcome: bool(outcome.name_as_stranger))
 
@@ -37,7 +70,8 @@ def add_named(evaluation: Evaluation, outcomes: ByMethod, note: str = "") -> Non
 def add_ranking(
     engine: Engine, evaluation: Evaluation, outcomes: ByMethod, people: Mapping[str, Enrolment], note: str = ""
 ) -> None:
-    """Add rank-1 by group, the curves, and the first method's worst mistakes."""
+    """Add rank-1 by group, each probe's scores, the curves, and the first method's worst mistakes."""
+    evaluation.scores += score_rows(outcomes, note.removeprefix(", "))
     evaluation.figures += shares(f"rank-1{note}", outcomes, lambda outcome: outcome.rank == 1)
     by_pose, cumulative, detection = {}, {}, {}
     for method, each in outcomes.items():

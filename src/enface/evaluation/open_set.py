@@ -1,7 +1,9 @@
 """The protocols with strangers: how often is somebody named who shouldn't be?"""
 
-from collections.abc import Container
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +12,15 @@ from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation import datasets
-from enface.evaluation.datasets import by_person, folder_samples
+from enface.evaluation.datasets import Sample, by_person, folder_samples
 from enface.evaluation.degradation import KINDS, degraded
-from enface.evaluation.metrics import ByMethod, add_ranking, shares, worst_mistakes
+from enface.evaluation.metrics import ByMethod, add_ranking, score_rows, shares, with_thresholds, worst_mistakes
 from enface.evaluation.recognition import london_view, pointing_probes
-from enface.evaluation.results import Evaluation
-from enface.evaluation.trials import Outcome, Recognisers, Trial, enrolments, run_trials, stored_faces
+from enface.evaluation.results import Evaluation, Figure
+from enface.evaluation.trials import Outcome, Recognisers, Skipped, Trial, enrolments, run_trials, stored_faces
+from enface.faces.face import Face
 from enface.recognition.method import Enrolment
+from enface.text import name_key
 
 DEGRADED_PHOTOS = 250
 GROUP_KINDS = ("race", "gender", "age")
@@ -36,9 +40,10 @@ def strangers(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluatio
     trials += [Trial(s, f"Pointing'04, {_view(s.pan)}") for s in pointing_probes(pointing)]
     trials += [Trial(sample, "FairFace") for sample in everyday]
     studio = [sample for sample in london if sample.person in absent and london_view(sample) != "profile"]
+    original = lru_cache(4 * engine.jobs)(lambda sample: Trial(sample, "").face(engine))  # one search for all kinds
     for seed, sample in enumerate(studio + everyday[: DEGRADED_PHOTOS - len(studio)]):
-        trials += [Trial(sample, f"made {kind}", partial(_degrade, engine, kind=kind, seed=seed)) for kind in KINDS]
-    [outcomes] = run_trials(engine, recognisers, [people], trials)
+        trials += [Trial(sample, f"made {kind}", partial(_degraded, original, sample, kind, seed)) for kind in KINDS]
+    outcomes: ByMethod = run_trials(engine, recognisers, [people], trials)[0]
 
     evaluation = Evaluation(
         f"The training people and every second test person of London and Pointing'04 are enrolled from one photo: "
@@ -52,6 +57,7 @@ def strangers(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluatio
         people,
         members,
     )
+    outcomes = with_thresholds(outcomes)
     near = {
         name: [o.in_group("to 45°") for o in each if o.person in members and "profile" not in o.trial.group]
         for name, each in outcomes.items()
@@ -65,37 +71,73 @@ def strangers(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluatio
     return evaluation
 
 
-def folders(engine: Engine, folder: Path, recognisers: Recognisers) -> Evaluation:
-    photos = by_person(folder_samples(folder))
-    absent = list(photos)[3::4]
-    enrolled = [s for name, each in photos.items() if name not in absent for s in each[: max(len(each) // 2, 1)]]
-    people, used = enrolments(stored_faces(engine, enrolled)), set(enrolled)
-    trials = [Trial(sample, "all") for each in photos.values() for sample in each if sample not in used]
-    if len(people) < 2 or not any(trial.sample.person in people for trial in trials):
-        raise BadArgumentError(
-            f"{folder} must hold folders for at least two people, with two or more photos of a face in each"
+def folders(
+    engine: Engine,
+    folder: Path,
+    recognisers: Recognisers,
+    probes: Path | None = None,
+    skipped: Skipped | None = None,
+    passed_over: Counter[str] | None = None,
+) -> Evaluation:
+    """Evaluate a user's folders, one for each person. With `probes`, which is laid out alike, all are enrolled."""
+    samples = folder_samples(folder, passed_over)
+    if probes is None:
+        enrolled, shown = _split(samples)
+        protocol = "Every fourth person is a stranger. The others are enrolled from the first half of their photos."
+        problem = f"{folder} must hold folders for at least two people, with two or more photos of a face in each"
+    else:
+        enrolled, shown = samples, _named_as_in(samples, folder_samples(probes, passed_over))
+        protocol = "The gallery's photos are all enrolled. A probe whose person has no folder there is a stranger."
+        problem = (
+            f"{folder} must hold folders with a face for at least two people, "
+            f"and {probes} a folder of photos with the name of one of them"
         )
-    [outcomes] = run_trials(engine, recognisers, [people], trials)
-    evaluation = Evaluation(
-        "Every fourth person is a stranger. The others are enrolled from the first half of their photos, and the rest "
-        "are probes. Names are given at the default rate, 1%."
-    )
-    _add_naming(engine, evaluation, outcomes, people, set(photos) - set(absent))
+    faces = stored_faces(engine, enrolled, skipped)
+    people = enrolments(faces)
+    if len(people) < 2 or not any(sample.person in people for sample in shown):
+        raise BadArgumentError(problem)
+    [outcomes] = run_trials(engine, recognisers, [people], [Trial(sample, "all") for sample in shown], skipped)
+    evaluation = Evaluation(f"{protocol} Names are given at the default rate, 1%.")
+    _add_naming(engine, evaluation, outcomes, people, by_person(enrolled))
+    found = {
+        "enrolled photos": [(sample.person, float(sample in faces)) for sample in enrolled],
+        "probes": [(outcome.person, float(outcome.yaw is not None)) for outcome in next(iter(outcomes.values()))],
+    }
+    evaluation.figures += [Figure.mean_of(f"faces found, {kind}", "finder", each) for kind, each in found.items()]
     return evaluation
+
+
+def _split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Return the photos to enrol, and the probes."""
+    enrolled, probes = [], []
+    for place, photos in enumerate(by_person(samples).values()):
+        count = 0 if place % 4 == 3 else max(len(photos) // 2, 1)
+        enrolled += photos[:count]
+        probes += photos[count:]
+    return enrolled, probes
+
+
+def _named_as_in(gallery: Sequence[Sample], probes: Sequence[Sample]) -> list[Sample]:
+    """Return the probes under the gallery's names, which may differ in case or in how an accent is encoded."""
+    names = {sample.person for sample in gallery}
+    by_key = {name_key(name): name for name in sorted(names)}
+    return [s if s.person in names else replace(s, person=by_key.get(name_key(s.person), s.person)) for s in probes]
 
 
 def _add_naming(
     engine: Engine, evaluation: Evaluation, outcomes: ByMethod, people: dict[str, Enrolment], members: Container[str]
 ) -> None:
-    """A member whose enrolment found no face is not among the `people`, and each of their probes is a miss."""
+    """Add the open-set figures. A member whose enrolment found no face isn't in `people`: their probes are misses."""
     known = {name: [o for o in each if o.person in members] for name, each in outcomes.items()}
     unknown = {name: [o for o in each if o.person not in members] for name, each in outcomes.items()}
-    evaluation.figures += shares("strangers named", unknown, _was_named)
-    evaluation.figures += shares("named rightly", known, lambda outcome: outcome.name == outcome.person)
-    evaluation.figures += shares("named wrongly", known, lambda outcome: outcome.name not in (None, outcome.person))
+    naming = with_thresholds(known)
+    evaluation.figures += shares("strangers named", with_thresholds(unknown), _was_named)
+    evaluation.figures += shares("named rightly", naming, lambda outcome: outcome.name == outcome.person)
+    evaluation.figures += shares("named wrongly", naming, lambda outcome: outcome.name not in (None, outcome.person))
     method, each = next(iter(unknown.items()))
     evaluation.mistakes += worst_mistakes(engine, f"{method}, a stranger", filter(_was_named, each), people)
     add_ranking(engine, evaluation, known, people)
+    evaluation.scores += score_rows(unknown)
 
 
 def _was_named(outcome: Outcome) -> bool:
@@ -111,6 +153,7 @@ def _view(yaw: float) -> str:
     return "front" if abs(yaw) < 25 else "three-quarter" if abs(yaw) < 55 else "profile"
 
 
-def _degrade(engine: Engine, pixels: Pixels, kind: str, seed: int) -> Pixels:
-    faces = engine.faces_in(pixels)
-    return degraded(faces[0], kind, np.random.default_rng(seed)) if faces else pixels
+def _degraded(
+    original: Callable[[Sample], Face | None], sample: Sample, kind: str, seed: int, pixels: Pixels
+) -> Pixels:
+    return degraded(face, kind, np.random.default_rng(seed)) if (face := original(sample)) else pixels

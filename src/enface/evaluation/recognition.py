@@ -12,39 +12,48 @@ import numpy as np
 from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.evaluation import datasets
-from enface.evaluation.baselines import chien_scores, plain_eigenface_scores
+from enface.evaluation.baselines import GENERIC_HEAD_CONTROL, PlainEigenfaces, chien_scores, eigenface_controls
 from enface.evaluation.datasets import Sample, by_person
-from enface.evaluation.metrics import add_named, add_ranking
+from enface.evaluation.metrics import add_named, add_ranking, score_rows, with_thresholds
 from enface.evaluation.results import Chart, Evaluation, Figure
 from enface.evaluation.trials import (
     Bench,
     Outcome,
     Recognisers,
+    Skipped,
     Trial,
+    as_stored,
     enrolments,
-    mapped,
+    probes_of,
     run_trials,
     stored_faces,
-    upright_crop,
+    with_faces,
 )
 from enface.faces.face import Face
+from enface.geometry.pose import Pose
 from enface.head.reconstruction import fit_head
-from enface.recognition.recogniser import Probe, Recogniser
+from enface.json_lines import MethodName
+from enface.recognition.recogniser import Recogniser
 
 ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5
 
 
-def orl(engine: Engine, data: Path, recognisers: Recognisers, rounds: int = ORL_ROUNDS) -> Evaluation:
+def orl(
+    engine: Engine, data: Path, recognisers: Recognisers, rounds: int = ORL_ROUNDS, skipped: Skipped | None = None
+) -> Evaluation:
     samples = datasets.orl(data)
     trials = {sample: Trial(sample, "all rounds") for sample in samples}
-    stored, pixels = stored_faces(engine, samples), {sample: trial.pixels() for sample, trial in trials.items()}
+    pixels = {sample: trial.pixels() for sample, trial in trials.items()}
+    found = with_faces(
+        engine,
+        lambda _, faces: (as_stored(faces), probes_of(recognisers, faces)),
+        [*trials.values()],
+        "Probing",
+        skipped,
+    )
+    stored, probes = (dict(zip(samples, each, strict=True)) for each in zip(*found, strict=True))
 
-    def probes_of(trial: Trial) -> dict[str, Probe | None]:
-        face = trial.face(engine)
-        return {label: recogniser.probe(face) if face else None for label, recogniser in recognisers.items()}
-
-    probes = mapped(engine, probes_of, trials, "Probing")
-    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    by_round: list[dict[str, list[Outcome]]] = []
     for seed in range(rounds):
         random = np.random.default_rng(seed)
         chosen = {
@@ -52,21 +61,25 @@ def orl(engine: Engine, data: Path, recognisers: Recognisers, rounds: int = ORL_
             for person, photos in by_person(samples).items()
         }
         rest = [sample for sample in samples if sample not in chosen[sample.person]]
-        people = enrolments({sample: stored[sample] for each in chosen.values() for sample in each if sample in stored})
+        people = enrolments({sample: stored[sample] for each in chosen.values() for sample in each if stored[sample]})
+        by_round.append(outcomes := {})
         for label, recogniser in recognisers.items():
             bench = Bench.of(engine, recogniser, people)
             asked = [(bench, trials[sample], probes[sample][label]) for sample in rest]
-            outcomes[label] += engine.in_threads(lambda each: Bench.outcome(*each), asked, f"Round {seed + 1}")
+            outcomes[label] = list(engine.in_threads(lambda each: Bench.outcome(*each), asked, f"Round {seed + 1}"))
         baseline = chien_scores(
             [[pixels[sample] for sample in each] for each in chosen.values()], [pixels[s] for s in rest]
         )
-        outcomes["Chien"] += [
+        outcomes["Chien"] = [
             Outcome(trials[s], None, list(chosen), scores) for s, scores in zip(rest, baseline, strict=True)
         ]
     evaluation = Evaluation(
         f"Five random photos of each person are enrolled and the rest are probes, in {rounds} seeded rounds."
     )
-    add_ranking(engine, evaluation, outcomes, people)
+    add_ranking(
+        engine, evaluation, {label: [o for each in by_round for o in each[label]] for label in outcomes}, people
+    )
+    evaluation.scores = [row for place, each in enumerate(by_round) for row in score_rows(each, f"round {place + 1}")]
     evaluation.charts = [
         replace(chart, title="CMC (the multi-view paper's Figure 8b)") if chart.title == "CMC" else chart
         for chart in evaluation.charts
@@ -139,17 +152,15 @@ def pointing(engine: Engine, data: Path, recognisers: Recognisers, training: boo
             ranked = [(one.person, float(one.rank == 1)) for one in each if low <= abs(one.trial.sample.pan) <= high]
             named = [(one.person, one.name == one.person) for one in each if low <= abs(one.trial.sample.pan) <= high]
             evaluation.figures.append(Figure.mean_of(f"rank-1, {label}", method, ranked))
-            evaluation.figures.append(Figure.mean_of(f"named rightly, {label}", method, named))
-    _add_pose_errors(engine, evaluation, trials)
+            if method in with_thresholds(outcomes):
+                evaluation.figures.append(Figure.mean_of(f"named rightly, {label}", method, named))
+    _add_pose_errors(evaluation, next(iter(outcomes.values())))
     return evaluation
 
 
-def _add_pose_errors(engine: Engine, evaluation: Evaluation, trials: Sequence[Trial]) -> None:
-    """The labels are where people were asked to look, and are themselves some degrees off."""
-    poses = engine.in_threads(
-        lambda trial: face.pose if (face := trial.face(engine)) else None, trials, "Finding poses"
-    )
-    seen = [(trial.sample, pose) for trial, pose in zip(trials, poses, strict=True)]
+def _add_pose_errors(evaluation: Evaluation, outcomes: Sequence[Outcome]) -> None:
+    """Add the errors against the labels, which are where people were asked to look, and are some degrees off."""
+    seen = [(o.trial.sample, None if o.yaw is None or o.pitch is None else Pose(o.yaw, o.pitch)) for o in outcomes]
     found, near = (
         [(s, pose) for s, pose in seen if pose],
         [(s, pose) for s, pose in seen if pose and abs(s.pan) <= 45],
@@ -176,12 +187,12 @@ def turned(pixels: Pixels, degrees: float) -> Pixels:
     return np.asarray(cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
 
-def rolled(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
+def rolled(engine: Engine, data: Path, recognisers: Recognisers, training: bool = False) -> Evaluation:
     studio = datasets.pointing(data) + datasets.london(data)
     firsts = [photos[0] for photos in by_person(datasets.orl(data)).values()]
     people = enrolments(stored_faces(engine, [sample for sample in studio if sample.is_mugshot] + firsts))
     random, trials = np.random.default_rng(0), []
-    for sample in (each for each in studio if not each.training):
+    for sample in (each for each in studio if each.training == training):
         panned, tilted = (
             sample.tilt == 0 and abs(sample.pan) <= 45,
             sample.pan == 0 and abs(sample.tilt) <= 30,
@@ -189,24 +200,29 @@ def rolled(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
         if (sample.series == 1 and (panned or tilted)) or "3quarter" in sample.view or sample.view == "smiling_front":
             changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, 2))]
             trials += [Trial(sample, "London" if sample.view else "Pointing'04", change) for change in changes]
-    [outcomes] = run_trials(engine, recognisers, [people], trials)
+    eigenface = recognisers.get(MethodName.eigenface)
+    baselines = {
+        **(eigenface_controls(eigenface) if eigenface else {}),
+        "plain eigenfaces": Recogniser.load(PlainEigenfaces()),
+    }
+    [outcomes] = run_trials(engine, {**recognisers, **baselines}, [people], trials)
 
-    crop = partial(upright_crop, size=64, share=0.75)
-    crops = list(
-        engine.in_threads(
-            lambda trial: [crop(face)] if (face := trial.face(engine)) else [], trials, "Plain eigenfaces"
-        )
-    )
-    rows = iter(
-        plain_eigenface_scores([crop(each.faces[0]) for each in people.values()], [c for found in crops for c in found])
-    )
-    outcomes["plain eigenfaces"] = [
-        Outcome(trial, None, list(people), next(rows) if found else np.zeros(0))
-        for trial, found in zip(trials, crops, strict=True)
-    ]
     evaluation = Evaluation(
         "One frontal photo of each person of Pointing'04, London and ORL is enrolled. Each probe comes three times: "
         "as it is, and twice rotated at random within 45°."
     )
     add_ranking(engine, evaluation, outcomes, people)
+    if eigenface:
+        _add_gain_of_recovery(evaluation, outcomes[MethodName.eigenface], outcomes[GENERIC_HEAD_CONTROL])
     return evaluation
+
+
+def _add_gain_of_recovery(evaluation: Evaluation, recovered: Sequence[Outcome], generic: Sequence[Outcome]) -> None:
+    """Add the difference in rank-1 probe by probe, which has a far narrower interval than either figure."""
+    gains = defaultdict(list)
+    for ours, control in zip(recovered, generic, strict=True):
+        gains[ours.trial.group].append((ours.person, 100.0 * ((ours.rank == 1) - (control.rank == 1))))
+    evaluation.figures += [
+        Figure.mean_of(f"rank-1 gained over the generic head, {group}", str(MethodName.eigenface), gains[group], "pt")
+        for group in sorted(gains)
+    ]

@@ -1,6 +1,7 @@
-"""An evaluation as JSON, and as one HTML page that needs nothing beside it."""
+"""An evaluation as JSON, as one HTML page that needs nothing beside it, and as a CSV file of its scores."""
 
 import base64
+import csv
 import io
 import json
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from PIL import Image
 from enface.errors import writing_to
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 from enface.outputs import check_output, write_outputs
+from enface.text import printable, spreadsheet_safe
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
@@ -23,11 +25,15 @@ tr > :first-child { text-align: left; padding-left: 0 } small, figcaption { colo
 """
 
 
+def report_paths(folder: Path, name: str) -> list[Path]:
+    return [folder / f"{name}.json", folder / f"{name}.html", folder / f"{name}-scores.csv"]
+
+
 def prepare_report(folder: Path, name: str) -> None:
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    for ending in ("json", "html"):
-        check_output(folder / f"{name}.{ending}")
+    for path in report_paths(folder, name):
+        check_output(path)
 
 
 def write_report(evaluation: Evaluation, folder: Path, name: str) -> None:
@@ -37,8 +43,19 @@ def write_report(evaluation: Evaluation, folder: Path, name: str) -> None:
         "figures": [figure.as_json() for figure in evaluation.figures],
         "charts": [asdict(chart) for chart in evaluation.charts],
     }
-    texts = {"json": json.dumps(summary, indent=1), "html": _page(evaluation, name)}
-    write_outputs({folder / f"{name}.{ending}": text.encode(errors="replace") for ending, text in texts.items()})
+    texts = json.dumps(summary, indent=1), _page(evaluation, name), _scores(evaluation, name)
+    paths = report_paths(folder, name)
+    write_outputs({path: text.encode(errors="replace") for path, text in zip(paths, texts, strict=True)})
+
+
+def _scores(evaluation: Evaluation, name: str) -> str:
+    def cell(value: str | float | None) -> str | float | None:
+        return spreadsheet_safe(printable(value)) if isinstance(value, str) else value and round(value, 6)
+
+    table = csv.writer(file := io.StringIO())
+    table.writerow(["set", *(evaluation.scores[0] if evaluation.scores else ["method"])])
+    table.writerows([name, *map(cell, row.values())] for row in evaluation.scores)
+    return "\ufeff" + file.getvalue()  # without the mark, Excel doesn't read it as UTF-8
 
 
 def _page(evaluation: Evaluation, name: str) -> str:
@@ -47,8 +64,8 @@ def _page(evaluation: Evaluation, name: str) -> str:
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>enface: {name}</title><style>{STYLE}</style><h1>enface on <em>{name}</em></h1>"
-        f"<p>{escape(evaluation.protocol)} A photo in which no face was found is a miss. "
-        f"The ranges are 95% intervals from resampling people, or exact bounds at 0 and 100%.</p>"
+        f"<p>{escape(evaluation.protocol)} A photo in which no face was found counts against the method. "
+        f"The ranges are 95% intervals from resampling {evaluation.resampled}, or exact bounds at 0 and 100%.</p>"
         f"{_table(evaluation.figures)}"
         + (charts and f'<h2>Curves</h2><div class="row">{charts}</div>')
         + (mistakes and f'<h2>The worst mistakes</h2><div class="row">{mistakes}</div>')
@@ -84,8 +101,9 @@ def _chart(chart: Chart) -> str:
         axes.plot(xs, ys, "-" if chart.logarithmic else ".-", label=label)
     if chart.logarithmic:
         axes.set_xscale("log")
-        axes.set_yscale("symlog", linthresh=1)
         axes.set_ylim(0, 100)
+        if not chart.rising:
+            axes.set_yscale("symlog", linthresh=1)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set_title(chart.title, fontsize=10)
     axes.grid(alpha=0.3)

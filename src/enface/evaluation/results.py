@@ -9,6 +9,7 @@ import numpy as np
 from enface.arrays import Pixels
 
 RESAMPLES = 2000
+Row = dict[str, str | float | None]  # one trial, by column; the first is `method`
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Chart:
     y_label: str
     lines: dict[str, tuple[list[float], list[float]]]
     logarithmic: bool = False
+    rising: bool = False  # toward 100, where a logarithmic y would hide the differences
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +65,15 @@ class Evaluation:
     figures: list[Figure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
+    scores: list[Row] = field(default_factory=list)
+    resampled: str = "people"  # what the intervals treat as independent
+
+    def add_mean(self, measure: str, method: str, values: Sequence[tuple[str, float]], unit: str = "%") -> float:
+        """Add the figure for (subject, value) pairs, and a row of the scores for each. Return the figure's value."""
+        self.figures.append(Figure.mean_of(measure, method, values, unit))
+        scale = 100.0 if unit == "%" else 1.0
+        self.scores += [
+            {"method": method, "measure": measure, "subject": subject, "value": scale * value, "unit": unit}
+            for subject, value in values
+        ]
+        return self.figures[-1].value

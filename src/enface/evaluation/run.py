@@ -1,45 +1,98 @@
 """`enface evaluate`: pick a protocol and its methods, and write the report."""
 
+import logging
+import os
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
+from enface.arguments import checked_path
 from enface.engine import Engine
-from enface.errors import BadArgumentError
+from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation import everyday, open_set, recognition
 from enface.evaluation.heads import heads
+from enface.evaluation.pairs import pairs
 from enface.evaluation.report import prepare_report, write_report
 from enface.evaluation.results import Evaluation
 from enface.evaluation.synthetic import synthetic
-from enface.evaluation.trials import Recognisers
+from enface.evaluation.trials import Recognisers, Skipped
 from enface.json_lines import MethodName
+from enface.recognition.waveletface import waveletface_as_printed
 
-WITH_METHODS: dict[str, Callable[[Engine, Path, Recognisers], Evaluation]] = {
-    "orl": recognition.orl,
-    "london": recognition.london,
-    "pointing": recognition.pointing,
-    "rolled": recognition.rolled,
-    "strangers": open_set.strangers,
-    "cfp": everyday.cfp,
-    "lookalikes": everyday.lookalikes,
-    "folders": open_set.folders,
-}
+PathLike = str | os.PathLike[str]
+WITHOUT_METHODS = ("synthetic", "heads")
+WITH_LANDMARKS = ("orl", "folders", "pairs")  # they alter no photo, and report one whose points can't be read
+logger = logging.getLogger(__name__)
+
+
+def _warn(error: PhotoError, path: Path) -> None:
+    logger.warning("%s counts as a miss: %s", path, error)
 
 
 def run_evaluation(
-    engine: Engine, name: str, data: Path | None, report: Path | None, methods: Sequence[str] | None = None
+    engine: Engine,
+    name: str,
+    data: PathLike | None = None,
+    report: PathLike | None = None,
+    methods: Sequence[str] | None = None,
+    *,
+    as_printed: bool = False,
+    probes: PathLike | None = None,
+    photos: PathLike | None = None,
+    skipped: Skipped = _warn,
+    passed_over: Counter[str] | None = None,
 ) -> Evaluation:
-    """Run a protocol with these `methods`, or with all that can be had."""
+    """Run a protocol with these `methods`, or with all that can be had, and write its report into that folder.
+
+    `as_printed` adds waveletface as its paper prints it. `probes` is for "folders", and `photos` for "pairs", whose
+    `data` is the list. A user's photo that can't be read goes to `skipped`; other files are counted in `passed_over`.
+    """
+    data, report, probes, photos = (
+        None if path is None else checked_path(path, what)
+        for what, path in {"the data": data, "the report": report, "the probes": probes, "the photos": photos}.items()
+    )
+    protocols: dict[str, Callable[[Engine, Path, Recognisers], Evaluation]] = {
+        "orl": partial(recognition.orl, skipped=skipped),
+        "london": recognition.london,
+        "pointing": recognition.pointing,
+        "rolled": recognition.rolled,
+        "strangers": open_set.strangers,
+        "cfp": everyday.cfp,
+        "lookalikes": everyday.lookalikes,
+        "folders": partial(open_set.folders, probes=probes, skipped=skipped, passed_over=passed_over),
+        "pairs": partial(pairs, photos=photos, skipped=skipped),
+    }
+    if name not in (known := [*WITHOUT_METHODS, *protocols]):
+        raise BadArgumentError(f"the set must be one of {', '.join(known)}")
+    for option, given, sets in (
+        ("--probes", probes, ["folders"]),
+        ("--photos", photos, ["pairs"]),
+        ("--landmarks", engine.settings.landmarks, WITH_LANDMARKS),
+        ("--as-printed", as_printed, protocols),
+    ):
+        if given and name not in sets:
+            raise BadArgumentError(f"{option} is for {', '.join(sets)}, and not for {name}")
+    if data is None and name != "synthetic":
+        needed = "a list of pairs" if name == "pairs" else "the data's folder"
+        raise BadArgumentError(f"`evaluate {name}` needs {needed}")
     if report is not None:
         prepare_report(report, str(name))  # before the work, not after it
-    if name == "synthetic":
+
+    if data is None or name == "synthetic":
         evaluation = synthetic()
-    elif data is None:
-        raise BadArgumentError(f"`evaluate {name}` needs the data's folder")
     elif name == "heads":
         evaluation = heads(engine, data)
     else:
-        methods = methods or (engine.recogniser().name, MethodName.waveletface, MethodName.eigenface)
-        evaluation = WITH_METHODS[name](engine, data, {str(method): engine.recogniser(method) for method in methods})
+        evaluation = protocols[name](engine, data, _recognisers(engine, methods, as_printed))
     if report is not None:
         write_report(evaluation, report, str(name))
     return evaluation
+
+
+def _recognisers(engine: Engine, methods: Sequence[str] | None, as_printed: bool) -> Recognisers:
+    methods = methods or (engine.recogniser().name, MethodName.waveletface, MethodName.eigenface)
+    recognisers = {str(method): engine.recogniser(method) for method in methods}
+    if as_printed:
+        recognisers["waveletface as printed"] = waveletface_as_printed(engine.recogniser(MethodName.waveletface))
+    return recognisers

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from enface.arrays import Floats, Indices
-from enface.evaluation.results import Chart, Evaluation, Figure
+from enface.evaluation.results import Chart, Evaluation
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
@@ -17,33 +17,7 @@ from enface.models.generic_head import generic_head
 from enface.progress import bar
 
 # The paper's figure of its 25 points is lost: brows, eyes and nose, then jaw and mouth, as its text describes.
-PAPER_POINTS = [
-    17,
-    21,
-    22,
-    26,
-    36,
-    39,
-    42,
-    45,
-    37,
-    44,
-    41,
-    46,
-    30,
-    31,
-    35,
-    33,
-    0,
-    16,
-    4,
-    12,
-    48,
-    62,
-    66,
-    54,
-    8,
-]
+PAPER_POINTS = [17, 21, 22, 26, 36, 39, 42, 45, 37, 44, 41, 46, 30, 31, 35, 33, 0, 16, 4, 12, 48, 62, 66, 54, 8]
 DISTANCE = 2000.0
 CAMERA = Camera(10.0 * 256 / 2, (127.5, 127.5))  # f = 10, with a 2 × 2 plane digitised to 256 × 256
 SETTINGS = (((1.0, 0.9, 1.1), 3.0), ((1.0, 0.85, 1.15), 5.0), ((1.0, 0.8, 1.2), 7.0))
@@ -54,7 +28,7 @@ WIDE, USUAL = Pose(50, 50, 50), Pose(40, 30, 20)
 
 @cache
 def paper_model() -> tuple[Floats, Indices]:
-    """The 25 points and each one's twin. The paper's head is 170 × 270 units, about the size of ours in mm."""
+    """Return the 25 points and each one's twin. The paper's head is 170 × 270 units, about ours in mm."""
     generic = generic_head()
     points = generic.points[PAPER_POINTS]
     return points - points.mean(axis=0), np.array([PAPER_POINTS.index(generic.dense_mirror[j]) for j in PAPER_POINTS])
@@ -95,7 +69,7 @@ class Scene:
 
 
 def normalised_distance(target: Floats, source: Floats) -> float:
-    """Eq. 21, with both models about their centres."""
+    """Return Eq. 21's distance, with both models about their centres."""
     target, source = target - target.mean(axis=0), source - source.mean(axis=0)
     best = minimize_scalar(lambda scale: np.linalg.norm(target - scale * source, axis=1).sum(), bounds=(0.2, 5))
     return float(best.fun / np.linalg.norm(target, axis=1).sum())
@@ -107,7 +81,7 @@ def pose_error(random: np.random.Generator, setting: Setting, views: int) -> flo
 
 
 def model_distances(random: np.random.Generator, sigma_3d: float) -> tuple[float, float]:
-    """The adapted model's, and the generic one's."""
+    """Return the distance from the true face of the adapted model, and of the generic one."""
     scene, (model, mirror) = Scene.draw(random, SETTINGS[2][0], sigma_3d, 4), paper_model()
     adapted = mblpe(scene.observations, model, mirror).points
     return normalised_distance(scene.face, adapted), normalised_distance(scene.face, model)
@@ -128,10 +102,7 @@ def synthetic(faces: int = 100) -> Evaluation:
     with bar("Fitting synthetic faces", len(SETTINGS) * len(VIEW_COUNTS) + 2 * len(NOISES)) as advance:
 
         def figure(measure: str, method: str, values: Iterable[float], unit: str) -> float:
-            evaluation.figures.append(
-                Figure.mean_of(measure, method, [(str(n), v) for n, v in enumerate(values)], unit)
-            )
-            return evaluation.figures[-1].value
+            return evaluation.add_mean(measure, method, [(f"face {n + 1}", v) for n, v in enumerate(values)], unit)
 
         by_views, adapted, generic, new_view = {}, [], [], []
         for setting in SETTINGS:

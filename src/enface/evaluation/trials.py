@@ -1,14 +1,15 @@
 """Running probes against a gallery, as the product would. Labels and file names never reach a method."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from enface.arrays import Floats, Pixels
 from enface.engine import Engine
-from enface.errors import PhotoError
+from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation.datasets import Sample, by_person
 from enface.faces.face import Face
 from enface.imaging.reading import read_photo
@@ -24,6 +25,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 Recognisers = Mapping[str, Recogniser]  # by the label that their figures get
+Skipped = Callable[[PhotoError, Path], None]  # is told of each photo that can't be used, which counts as a miss
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,13 @@ class Trial:
         pixels = read_photo(self.sample.path).pixels
         return self.change(pixels) if self.change else pixels
 
+    def faces(self, engine: Engine) -> list[Face]:
+        return engine.faces_in(self.pixels() if self.change else self.sample.path)
+
     def face(self, engine: Engine) -> Face | None:
         """Return the largest face. None is a miss."""
         try:
-            return next(iter(engine.faces_in(self.pixels() if self.change else self.sample.path)), None)
+            return next(iter(self.faces(engine)), None)
         except PhotoError:
             return None
 
@@ -53,6 +58,9 @@ class Outcome:
     name: str | None = None  # the answer at the default rate
     threshold: float = np.inf
     name_as_stranger: str | None = None  # the answer with the true person left out of the gallery
+    pitch: float | None = None
+    roll: float | None = None
+    can_name: bool = True  # false for a recogniser that has no thresholds
 
     @property
     def person(self) -> str:
@@ -73,6 +81,8 @@ class Bench:
     """A gallery in memory, for one recogniser. It has the shipped thresholds, and never a user's own."""
 
     def __init__(self, recogniser: Recogniser, templates: Mapping[str, Template]) -> None:
+        if not templates:
+            raise BadArgumentError("no face could be enrolled from the gallery's photos")
         self.recogniser, self.names = recogniser, list(templates)
         self.matcher = recogniser.matcher(list(templates.values()))
 
@@ -81,16 +91,18 @@ class Bench:
         return cls(recogniser, mapped(engine, recogniser.template, people, f"Building {recogniser.name} templates"))
 
     def outcome(self, trial: Trial, probe: Probe | None) -> Outcome:
+        outcome = Outcome(trial, None, self.names, np.zeros(0), can_name=bool(self.recogniser.calibration.tails))
         if probe is None:
-            return Outcome(trial, None, self.names, np.zeros(0))
+            return outcome
         scores, face = self.matcher(probe), probe.face
-        if not self.recogniser.calibration.tails:  # the ranking is still worth having
-            return Outcome(trial, face.pose.yaw, self.names, scores)
+        outcome = replace(outcome, scores=scores, **vars(face.pose))
+        if not outcome.can_name:  # the ranking is still worth having
+            return outcome
         others = [name != trial.sample.person for name in self.names]
         ranking = Ranking(face, self.names, scores, len(self.names), self.recogniser)
         without = Ranking(face, np.array(self.names)[others].tolist(), scores[others], sum(others), self.recogniser)
         match, as_stranger = ranking.decide(DEFAULT_RATE, 1), without.decide(DEFAULT_RATE, 1)
-        return Outcome(trial, face.pose.yaw, self.names, scores, match.name, match.threshold, as_stranger.name)
+        return replace(outcome, name=match.name, threshold=match.threshold, name_as_stranger=as_stranger.name)
 
 
 def mapped(
@@ -99,14 +111,44 @@ def mapped(
     return dict(zip(values, engine.in_threads(work, values.values(), description), strict=True))
 
 
-def stored_faces(engine: Engine, samples: Sequence[Sample]) -> dict[Sample, Face]:
+def with_faces(
+    engine: Engine,
+    work: Callable[[Trial, list[Face]], Result],
+    trials: Sequence[Trial],
+    description: str,
+    skipped: Skipped | None = None,
+) -> Iterator[Result]:
+    """Yield `work(trial, its faces)` in order. A photo that can't be used has no faces."""
+
+    def attempt(trial: Trial) -> tuple[Result, PhotoError | None]:
+        try:
+            faces, failure = trial.faces(engine), None
+        except PhotoError as error:
+            faces, failure = [], error
+        return work(trial, faces), failure
+
+    for trial, (result, failure) in zip(trials, engine.in_threads(attempt, trials, description), strict=True):
+        if failure and skipped:
+            skipped(failure, trial.sample.path)
+        yield result
+
+
+def as_stored(faces: Sequence[Face]) -> Face | None:
+    """Return the largest face as a gallery would store it."""
+    return StoredPhoto.of(faces[0]).face() if faces else None
+
+
+def stored_faces(engine: Engine, samples: Sequence[Sample], skipped: Skipped | None = None) -> dict[Sample, Face]:
     """Return each photo's face as a gallery would store it, where one was found."""
+    trials = [Trial(sample, "") for sample in samples]
+    found = with_faces(engine, lambda _, faces: as_stored(faces), trials, "Finding faces", skipped)
+    return {sample: face for sample, face in zip(samples, found, strict=True) if face}
 
-    def stored(sample: Sample) -> Face | None:
-        return (face := Trial(sample, "").face(engine)) and StoredPhoto.of(face).face()
 
-    found = zip(samples, engine.in_threads(stored, samples, "Finding faces"), strict=True)
-    return {sample: face for sample, face in found if face}
+def probes_of(recognisers: Recognisers, faces: Sequence[Face]) -> dict[str, Probe | None]:
+    """Return each recogniser's probe of the largest face. They share its crop, and so its pose and its weights."""
+    crop = faces[0].cropped() if faces else None
+    return {label: recogniser.probe(crop) if crop else None for label, recogniser in recognisers.items()}
 
 
 def enrolments(faces: Mapping[Sample, Face]) -> dict[str, Enrolment]:
@@ -114,17 +156,20 @@ def enrolments(faces: Mapping[Sample, Face]) -> dict[str, Enrolment]:
 
 
 def run_trials(
-    engine: Engine, recognisers: Recognisers, galleries: Sequence[Mapping[str, Enrolment]], trials: Sequence[Trial]
+    engine: Engine,
+    recognisers: Recognisers,
+    galleries: Sequence[Mapping[str, Enrolment]],
+    trials: Sequence[Trial],
+    skipped: Skipped | None = None,
 ) -> list[dict[str, list[Outcome]]]:
     """Return the outcomes against each gallery, by recogniser. Each face is found once, and probed once by each."""
     benches = {label: [Bench.of(engine, each, people) for people in galleries] for label, each in recognisers.items()}
 
-    def outcomes(trial: Trial) -> dict[str, list[Outcome]]:
-        face = trial.face(engine)
-        probes = {label: recogniser.probe(face) if face else None for label, recogniser in recognisers.items()}
+    def outcomes(trial: Trial, faces: list[Face]) -> dict[str, list[Outcome]]:
+        probes = probes_of(recognisers, faces)
         return {label: [bench.outcome(trial, probes[label]) for bench in benches[label]] for label in benches}
 
-    rows = list(engine.in_threads(outcomes, trials, "Identifying"))
+    rows = list(with_faces(engine, outcomes, trials, "Identifying", skipped))
     return [{label: [row[label][place] for row in rows] for label in benches} for place in range(len(galleries))]
 
 

@@ -1,6 +1,7 @@
 """Discriminant waveletfaces with the corresponding nearest feature space (multi-view paper, §5)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -12,8 +13,9 @@ from enface.head.mblpe import deformed_head
 from enface.imaging.lighting import standardised
 from enface.json_lines import MethodName
 from enface.models.generic_head import generic_head
-from enface.models.shipped import fingerprint
+from enface.models.shipped import fingerprint, trained
 from enface.recognition.method import Comparer, Description, Enrolment, Template
+from enface.recognition.recogniser import Recogniser
 
 LEVELS = 3
 DIMENSIONS = 60
@@ -111,3 +113,8 @@ class Waveletface:
 
     def _projected(self, vectors: Floats) -> Floats:
         return unit((vectors - self._prior["mean"]) @ self._prior["projection"]).astype(np.float32)
+
+
+def waveletface_as_printed(waveletface: Recogniser) -> Recogniser:
+    """Return `waveletface` with Eq. 17, the 15° rule and the full-size view as printed. It borrows the thresholds."""
+    return replace(waveletface, method=Waveletface(trained("waveletface"), as_printed=True))
