@@ -30,6 +30,10 @@ class RememberingEngine(Engine):
         method.describe = lambda person: self._recalled(
             (model, tuple(map(_digest, person.faces))), lambda: describe(person)
         )
+        if embed_photo := getattr(method, "embed_photo", None):  # ORL's rounds enrol each photo about five times
+            method.embed_photo = lambda face, mirrored_too: self._recalled(
+                (model, _digest(face), mirrored_too), lambda: embed_photo(face, mirrored_too)
+            )
         return method
 
     def _recalled(self, key: object, work: Callable[[], Any]) -> Any:

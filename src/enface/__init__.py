@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from enface.gallery.gallery import Gallery
     from enface.gallery.identification import Matches
     from enface.geometry.pose import Pose
+    from enface.head.own_model import fit_mblpe
     from enface.head.reconstruction import Head
     from enface.recognition.decision import Match
     from enface.recognition.recogniser import Embedding
@@ -35,6 +36,7 @@ __all__ = [
     "Verdict",
     "embed",
     "find_faces",
+    "fit_mblpe",
     "frontalize",
     "reconstruct",
     "use_device",
@@ -58,6 +60,7 @@ _HOMES = {
     "Tracked": "recognition.tracking",
     "Tracker": "recognition.tracking",
     "Verdict": "recognition.verification",
+    "fit_mblpe": "head.own_model",
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from enface.engine import Engine
 from enface.evaluation import datasets
 from enface.evaluation.datasets import Sample
-from enface.evaluation.metrics import add_named, add_ranking, shares, worst_mistakes
+from enface.evaluation.metrics import add_named, add_ranking, score_rows, shares, worst_mistakes
 from enface.evaluation.results import Evaluation, Figure
 from enface.evaluation.trials import Bench, Outcome, Recognisers, Trial, enrolments, mapped, run_trials, stored_faces
 from enface.faces.face import Face
@@ -111,6 +111,7 @@ def lookalikes(engine: Engine, data: Path, recognisers: Recognisers, validation:
         "FairFace shows a few people twice, and those count as strangers too. Names are given at the default rate, 1%."
     )
     evaluation.figures += shares("strangers named", outcomes, lambda outcome: outcome.name is not None)
+    evaluation.scores += score_rows(outcomes)
     name, each = next(iter(outcomes.items()))
     evaluation.mistakes += worst_mistakes(engine, f"{name}, a stranger", (one for one in each if one.name), people)
     return evaluation
