@@ -67,6 +67,9 @@ def frontalize(
     method: str | None = None,
     face: int | None = None,
     force: bool = False,
+    as_printed: bool = False,
 ) -> Image.Image:
     """Return a square portrait from the front, or from any other direction."""
-    return default_engine().frontalize(photos, yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force)
+    return default_engine().frontalize(
+        photos, yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force, as_printed=as_printed
+    )

@@ -18,6 +18,7 @@ from enface.faces.finder import Box, FaceFinder
 from enface.faces.marked import PointFiles
 from enface.faces.subject import subject_among, views_in_clip
 from enface.faces.tracking import FaceTracker
+from enface.head.frontal import paper_view
 from enface.head.reconstruction import Head, fit_head, recover_head
 from enface.imaging.media import portable, read_media
 from enface.imaging.reading import Photo, as_list, read_photo
@@ -44,6 +45,7 @@ MAX_HEAD_PHOTOS = 40
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Final = TypeVar("Final")
+Views = tuple[object, int, list[Face]]  # a photo or a clip, its place among those given, and its faces
 logger = logging.getLogger(__name__)
 
 
@@ -149,14 +151,7 @@ class Engine:
 
         `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show different people.
         """
-        sources, views = as_list(photos), []
-        check_head_request(len(sources), method)
-        for place, source in enumerate(sources):
-            try:
-                views.append((source, place, self.views_of(source, face)))
-            except PhotoError as error:
-                raise error.about(source, place) from error
-        return self.head_of(views, method, force)
+        return self.head_of(self._views(photos, method, face), method, force)
 
     def frontalize(
         self,
@@ -168,8 +163,16 @@ class Engine:
         method: str | None = None,
         face: int | None = None,
         force: bool = False,
+        as_printed: bool = False,
     ) -> Image.Image:
-        """Return a square portrait from the front, or from any other direction."""
+        """Return a square portrait from the front, or from any other direction.
+
+        `method="waveletface"` gives the multi-view paper's view, and `as_printed` follows that paper to the letter.
+        """
+        if checked_method(method) is MethodName.waveletface:
+            return paper_view(self.one_person(self._views(photos, method, face), force), yaw, pitch, size, as_printed)
+        if as_printed:
+            raise BadArgumentError("only waveletface has a variant as printed")
         return self.reconstruct(photos, method=method, face=face, force=force).render(yaw, pitch, size)
 
     def tracker(self) -> Tracker:
@@ -247,13 +250,17 @@ class Engine:
                 raise error.about(photo, place) from error
         return verify_faces(recogniser, faces[0], faces[1], rate)
 
-    def head_of(self, views: Sequence[tuple[object, int, list[Face]]], method: str | None, force: bool) -> Head:
-        """Fit a head to the faces of each (source, its place, its faces), and name a source that shows someone else."""
+    def one_person(self, views: Sequence[Views], force: bool) -> list[Face]:
+        """Return all the faces, or raise an error that names a source that shows someone else."""
         faces = [face for _, _, found in views for face in found]
         if len(faces) > 1 and not force and (checker := self.checker()) and (odd := odd_ones_out(checker, faces)):
             source, place, _ = next(each for each in views if faces[odd[-1]] in each[2])
             message = "this seems to show someone other than the other photos do; --force uses it anyway"
             raise DifferentPeopleError(message).about(source, place)
+        return faces
+
+    def head_of(self, views: Sequence[Views], method: str | None, force: bool) -> Head:
+        faces = self.one_person(views, force)
         if method == MethodName.eigenface:
             return recover_head(min(faces, key=lambda face: face.pose.turn))
         return fit_head(faces)
@@ -304,6 +311,18 @@ class Engine:
         """Return the same for work that reads videos too, which a cluster's worker can't do from this disk."""
         held = self.handed_over(source)
         return Clip(contents_of(held.source)) if isinstance(held, Clip) and self.settings.scheduler else held
+
+    def _views(self, photos: Source | Iterable[Source], method: str | None, face: int | None) -> list[Views]:
+        sources, views = as_list(photos), list[Views]()
+        check_head_request(len(sources), method)
+        if not sources:
+            raise BadArgumentError("a head needs at least one photo")
+        for place, source in enumerate(sources):
+            try:
+                views.append((source, place, self.views_of(source, face)))
+            except PhotoError as error:
+                raise error.about(source, place) from error
+        return views
 
     def _marked(self, source: Source) -> Source:
         if self._point_files and isinstance(source, str | os.PathLike):
