@@ -25,6 +25,10 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join("".join(visible).split()))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def spreadsheet_safe(text: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

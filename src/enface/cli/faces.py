@@ -1,20 +1,19 @@
 """The commands that find, name and compare faces."""
 
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.output import ANGLES, Column, Output, reporting
-from enface.errors import BadArgumentError, PhotoError
+from enface.cli.output import Output, reporting
+from enface.errors import BadArgumentError, NoSuchPersonError, PhotoError
 
 if TYPE_CHECKING:
-    from enface.workflows.batches import FileResult
-
-WHERE = [Column("track", 5, 0), Column("time", 7, 2), Column("path")]
+    from enface.engine import Engine
+    from enface.faces.face import Face
+    from enface.gallery.gallery import Gallery
 
 
 def identify(
@@ -23,6 +22,10 @@ def identify(
     method: opt.Method = None,
     false_accept_rate: opt.Rate = 0.01,
     top: Annotated[int, Option(min=1, metavar="K", help="How many candidates to list.")] = 5,
+    only: Annotated[
+        str | None, Option(metavar="NAME", help="List only the photos, and the times in videos, of this person.")
+    ] = None,
+    xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
@@ -33,20 +36,20 @@ def identify(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Name each face, or say unknown."""
+    from enface.cli.report import Report, identify_columns
     from enface.gallery.gallery import Gallery
-    from enface.workflows.batches import identify_files
+    from enface.workflows.batches import identify_files, read_pipes
+    from enface.workflows.drawing import Drawings
 
-    verdict = [
-        Column("name", 18, absent="unknown"),
-        Column("score", 6, 2),
-        Column("threshold", 9, 2),
-        Column("method", 11),
-    ]
-    with reporting(as_json, as_csv, [*verdict, *ANGLES, *WHERE]) as output:
+    with reporting(as_json, as_csv) as output:
         engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
         with Gallery(gallery, engine=engine, must_exist=True) as people:
-            media = media_at(output, paths)
-            _report(output, identify_files(people.identifier(method, false_accept_rate, top), media), draw, False)
+            wanted = None if only is None else _enrolled_name(people, only)
+            identifier = people.identifier(method, false_accept_rate, top)
+            pipes = read_pipes(engine, media := media_at(output, paths))
+            report = Report(output, pipes, Drawings(draw, [*paths, *media]) if draw else None, only=wanted, xmp=xmp)
+            output.columns = identify_columns(output.is_csv, report.time_columns(media), wanted is None)
+            report.write(identify_files(identifier, media, pipes))
 
 
 def pose(
@@ -61,12 +64,16 @@ def pose(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Give each head's yaw, pitch and roll."""
-    from enface.workflows.batches import pose_files
+    from enface.cli.report import Report, pose_columns
+    from enface.workflows.batches import pose_files, read_pipes
+    from enface.workflows.drawing import Drawings
 
-    columns = [*ANGLES, Column("box", 24), *WHERE, *[Column("points")] * points]
-    with reporting(as_json, as_csv, columns) as output:
+    with reporting(as_json, as_csv) as output:
         engine = opt.engine_for(jobs, device, scheduler=scheduler, landmarks=landmarks)
-        _report(output, pose_files(engine, media_at(output, paths)), draw, points)
+        pipes = read_pipes(engine, media := media_at(output, paths))
+        report = Report(output, pipes, Drawings(draw, [*paths, *media], points) if draw else None, points)
+        output.columns = pose_columns(output.is_csv, report.time_columns(media), points)
+        report.write(pose_files(engine, media, pipes))
 
 
 def verify(
@@ -74,6 +81,10 @@ def verify(
     second: Annotated[Path, Argument(metavar="B", readable=False)],
     gallery: Annotated[
         str | None, Option("--gallery", "-g", metavar="FILE", help="Use this gallery's calibration.")
+    ] = None,
+    face: Annotated[
+        list[int] | None,
+        Option(min=1, metavar="N", help="Pick one of several faces; 1 is the largest. Twice: for A, and for B."),
     ] = None,
     method: opt.Method = None,
     false_accept_rate: opt.Rate = 0.01,
@@ -90,7 +101,8 @@ def verify(
         # A descriptor of the user's own has no thresholds but a gallery's.
         location = gallery if gallery or engine.settings.descriptor else ":memory:"
         with Gallery(location, engine=engine, must_exist=bool(gallery)) as calibrated:
-            verdict = calibrated.verify(first, second, method=method, false_accept_rate=false_accept_rate)
+            a, b = _picked(engine, [first, second], face) if face else (first, second)
+            verdict = calibrated.verify(a, b, method=method, false_accept_rate=false_accept_rate)
         answer = "The same person" if verdict.same else "Not shown to be the same person"
         output.result(
             verdict.as_json(),
@@ -109,30 +121,48 @@ def media_at(output: Output, paths: list[Path]) -> list[Path]:
     return found
 
 
-def _report(output: Output, results: Iterator["FileResult"], draw: Path | None, points: bool) -> None:
-    from enface.workflows.batches import FailedResult, PhotoResult
-    from enface.workflows.drawing import Drawings
+def photos_at(output: Output, paths: list[Path]) -> list[Path]:
+    """Return the same, for a command that reads no videos."""
+    from enface.imaging.video import is_video
 
-    drawings, detail = Drawings(draw, points) if draw else None, {"points": True} if points else {}
-    for result in results:
-        try:
-            if isinstance(result, FailedResult):
-                output.failure(result.error, result.path)
-                continue
-            path, faces = str(result.path), 0
-            if isinstance(result, PhotoResult):
-                for found in result.found:
-                    output.result({"path": path, **found.as_json(**detail)})
-                    faces += 1
-                if drawings:
-                    drawings.photo(result.path, result.found)
-            else:
-                for frame in drawings.video(result.path, result.clip, result.frames) if drawings else result.frames:
-                    for tracked in frame:
-                        output.result({"path": path, **tracked.as_json(points)})
-                        faces += 1
-            output.succeeded = True
-            if not faces:
-                output.remark(f"{path}: no face")
-        except PhotoError as error:
-            output.failure(error, result.path)
+    media = media_at(output, paths)
+    photos = [path for path in media if not is_video(path)]
+    output.passed_over(Counter({"video, and only photos are read here": len(media) - len(photos)}))
+    if not photos:
+        raise BadArgumentError(f"there are no photos in {', '.join(map(str, paths))}")
+    return photos
+
+
+def _enrolled_name(gallery: "Gallery", name: str) -> str:
+    """Return a name as the gallery has it. A slip of the keyboard must not look like a person who is in no photo."""
+    from enface.gallery.upkeep import refuse_expired
+
+    try:
+        person = gallery.record(name).person
+    except NoSuchPersonError as error:
+        if alike := gallery.store.namesakes(name):
+            raise NoSuchPersonError(f"{error}, but {alike[0]} is") from error
+        raise
+    refuse_expired(person)
+    return person.name
+
+
+def _picked(engine: "Engine", paths: list[Path], numbers: list[int]) -> list["Face"]:
+    """Return the face of each of two photos. One number is for the photo that has several faces."""
+    from enface.faces.subject import subject_among
+
+    if len(numbers) > 2:
+        raise BadArgumentError("give --face once, or twice: for A and then for B")
+    found, faces = [], []
+    try:
+        for path in paths:
+            found.append(engine.faces_in(path))
+        if len(numbers) == 1 and min(map(len, found)) > 1:
+            raise BadArgumentError("both photos have several faces; give --face twice, for A and then for B")
+        if len(numbers) == 1:
+            numbers = [*numbers, 1] if len(found[0]) > 1 else [1, *numbers]
+        for path, among, number in zip(paths, found, numbers, strict=True):  # noqa: B007 - the error names the path
+            faces.append(subject_among(among, number))
+    except PhotoError as error:
+        raise error.about(path, 0) from error
+    return faces

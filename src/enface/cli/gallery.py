@@ -1,22 +1,31 @@
 """The commands that keep the gallery."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.output import ANGLES, Column, reporting
+from enface.cli.faces import photos_at
+from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError
 from enface.json_lines import ForgetLine, MergeLine, RenameLine
 from enface.outputs import write_outputs
+from enface.text import counted
+
+if TYPE_CHECKING:
+    from enface.workflows.batches import Boxed
 
 
 def enroll(
     name: Annotated[str | None, Argument(metavar="NAME", show_default=False)] = None,
     photos: Annotated[list[Path] | None, Argument(metavar="PHOTO...", readable=False, show_default=False)] = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="Enrol each subfolder, under its name.")] = None,
+    from_xmp: Annotated[
+        bool, Option("--from-xmp", help="Give no NAME: enrol the face regions that are named in the photos' XMP.")
+    ] = False,
     gallery: opt.GalleryAt = None,
     consent: Annotated[str | None, Option(metavar="TEXT", help="Why this person may be held.")] = None,
     expires: Annotated[
@@ -39,12 +48,17 @@ def enroll(
 
     with reporting(as_json) as output:
         passed_over = Counter[str]()
-        if folder and name is None:
+        people: Sequence[tuple[str, Sequence[Path | Boxed]]]
+        if from_xmp:
+            if face or landmarks:
+                raise BadArgumentError("the regions say where each face is; leave out --face and --landmarks")
+            people = _named_in_xmp(output, [Path(each) for each in (name, *(photos or ()), folder) if each])
+        elif folder and name is None:
             people = labelled_media(folder, passed_over)
         elif name is not None and photos and not folder:
             people = [(name, list(media_in(photos, passed_over)))]
         else:
-            raise BadArgumentError("give a NAME and photos, or --folder DIR")
+            raise BadArgumentError("give a NAME and photos, or --folder DIR, or --from-xmp PATH...")
         output.passed_over(passed_over)
         with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler, landmarks)) as opened:
             for result in enroll_people(opened, people, opened.enrol_options(method, consent, expires, face, force)):
@@ -53,6 +67,20 @@ def enroll(
                     continue
                 lacking = f" Still lacking: {', '.join(result.missing_angles)}." if result.missing_angles else ""
                 output.result(result.as_json(), f"{result.name}: {result.added} added, {result.photos} held.{lacking}")
+
+
+def _named_in_xmp(output: Output, paths: list[Path]) -> list[tuple[str, list["Boxed"]]]:
+    from enface.workflows.sidecars import MAX_REGIONS, named_regions
+
+    if not paths:
+        raise BadArgumentError("give --from-xmp the photos, or folders of them")
+    found = named_regions(photos_at(output, paths), output.failure)
+    output.passed_over(Counter({"with no named face region in MWG's format": found.photos_without}))
+    if found.left_out:
+        output.remark(f"Passed over {counted(found.left_out, 'region')}: {MAX_REGIONS} of one person are enough.")
+    if not found.people and not output.failed:
+        raise BadArgumentError("no face is named in these photos' XMP; have your photo manager write its face tags")
+    return found.people
 
 
 def list_people(gallery: opt.GalleryAt = None, as_json: opt.Json = False, as_csv: opt.Csv = False) -> None:

@@ -37,7 +37,9 @@ Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
 Jobs = Annotated[int | None, Option(min=1, max=1024, help="Threads; one for each core unless you say.")]
 Device = Annotated[DeviceName, Option(help="Where the networks run.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the photos over this Dask cluster.")]
-Draw = Annotated[Path | None, Option(metavar="DIR", help="Write annotated copies here.")]
+Draw = Annotated[
+    Path | None, Option(metavar="DIR", help="Write annotated copies here, in the photos' own folders' layout.")
+]
 FaceNumber = Annotated[
     int | None, Option("--face", min=1, metavar="N", help="Pick one of several faces; 1 is the largest.")
 ]

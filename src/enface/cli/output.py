@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 from enface.errors import EnfaceError, OutOfMemoryError, UnwritableError
-from enface.text import printable, spreadsheet_safe
+from enface.text import counted, printable, spreadsheet_safe
 
 SOME_FAILED, NOTHING_DONE = 1, 2
 
@@ -42,18 +42,18 @@ ANGLES = [Column("yaw", 6, 1), Column("pitch", 6, 1), Column("roll", 6, 1)]
 class Output:
     def __init__(self, as_json: bool, as_csv: bool, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self._json, self._csv = as_json, as_csv and not as_json
+        self.is_json, self.is_csv = as_json, as_csv and not as_json
         self._headed = self.succeeded = self.failed = False
 
-    def result(self, line: Mapping[str, Any], sentence: str | None = None) -> None:
-        """`sentence` is for people, in place of a table's row."""
+    def result(self, line: Mapping[str, Any], sentence: str | None = None, **cells: object) -> None:
+        """Write one result. `sentence` is for people, in place of a table's row. `cells` are for rows, and not JSON."""
         self.succeeded = True
-        if self._json:
+        if self.is_json:
             _write(json.dumps(line))
         elif sentence is not None:
             _write(printable(sentence))
         else:
-            flat = {**line, **line.get("pose", {})}
+            flat = {**line, **line.get("pose", {}), **cells}
             if not self._headed:
                 self._row([column.key for column in self.columns])
                 self._headed = True
@@ -63,18 +63,18 @@ class Output:
         print(printable(text), file=sys.stderr, flush=True)
 
     def passed_over(self, reasons: Counter[str]) -> None:
-        for reason, count in reasons.items():
-            self.remark(f"Passed over {count} {'file' if count == 1 else 'files'}: {reason}.")
+        for reason, count in (+reasons).items():
+            self.remark(f"Passed over {counted(count, 'file')}: {reason}.")
 
     def failure(self, error: EnfaceError, path: Path | None = None) -> None:
         self.failed = True
-        if self._json and not isinstance(error, _OutputError):
+        if self.is_json and not isinstance(error, _OutputError):
             _write(json.dumps({**({"path": str(path)} if path else {}), **error.as_json()}))
         else:
             self.remark(f"enface: {f'{path}: ' if path else ''}{error} [{error.code}]")
 
     def _row(self, values: Sequence[object]) -> None:
-        if self._csv:
+        if self.is_csv:
             cells = [spreadsheet_safe(printable(each)) if isinstance(each, str) else each for each in values]
             csv.writer(row := io.StringIO(), lineterminator="").writerow(cells)
             _write(row.getvalue())

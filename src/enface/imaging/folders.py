@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -29,6 +30,13 @@ REASONS = {
     Kind.OTHER_IMAGE: "in a picture format that enface doesn't read",
 }
 LOOSE = "not in any person's folder"
+STILL_UNNAMED = "in a group's folder that is still unnamed"
+# What `enface group -o` writes besides the folders of people whom it can name.
+UNNAMED_GROUP, CONTACT_SHEET = "unnamed-{:03}", "contact-sheet{}.jpg"
+IS_UNNAMED_GROUP, IS_CONTACT_SHEET = (
+    re.compile(r"unnamed-\d+").fullmatch,
+    re.compile(r"contact-sheet(-\d+)?\.jpg").fullmatch,
+)
 THUMBNAIL_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
@@ -50,18 +58,22 @@ def media_in(paths: Iterable[Path], passed_over: Counter[str] | None = None) -> 
 def labelled_media(folder: Path, passed_over: Counter[str] | None = None) -> list[tuple[str, list[Path]]]:
     """Return each subfolder's name, with the photos and videos under it.
 
-    `passed_over` counts as in `media_in`, and also the photos and videos that lie beside the subfolders.
+    `passed_over` counts as in `media_in`, and also the photos and videos that lie beside the subfolders, or in
+    the folders of groups that are still unnamed.
     """
     passed_over = Counter() if passed_over is None else passed_over
-    people = []
+    people, unnamed = list[Path](), list[Path]()
     try:
         for path in _listed(folder):
             if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
-                people.append(path)
-            elif _is_media(path, passed_over):
+                (unnamed if IS_UNNAMED_GROUP(path.name) else people).append(path)
+            elif not IS_CONTACT_SHEET(path.name) and _is_media(path, passed_over):
                 passed_over[LOOSE] += 1
     except OSError as error:
         raise BadArgumentError(f"can't read the folder {folder}: {error.strerror}") from error
+    passed_over.update(STILL_UNNAMED for _ in media_in(unnamed))
+    if unnamed and not people:
+        raise BadArgumentError(f"every group in {folder} is still unnamed; rename the folders of those to be enrolled")
     if not people:
         raise BadArgumentError(f"{folder} must hold a folder of photos for each person")
     return [(person.name, list(media_in([person], passed_over))) for person in people]

@@ -1,6 +1,6 @@
 """`pose`, `identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,18 +10,24 @@ from enface.engine import Engine, Failure
 from enface.errors import (
     AlreadyEnrolledError,
     BadArgumentError,
+    BadPointsError,
     EnfaceError,
     ExpiredError,
     NameTakenError,
     NoFaceError,
     NoSuchPersonError,
+    PhotoError,
 )
 from enface.faces.face import Face, Source
+from enface.faces.finder import Box
 from enface.gallery.drafts import Draft, EnrolOptions, draft_from_photos
 from enface.gallery.enrolment import Enrolled, commit, held_record
 from enface.gallery.gallery import Gallery
 from enface.gallery.identification import Identifier
 from enface.gallery.names import clean_name
+from enface.imaging.media import portable
+from enface.imaging.reading import PhotoLike, Unreadable
+from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked, Tracker
@@ -54,13 +60,29 @@ class FailedResult:
 FileResult = PhotoResult | VideoResult | FailedResult
 
 
-def pose_files(engine: Engine, paths: Sequence[Path]) -> Iterator[FileResult]:
-    found = engine.batch(_faces, map(engine.handed_over, paths), "Finding poses", len(paths))
+Pipes = Mapping[Path, PhotoLike]
+
+
+def read_pipes(engine: Engine, paths: Iterable[Path]) -> Pipes:
+    """Return what each pipe among the paths holds, so that it can be read again, as drawing it needs."""
+    held = {path: portable(path) for path in dict.fromkeys(paths) if not lasting_path(path)}
+    pipes = {path: content for path, content in held.items() if content is not path}
+    if engine.settings.landmarks:
+        return dict.fromkeys(pipes, Unreadable(BadPointsError("a pipe has no name to find its points by; give a file")))
+    return pipes
+
+
+def sources_of(paths: Iterable[Path], pipes: Pipes | None) -> Iterator[PhotoLike]:
+    return (pipes.get(path, path) if pipes else path for path in paths)
+
+
+def pose_files(engine: Engine, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
+    found = engine.batch(_faces, map(engine.handed_over, sources_of(paths, pipes)), "Finding poses", len(paths))
     return _by_file(paths, found, engine.tracker)
 
 
-def identify_files(identifier: Identifier, paths: Sequence[Path]) -> Iterator[FileResult]:
-    return _by_file(paths, identifier.stream(paths, len(paths)), identifier.tracker)
+def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
+    return _by_file(paths, identifier.stream(sources_of(paths, pipes), len(paths)), identifier.tracker)
 
 
 def _faces(engine: Engine, source: Source) -> list[Face] | Clip:
@@ -82,23 +104,32 @@ def _by_file(
 
 
 @dataclass(frozen=True)
+class Boxed:
+    """The face in one box of a photo."""
+
+    path: Path
+    box: Box
+
+
+@dataclass(frozen=True)
 class _Applicant:
     name: str
     held: Record | None  # None if the name is no name
-    photos: list[Source]
+    photos: list[tuple[Source, Box | None]]
 
 
 def enroll_people(
-    gallery: Gallery, people: Sequence[tuple[str, Sequence[Source]]], options: EnrolOptions
+    gallery: Gallery, people: Sequence[tuple[str, Sequence[Source | Boxed]]], options: EnrolOptions
 ) -> Iterator[Enrolled | FailedResult]:
     """Enrol each name from the photos that can be used. Each person is stored as soon as they are ready."""
     engine, store = gallery.engine, gallery.store
 
-    def applicant(name: str, photos: Sequence[Source]) -> _Applicant:
+    def applicant(name: str, photos: Sequence[Source | Boxed]) -> _Applicant:
         held = None
         with suppress(BadArgumentError):
             held = held_record(store, name)
-        return _Applicant(name, held, [engine.handed_over_whole(photo) for photo in photos])
+        boxed = ((photo.path, photo.box) if isinstance(photo, Boxed) else (photo, None) for photo in photos)
+        return _Applicant(name, held, [(engine.handed_over_whole(photo), box) for photo, box in boxed])
 
     drafts = engine.batch(partial(_draft, options), (applicant(*each) for each in people), "Enrolling", len(people))
     for (_, photos), draft in zip(people, drafts, strict=True):
@@ -112,10 +143,20 @@ def enroll_people(
         except PERSONAL as error:
             outcome = [FailedResult(None, error)]
         for place, reason in refused.items():
-            yield FailedResult(path if isinstance(path := photos[place], Path) else None, reason)
+            path = photo.path if isinstance(photo := photos[place], Boxed) else photo
+            yield FailedResult(path if isinstance(path, Path) else None, reason)
         yield from outcome
 
 
 def _draft(options: EnrolOptions, engine: Engine, applicant: _Applicant) -> Draft:
     held = applicant.held or Record.new(clean_name(applicant.name))
-    return draft_from_photos(engine, held, applicant.photos, options)
+    photos = [_face_in(engine, photo, box, held.person.name) if box else photo for photo, box in applicant.photos]
+    return draft_from_photos(engine, held, photos, options)
+
+
+def _face_in(engine: Engine, photo: Source, box: Box, name: str) -> Face | Unreadable:
+    try:
+        faces = engine.find_faces(photo, boxes=[box])
+    except PhotoError as error:
+        return Unreadable(type(error)(str(error)))
+    return faces[0] if faces else Unreadable(NoFaceError(f"no face was found in the region that is named {name}"))

@@ -1,89 +1,155 @@
 """Drawing results on photos and videos."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from enface.arrays import Pixels
+from enface.arrays import Indices, Pixels
 from enface.errors import writing_to
 from enface.faces.face import Face
-from enface.imaging.reading import read_photo
+from enface.imaging.reading import PhotoLike, read_photo
+from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip, video_writer
 from enface.outputs import replacing
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
+from enface.text import file_stem
+from enface.workflows.lettering import font, label
+
+__all__ = ["NAMED", "UNKNOWN", "Drawings", "annotated", "font", "label_places"]
 
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
-AXES = (
-    ((1, 0, 0), "#ef4444"),
-    ((0, -1, 0), "#22c55e"),
-    ((0, 0, -1), "#3b82f6"),
-)  # the head's left, up and forward
+# The head's left, up and forward.
+AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
+TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen
+GRID = 32  # places across and down that a crowded label may move to
+
+Box = tuple[int, int, int, int]
 
 
-@lru_cache(maxsize=32)
-def font(size: int) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, from Matplotlib's folder. Importing Matplotlib for it would take half a second."""
-    package = find_spec("matplotlib")
-    assert package is not None
-    return ImageFont.truetype(Path(str(package.origin)).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
-
-
-def annotated(pixels: Pixels, results: Sequence[Face | Match], points: bool = False) -> Image.Image:
+def annotated(
+    pixels: Pixels, results: Sequence[Face | Match], points: bool = False, numbers: Sequence[int] = ()
+) -> Image.Image:
+    """Return the picture with each face's box, axes and label. `numbers`, if given, has one for each face."""
     picture = Image.fromarray(pixels)
     pen = ImageDraw.Draw(picture)
-    for result in results:
-        if isinstance(result, Match):
-            face, label, colour = result.face, result.name or "unknown", NAMED if result.name else UNKNOWN
-        else:
-            face, label, colour = (
-                result,
-                "yaw {yaw:.0f}° pitch {pitch:.0f}° roll {roll:.0f}°".format(**vars(result.pose)),
-                PLAIN,
-            )
-        line = max(round(face.photo_pixels_per_mm * 1.3), 1)
-        pen.rectangle(face.box, outline=colour, width=line)
-        for x, y in face.points[face.weights > 0] if points else ():
-            pen.circle((x, y), 0.7 * line, "#facc15")
-        for axis, axis_colour in AXES:
-            tip = face.points[30] + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm
-            pen.line([*face.points[30], *tip], axis_colour, line)
-        text = font(max(round(13 * face.photo_pixels_per_mm), 11))
-        width, height = text.getlength(label) + 4 * line, 1.4 * text.size
-        left, top = max(min(face.box[0], picture.width - width), 0), max(face.box[1] - height, 0)
-        pen.rectangle((left, top, left + width, top + height), colour)
-        pen.text((left + 2 * line, top + height / 2), label, "white", text, anchor="lm")
+    faces = [result.face if isinstance(result, Match) else result for result in results]
+    captions, strips = [_caption(result) for result in results], []
+    for place, (face, (text, colour)) in enumerate(zip(faces, captions, strict=True)):
+        _draw_face(pen, face, colour, points)
+        size = max(TEXT_MM * face.photo_pixels_per_mm, MIN_TEXT_PIXELS, MIN_TEXT_SHARE * max(picture.size))
+        strips.append(label(text, round(size), colour, picture.width, numbers[place] if numbers else None))
+    places = label_places([face.box for face in faces], [strip.size for strip in strips], picture.size)
+    for face, (_, colour), (x0, y0, x1, y1) in zip(faces, captions, places, strict=True):
+        on_box = np.clip(((x0 + x1) / 2, (y0 + y1) / 2), face.box[:2], face.box[2:])
+        pen.line([*on_box, *np.clip(on_box, (x0, y0), (x1, y1))], colour, _line_width(face))  # to a label that moved
+    for strip, at in zip(strips, places, strict=True):
+        picture.paste(strip, at[:2])
     return picture
 
 
-class Drawings:
-    """Writes annotated copies into a folder, and never over a file that is there."""
+def label_places(faces: Sequence[Box], sizes: Sequence[tuple[int, int]], picture: tuple[int, int]) -> list[Box]:
+    """Return where each face's label goes: inside the picture, off other labels, off faces, and near its own.
 
-    def __init__(self, folder: Path, points: bool = False) -> None:
+    Where those conflict, the earlier counts for more.
+    """
+    placed: list[Box] = []
+    for (x0, y0, x1, y1), (width, height) in zip(faces, sizes, strict=True):
+        room = np.maximum(np.subtract(picture, (width, height)), 0)
+        lefts = [x0, x1 - width, x1, x0 - width, *np.linspace(0, room[0], GRID)]
+        rows = (y for step in range(4) for y in (y0 - height - step * (height + 1), y1 + step * (height + 1)))
+        tops = [*rows, *np.linspace(0, room[1], GRID)]
+        corners = np.clip(np.stack(np.meshgrid(lefts, tops, indexing="ij"), axis=-1).reshape(-1, 2), 0, room).astype(
+            int
+        )
+        options = np.hstack([corners, corners + np.array([width, height])])
+        gaps = np.maximum(np.maximum(options[:, :2] - (x1, y1), (x0, y0) - options[:, 2:]), 0)
+        # A label may cover a face rather than go far from its own.
+        cost = np.hypot(*gaps.T) / height + 6 * _overlaps(options, faces) / (width * height)
+        apart = _overlaps(options + np.array([-1, -1, 1, 1]), placed)
+        placed.append(tuple(options[np.lexsort((cost, apart))[0]].tolist()))
+    return placed
+
+
+def _overlaps(options: Indices, boxes: Sequence[Box]) -> Indices:
+    """Return the area that each of the options (N, 4) shares with the boxes."""
+    others = np.array(boxes, int).reshape(-1, 4)
+    sides = np.minimum(options[:, None, 2:], others[:, 2:]) - np.maximum(options[:, None, :2], others[:, :2])
+    areas: Indices = np.maximum(sides, 0).prod(axis=2).sum(axis=1)
+    return areas
+
+
+def _caption(result: Face | Match) -> tuple[str, str]:
+    if isinstance(result, Match):
+        return result.name or "unknown", NAMED if result.name else UNKNOWN
+    yaw, pitch, roll = map(round, (result.pose.yaw, result.pose.pitch, result.pose.roll))
+    return f"yaw {yaw}° pitch {pitch}° roll {roll}°", PLAIN
+
+
+def _line_width(face: Face) -> int:
+    return max(round(face.photo_pixels_per_mm * 1.3), 1)
+
+
+def _draw_face(pen: ImageDraw.ImageDraw, face: Face, colour: str, points: bool) -> None:
+    line, nose = _line_width(face), face.points[30]
+    pen.rectangle(face.box, outline=colour, width=line)
+    for x, y in face.points[face.weights > 0] if points else ():
+        pen.circle((x, y), 0.7 * line, "#facc15")
+    for axis, axis_colour in AXES:
+        pen.line([*nose, *nose + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm], axis_colour, line)
+
+
+class Drawings:
+    """Writes annotated copies into a folder, and never over a file that is there.
+
+    The copies lie as the originals do under the deepest folder that holds all the `inputs`, files or folders.
+    """
+
+    def __init__(self, folder: Path, inputs: Iterable[Path], points: bool = False) -> None:
         self._folder, self._points = folder, points
+        homes = {_home(path) for path in inputs} - {()}
+        self._shared = len([*takewhile(lambda parts: len(set(parts)) == 1, zip(*homes, strict=False))])
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
 
-    def photo(self, path: Path, results: Sequence[Face | Match]) -> None:
-        picture = annotated(read_photo(path).pixels, results, self._points)
+    def photo(self, path: Path, source: PhotoLike, results: Sequence[Face | Match], numbers: Sequence[int]) -> None:
+        picture = annotated(read_photo(source).pixels, results, self._points, numbers)
         with replacing(self._free_name(path, ".jpg")) as target:
             picture.save(target, "JPEG", quality=92)
 
-    def video(self, path: Path, clip: Clip, frames: Iterable[list[Tracked]]) -> Iterator[list[Tracked]]:
-        """Pass each frame's faces on, and draw them."""
-        with writing_to(target := self._free_name(path, ".mp4")), video_writer(target) as write:
+    def video(
+        self, path: Path, clip: Clip, frames: Iterable[list[Tracked]], keep_empty: bool = True
+    ) -> Iterator[list[Tracked]]:
+        """Pass each frame's faces on, and draw them. A copy with no face drawn stays only with `keep_empty`."""
+        wanted, target = keep_empty, self._free_name(path, ".mp4")
+        with replacing(target) as partial, video_writer(partial) as write:
             for faces, frame in zip(frames, clip.frames(), strict=False):
                 drawn = annotated(frame.pixels, [each.match or each.face for each in faces], self._points)
                 write(replace(frame, pixels=np.asarray(drawn)))
+                wanted = wanted or bool(faces)
                 yield faces
+        if not wanted:
+            target.unlink()
 
     def _free_name(self, source: Path, suffix: str) -> Path:
+        parts = _home(source)[self._shared :]
+        if parts and not self._shared:  # the inputs lie on several of Windows' drives
+            parts = (file_stem(parts[0]), *parts[1:])
+        folder = self._folder.joinpath(*parts)
         stem, copy = source.stem[:60], 1
-        while (target := self._folder / f"{stem}{f'-{copy}' if copy > 1 else ''}{suffix}").exists():
+        while os.path.lexists(target := folder / f"{stem}{f'-{copy}' if copy > 1 else ''}{suffix}"):
             copy += 1
         return target
+
+
+def _home(path: Path) -> tuple[str, ...]:
+    """Return the parts of a folder's path, or of the path of a file's folder. A pipe lies in none."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
+    if os.path.isdir(whole):  # noqa: PTH112 - it never raises
+        return whole.parts
+    return whole.parent.parts if lasting_path(path) and str(whole.parent) not in ("/dev", "/dev/fd") else ()

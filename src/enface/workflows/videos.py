@@ -1,8 +1,8 @@
 """A video file through a tracker, frame by frame."""
 
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from enface.imaging.video import Clip
 from enface.recognition.tracking import Tracked, Tracker
 
 MAX_WAIT_SECONDS = 30.0
+MAX_GAP_SECONDS = 1.0  # within one appearance
 NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 
 
@@ -41,6 +42,27 @@ def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) 
         yield from waiting  # what came before the damage still counts
         raise
     yield from waiting
+
+
+@dataclass(frozen=True)
+class Appearance:
+    first: Tracked
+    end: float  # the time of its last frame
+
+
+def appearances(faces: Iterable[Tracked]) -> Iterator[Appearance]:
+    """Yield the stretches of time in which one person's faces are seen, across short gaps and broken tracks."""
+    current = None
+    try:
+        for face in faces:
+            if current and face.time - current.end > MAX_GAP_SECONDS:
+                yield current
+                current = None
+            current = Appearance(current.first if current else face, face.time)
+    except PhotoError:
+        yield from filter(None, [current])  # what came before the damage still counts
+        raise
+    yield from filter(None, [current])
 
 
 def _backdate(faces: list[Tracked], named: Tracked) -> None:

@@ -1,0 +1,126 @@
+"""What `identify` and `pose` do with each file's faces: rows, drawings and sidecars."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from enface.cli.output import ANGLES, Column, Output
+from enface.errors import PhotoError, UnwritableError
+from enface.faces.face import Face
+from enface.imaging.video import is_video
+from enface.recognition.decision import Match
+from enface.recognition.tracking import Tracked
+from enface.text import counted
+from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
+from enface.workflows.drawing import Drawings
+from enface.workflows.videos import appearances
+
+FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
+TRACK, TIME, END = Column("track", 5, 0), Column("time", 7, 2), Column("end", 7, 2)
+
+
+# A table ends in the path, whose width is unknown. CSV's columns keep their order, so new ones go last.
+
+
+def identify_columns(is_csv: bool, times: list[Column], with_unknown: bool) -> list[Column]:
+    verdict = [Column("name", 18, absent="unknown"), Column("score", 6, 2), Column("threshold", 9, 2)]
+    method, why = Column("method", 11), [Column("reason", 15), Column("nearest", 18)]
+    if is_csv:
+        return [*verdict, method, *ANGLES, *times[:2], PATH, *why, FACE, BOX, *times[2:]]
+    return [*verdict, *why * with_unknown, method, *ANGLES, FACE, *times, PATH]
+
+
+def pose_columns(is_csv: bool, times: list[Column], points: bool) -> list[Column]:
+    rest = [*times, PATH, *[Column("points")] * points]
+    return [*ANGLES, BOX, *rest, FACE] if is_csv else [*ANGLES, BOX, FACE, *rest]
+
+
+@dataclass
+class Report:
+    output: Output
+    pipes: Pipes
+    drawings: Drawings | None
+    points: bool = False
+    only: str | None = None  # the one person whose faces count
+    xmp: bool = False
+    _counts: Counter[str] = field(default_factory=Counter)
+
+    def time_columns(self, media: Sequence[Path]) -> list[Column]:
+        """Return the columns that say where in a video a face is, if there is a video."""
+        if self.output.is_json or not any(map(is_video, sources_of(media, self.pipes))):
+            return []
+        return [TRACK, TIME, END] if self.only else [TRACK, TIME]
+
+    def write(self, results: Iterable[FileResult]) -> None:
+        for result in results:
+            if isinstance(result, FailedResult):
+                self.output.failure(result.error, result.path)
+                continue
+            try:
+                faces = self._photo(result) if isinstance(result, PhotoResult) else self._video(result)
+            except PhotoError as error:
+                self.output.failure(error, result.path)
+                continue
+            self.output.succeeded = True
+            self._counts.update(read=1, shown=faces > 0, videos=isinstance(result, VideoResult))
+            if not faces and not self.only:
+                self.output.remark(f"{result.path}: no face")
+        self._sum_up()
+
+    def _photo(self, result: PhotoResult) -> int:
+        path, detail = result.path, {"points": True} if self.points else {}
+        kept = {number: found for number, found in enumerate(result.found, 1) if self._is_wanted(found)}
+        for number, found in kept.items():
+            line = {"path": str(path), **found.as_json(**detail)}
+            self.output.result(line, face=number, nearest=self._nearest(found))
+        if self.xmp:
+            self._sidecar(path, [found for found in kept.values() if isinstance(found, Match)])
+        if self.drawings and (kept or not self.only):
+            numbers = [*kept] if len(result.found) > 1 else []
+            self.drawings.photo(path, self.pipes.get(path, path), [*kept.values()], numbers)
+        return len(kept)
+
+    def _video(self, result: VideoResult) -> int:
+        frames: Iterable[list[Tracked]] = (
+            [each for each in frame if self._is_wanted(each.match or each.face)] for frame in result.frames
+        )
+        if self.drawings:
+            frames = self.drawings.video(result.path, result.clip, frames, keep_empty=not self.only)
+        faces, rows = (tracked for frame in frames for tracked in frame), 0
+        if self.only and not self.output.is_json:
+            spans = ((each.first, round(each.end, 3)) for each in appearances(faces))
+        else:
+            spans = ((tracked, tracked.time) for tracked in faces)
+        for tracked, end in spans:
+            line = {"path": str(result.path), **tracked.as_json(self.points)}
+            self.output.result(line, end=end, nearest=self._nearest(tracked.match))
+            rows += 1
+        return rows
+
+    def _is_wanted(self, found: Face | Match) -> bool:
+        return self.only is None or (isinstance(found, Match) and found.name == self.only)
+
+    def _nearest(self, found: Face | Match | None) -> str | None:
+        """Return the best candidate. A table gives it only for "unknown", and with its rival where they are close."""
+        if not isinstance(found, Match) or not found.candidates or (found.name and not self.output.is_csv):
+            return None
+        count = 2 if found.reason == "too_close" and not self.output.is_csv else 1
+        return " or ".join(each.name for each in found.candidates[:count])
+
+    def _sidecar(self, path: Path, matches: list[Match]) -> None:
+        from enface.workflows.sidecars import write_regions
+
+        try:
+            if named := [(match.name, match.box) for match in matches if match.name]:
+                self._counts["sidecars"] += write_regions(path, named)
+        except (PhotoError, UnwritableError) as error:  # other folders may be writable
+            self.output.failure(error, path)
+
+    def _sum_up(self) -> None:
+        counts = self._counts
+        if self.only and counts["read"]:
+            self.output.remark(f"{self.only} is in {counts['shown']} of {counted(counts['read'], 'file')}.")
+        if self.xmp and counts["read"]:
+            videos = " Videos get none." if counts["videos"] else ""
+            self.output.remark(f"Wrote {counted(counts['sidecars'], 'sidecar')}.{videos}")
