@@ -1,0 +1,67 @@
+"""The command that sorts a pile of photos by person."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from enface.cli import options as opt
+from enface.cli.faces import photos_at
+from enface.cli.output import ANGLES, Column, reporting
+from enface.text import counted
+
+
+def group(
+    paths: Annotated[list[Path], Argument(help="Photos, or folders of them.", metavar="PATH...", readable=False)],
+    folder: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Write each group's heads, and a contact sheet, to a new folder."),
+    ] = None,
+    gallery: opt.GalleryAt = None,
+    false_accept_rate: Annotated[
+        float, Option(help="The chance that a stranger's group gets a name from the gallery.")
+    ] = 0.01,
+    descriptor: opt.Descriptor = None,
+    as_json: opt.Json = False,
+    as_csv: opt.Csv = False,
+    jobs: opt.Jobs = None,
+    device: opt.Device = opt.DeviceName.cpu,
+    scheduler: opt.Scheduler = None,
+) -> None:
+    """Sort the faces of a pile of photos by person."""
+    from enface.gallery.gallery import Gallery
+    from enface.workflows import grouping
+    from enface.workflows.batches import read_pipes, sources_of
+    from enface.workflows.group_folders import check_folder
+
+    who = [Column("group", 5, 0), Column("name", 18), Column("reason", 9)]
+    columns = [*who, *ANGLES, Column("face", 4, 0), *[Column("box")] * as_csv, Column("path")]
+    with reporting(as_json, as_csv, columns) as output:
+        if folder:
+            check_folder(folder)
+        engine = opt.engine_for(jobs, device, descriptor, scheduler)
+        with Gallery(gallery, engine=engine, must_exist=bool(gallery)) as people:
+            photos = photos_at(output, paths)
+            sources = list(sources_of(photos, read_pipes(engine, photos)))
+            found = grouping.group(sources, gallery=people, false_accept_rate=false_accept_rate)
+        for place, (path, faces) in enumerate(zip(photos, found.photos, strict=True)):
+            if place in found.errors:
+                output.failure(found.errors[place], path)
+                continue
+            output.succeeded = True
+            for face in faces:
+                output.result({"path": str(path), **face.as_json()}, face=face.number)
+            if not faces:
+                output.remark(f"{path}: no face")
+        if not output.succeeded:
+            return
+        grouped = sum(len(each.faces) for each in found.groups)
+        output.remark(
+            f"{counted(len(found.groups), 'group')}, with {grouped} of {counted(sum(map(len, found.photos)), 'face')}."
+        )
+        if folder and found.groups:
+            for place, error in found.save(folder).items():
+                output.failure(error, photos[place])
+            output.remark(
+                f"Wrote {folder}. Check it, rename the folders that you want, and run `enface enroll --folder`."
+            )

@@ -1,0 +1,169 @@
+"""Sorting a pile of photos by person. Only a key and a few numbers are kept of each face, and no pixels."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from enface.arguments import checked_path, wrong_type
+from enface.arrays import Floats
+from enface.engine import Engine, Failure
+from enface.errors import BadArgumentError, EnfaceError
+from enface.faces.face import Source
+from enface.gallery.gallery import Gallery
+from enface.geometry.pose import Pose
+from enface.imaging.reading import as_iterable
+from enface.imaging.sources import lasting_path
+from enface.json_lines import GroupLine, MethodName
+from enface.recognition.calibration import DEFAULT_RATE, check_rate
+from enface.recognition.clustering import cluster, is_poor
+from enface.recognition.decision import decide_together
+from enface.recognition.recogniser import Probe, Recogniser
+from enface.workflows.group_folders import HeadCrop, write_groups
+
+# A group takes the name that this share of its faces get. Each is asked at this share of the false-accept rate, so by
+# Markov's inequality the rate holds for a stranger's group, however alike its faces are.
+NAMING_SHARE = 1 / 3
+
+
+@dataclass(frozen=True, slots=True)
+class GroupedFace:
+    photo: int  # the photo's place among those given, from 0
+    number: int  # the face's place in its photo, from 1 for the largest
+    box: tuple[int, int, int, int]
+    pose: Pose
+    confidence: float
+    size: tuple[int, int]  # the upright photo's
+    group: int | None
+    name: str | None
+    reason: Literal["poor_face", "no_match"] | None  # why it is in no group
+    _head: HeadCrop = field(repr=False)
+
+    def as_json(self) -> GroupLine:
+        return GroupLine(
+            box=list(self.box),
+            pose=self.pose.as_json(),
+            confidence=round(self.confidence, 3),
+            size=list(self.size),
+            group=self.group,
+            name=self.name,
+            reason=self.reason,
+        )
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int  # from 1 for the largest
+    name: str | None
+    faces: list[GroupedFace]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    groups: list[Group]
+    photos: list[list[GroupedFace]]  # each photo's faces, the largest first
+    errors: dict[int, EnfaceError]  # by the place of a photo that couldn't be read
+    _sources: Sequence[Source] = field(repr=False)
+    _engine: Engine = field(repr=False)
+
+    def save(self, folder: str | os.PathLike[str]) -> dict[int, EnfaceError]:
+        """Write a folder of heads for each group, and a contact sheet, into a folder that is new or empty.
+
+        The photos are read again. It returns the errors of those that no longer can be, by their places.
+        """
+        groups = [(group.name, [face._head for face in group.faces]) for group in self.groups]
+        return write_groups(self._engine, checked_path(folder, "the folder"), groups, self._sources)
+
+
+def group(
+    photos: Source | Iterable[Source],
+    *,
+    gallery: Gallery | None = None,
+    engine: Engine | None = None,
+    false_accept_rate: float = DEFAULT_RATE,
+) -> Grouping:
+    """Sort the faces of some photos by person. Nothing is stored, and one bad photo doesn't end it.
+
+    With a `gallery`, groups get the names that it knows, and its engine does the work. `false_accept_rate` is the
+    chance that a stranger's group gets a name.
+    """
+    if not isinstance(gallery, Gallery | None):
+        raise wrong_type("the gallery", "a Gallery", gallery)
+    if gallery is None:
+        with Gallery(":memory:", engine=engine) as empty:
+            return group(photos, gallery=empty, false_accept_rate=false_accept_rate)
+    if engine not in (None, gallery.engine):
+        raise BadArgumentError("a gallery has its own engine; pass one or the other")
+    check_rate(false_accept_rate)
+    engine, search, rate = gallery.engine, gallery.search(MethodName.fusion), NAMING_SHARE * false_accept_rate
+    search.check(rate)
+
+    def summaries(probes: list[Probe]) -> list[tuple[GroupedFace, Floats]]:
+        matches = decide_together([search.rank(probe) for probe in probes], [rate] * len(probes), 1)
+        heads = HeadCrop.of_each([probe.face for probe in probes])
+        return [(_summary(*each), each[0].key) for each in zip(probes, heads, (m.name for m in matches), strict=True)]
+
+    given, sources = as_iterable(photos), list[Source]()
+    total = len(given) if isinstance(given, Sized) else None
+    results = engine.batch_then(_probes, summaries, _kept(engine, given, sources), "Describing faces", total)
+    faces, keys, errors = list[GroupedFace](), list[Floats](), dict[int, EnfaceError]()
+    for place, found in enumerate(results):
+        if isinstance(found, Failure):
+            errors[place] = found.error
+            continue
+        for number, (face, key) in enumerate(found, 1):
+            faces.append(replace(face, photo=place, number=number, _head=replace(face._head, photo=place)))
+            keys.append(key)
+    groups, faces = _sorted(search.recogniser, faces, keys)
+    by_photo: list[list[GroupedFace]] = [[] for _ in sources]
+    for face in faces:
+        by_photo[face.photo].append(face)
+    return Grouping(groups, by_photo, errors, sources, engine)
+
+
+def _kept(engine: Engine, photos: Iterable[Source], sources: list[Source]) -> Iterator[Source]:
+    """Yield each photo for a worker, and add it to `sources` in a form that can be read again: a file as its path."""
+    for photo in photos:
+        handed = engine.handed_over(photo)
+        sources.append(photo if lasting_path(photo) else handed)
+        yield handed
+
+
+def _probes(engine: Engine, source: Source) -> list[Probe]:
+    return [engine.recogniser(MethodName.fusion).probe(face) for face in engine.faces_in(source)]
+
+
+def _summary(probe: Probe, head: HeadCrop, name: str | None) -> GroupedFace:
+    face = probe.face
+    reason: Literal["poor_face", "no_match"] = "poor_face" if is_poor(face) else "no_match"
+    return GroupedFace(0, 0, face.box, face.pose, face.confidence, face.region.photo_size, None, name, reason, head)
+
+
+def _sorted(
+    recogniser: Recogniser, faces: list[GroupedFace], keys: list[Floats]
+) -> tuple[list[Group], list[GroupedFace]]:
+    """Return the groups, the largest first, and all the faces with their groups' numbers and names."""
+    usable = [place for place, face in enumerate(faces) if face.reason != "poor_face"]
+    photos = np.array([faces[place].photo for place in usable])
+    members, groups, faces = defaultdict[int, list[int]](list), list[Group](), list(faces)
+    for place, label in zip(
+        usable, cluster(recogniser, np.array([keys[each] for each in usable]), photos), strict=True
+    ):
+        members[label].append(place)
+    for number, places in enumerate(
+        sorted((each for each in members.values() if len(each) > 1), key=len, reverse=True), 1
+    ):
+        name = group_name([faces[place].name for place in places])
+        for place in places:
+            faces[place] = replace(faces[place], group=number, name=name, reason=None)
+        groups.append(Group(number, name, [faces[place] for place in places]))
+    return groups, faces
+
+
+def group_name(names: Sequence[str | None]) -> str | None:
+    """Return the one name that enough of a group's faces got, if there is just one."""
+    enough = [name for name, count in Counter(names).items() if name and count >= NAMING_SHARE * len(names)]
+    return enough[0] if len(enough) == 1 else None

@@ -1,0 +1,176 @@
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+import enface as library
+from benchmarks.grouping import pair_counts, synthetic_pile
+from enface.defaults import default_engine
+from enface.recognition import clustering
+from enface.recognition.clustering import cluster
+from enface.workflows import group_folders
+from enface.workflows.group_folders import folder_names
+from enface.workflows.grouping import group_name
+from tests.support import enface, london, rendered, saved, write_video
+
+VIEWS = ("neutral_front", "smiling_left_3quarter", "neutral_right_profile")
+
+
+@pytest.fixture(scope="module")
+def recogniser():
+    return default_engine().recogniser("fusion")
+
+
+def keys_scoring(scores, turned=()):
+    """Return keys whose embeddings have these cosines."""
+    keys = np.zeros((len(scores), 133), np.float32)
+    keys[:, : len(scores)], keys[:, -2] = np.linalg.cholesky(scores), 1
+    keys[list(turned), 128] = 1
+    return keys
+
+
+def blocks(sizes, between):
+    """Return the cosines of faces in sets of these sizes, from those within and between the sets."""
+    sets = np.repeat(np.arange(len(sizes)), sizes)
+    scores = np.array(between)[sets][:, sets]
+    np.fill_diagonal(scores, 1)
+    return scores
+
+
+def sizes_of(recogniser, keys, photos=None):
+    return sorted(Counter(cluster(recogniser, keys, np.arange(len(keys)) if photos is None else photos)).values())
+
+
+@given(st.integers(0, 999))
+def test_the_first_step_is_average_linkage(recogniser, seed):
+    keys = synthetic_pile(recogniser, 120, seed)[0]
+    distances = 1 - keys @ recogniser.normalisation.as_person_keys(keys).T
+    cut = 1 - recogniser.calibration.threshold(clustering.LINK_RATE)
+    expected = fcluster(linkage(squareform(distances, checks=False), "average"), cut, "distance")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"SURE_SPREADS": 99, "SLIGHT": 0, "JOINED_SIZES": ()}.items():
+            patch.setattr(clustering, name, value)
+        right, grouped, true = pair_counts(cluster(recogniser, keys, np.arange(120)).tolist(), expected.tolist())
+    assert right == grouped == true
+
+
+@given(st.integers(0, 999), st.integers(1, 60))
+def test_two_faces_of_one_photo_never_share_a_group(recogniser, seed, photo_count):
+    keys, photos = synthetic_pile(recogniser, 60, seed)[0], np.random.default_rng(seed).integers(photo_count, size=60)
+    assert len(set(zip(cluster(recogniser, keys, photos), photos, strict=True))) == 60
+
+
+def test_a_face_that_is_like_two_people_does_not_join_them(recogniser):
+    scores = blocks([5, 5, 1], [[0.7, 0.3, 0.55], [0.3, 0.7, 0.54], [0.55, 0.54, 1]])
+    assert sizes_of(recogniser, keys_scoring(scores)) == [5, 6]
+
+
+def test_profiles_join_their_person_at_a_score_at_which_a_look_alike_does_not(recogniser):
+    scores = blocks([6, 9], [[0.7, 0.39], [0.39, 0.7]])
+    assert sizes_of(recogniser, keys_scoring(scores, turned=range(6, 15))) == [15]
+    assert sizes_of(recogniser, keys_scoring(scores)) == [6, 9]
+
+
+def test_a_doubtful_face_between_two_groups_joins_neither(recogniser):
+    scores = blocks([5, 5, 1], [[0.7, 0.1, 0.39], [0.1, 0.7, 0.38], [0.39, 0.38, 1]])
+    assert sizes_of(recogniser, keys_scoring(scores)) == [1, 5, 5]
+
+
+def test_copies_and_the_smallest_piles(recogniser):
+    keys = keys_scoring(np.eye(2))
+    assert sizes_of(recogniser, np.repeat(keys, 300, axis=0)) == [300, 300]
+    assert [sizes_of(recogniser, keys[:count]) for count in range(3)] == [[], [1], [1, 1]]
+
+
+def test_a_large_pile_stays_precise_and_needs_no_square_matrix(recogniser, monkeypatch):
+    keys, people, photos = synthetic_pile(recogniser, 6000)
+    monkeypatch.setattr(clustering, "BLOCK_SCORES", 2**19)
+    tracemalloc.start()
+    labels = cluster(recogniser, keys, photos)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    right, grouped, true = pair_counts(labels.tolist(), people.tolist())
+    assert (right / grouped > 0.99, right / true > 0.9, peak < 6000**2) == (True, True, True)
+
+
+def test_everyday_people_are_grouped_across_pose_and_children_are_kept_apart(data):
+    known = [path for person in range(1, 9) for path in sorted(data.glob(f"cfp/{person:03}/*/*.jpg"))]
+    children = sorted(data.glob("children/train/*.jpg"))[-60:]
+    found = library.group(known + children)
+    people = [path.parts[-3] for path in known] + children
+    right, grouped, true = pair_counts([faces[0].group if faces else None for faces in found.photos], people)
+    assert (right / grouped >= 0.99, right / true >= 0.8) == (True, True)
+
+
+def test_poor_faces_stay_ungrouped_and_bad_photos_end_nothing():
+    front = Image.open(london(1))
+    tiny = front.resize((48, 48), Image.Resampling.LANCZOS)
+    found = library.group(
+        iter([front, b"no photo", tiny, np.zeros((99, 99, 3), np.uint8), london(1, VIEWS[1]), london(2)])
+    )
+    assert [[(face.group, face.reason) for face in faces] for faces in found.photos] == [
+        *([(1, None)], [], [(None, "poor_face")]),
+        *([], [(1, None)], [(None, "no_match")]),
+    ]
+    assert {place: error.code for place, error in found.errors.items()} == {1: "unreadable_image"}
+    assert [face.photo for face in found.groups[0].faces] == [0, 4]
+
+
+def test_from_a_pile_to_named_people(tmp_path):
+    pile, groups, known = tmp_path / "pile", tmp_path / "groups", ["-g", tmp_path / "people.db"]
+    for number, view in enumerate(VIEWS):  # cheek to cheek, so that each head's crop holds a neighbour
+        heads = [np.asarray(Image.open(london(person, view)))[:, 190:620] for person in np.roll([1, 2, 3], number)]
+        saved(pile / f"{number}.jpg", np.hstack(heads))
+    write_video(pile / "clip.mp4", [rendered("Head A")])
+    enface("enroll", "Zoë L.", london(1, "smiling_front"), *known)
+    run = enface("group", pile, "-o", groups, *known, "--json")
+    assert (run.status, "Passed over 1 file: video" in run.err) == (0, True)
+    seats = [(int(line["path"][-5]), (line["box"][0] + line["box"][2]) // 860) for line in run.lines]
+    people = [int(np.roll([1, 2, 3], photo)[seat]) for photo, seat in seats]
+    right, grouped, _ = pair_counts([line["group"] for line in run.lines], people)
+    assert right == grouped >= 5  # a profile may score too low to join only two photos
+    assert [line["name"] for line in run.lines] == ["Zoë L." if person == 1 else None for person in people]
+
+    second, third = (f"unnamed-{run.lines[people.index(person)]['group']:03}" for person in (2, 3))
+    assert {path.name for path in groups.iterdir()} == {"Zoë L.", second, third, "contact-sheet.jpg"}
+    assert [len(library.find_faces(head)) for head in groups.glob("*/*")] == [1] * sum(
+        bool(line["group"]) for line in run.lines
+    )
+    heads = len(list((groups / second).rename(groups / "Bea").iterdir()))
+    run = enface("enroll", "--folder", groups, *known, "--json")
+    assert (run.status, [(line["name"], line["photos"]) for line in run.lines]) == (0, [("Bea", heads), ("Zoë L.", 4)])
+    probes = [london(person, "smiling_right_3quarter") for person in (1, 2, 3)]
+    assert [line["name"] for line in enface("identify", *probes, *known, "--json").lines] == ["Zoë L.", "Bea", None]
+
+
+def test_heads_stand_upright_and_a_long_sheet_has_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr(group_folders, "MAX_HEADS", 2)
+    monkeypatch.setattr(group_folders, "MAX_SHEET_HEIGHT", 200)
+    lying = [np.rot90(rendered("Head A", yaw), turns) for turns, yaw in enumerate((0, 20, -20))]
+    faces = [library.find_faces(rendered("Head B", yaw))[0] for yaw in (0, 20)]
+    assert library.group(lying + faces).save(tmp_path) == {}
+    poses = [library.find_faces(head)[0].pose for head in sorted(tmp_path.glob("*/*"))]
+    assert [(pose.yaw, pose.roll) for pose in poses] == [pytest.approx((yaw, 0), abs=9) for yaw in (-20, 20, 0, 20)]
+    assert sorted(path.name for path in tmp_path.glob("*.jpg")) == ["contact-sheet-2.jpg", "contact-sheet.jpg"]
+    assert "still unnamed" in enface("enroll", "--folder", tmp_path, "-g", ":memory:").err
+
+
+def test_grouping_stores_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENFACE_DATA", str(tmp_path / "data"))
+    photo = saved(tmp_path / "a.jpg", rendered("Head A"))
+    assert (enface("group", photo).status, list(tmp_path.iterdir())) == (0, [photo])
+
+
+def test_a_folder_gets_a_name_only_if_enrolment_would_read_the_same():
+    unfit = ["../Ada", "AC/DC", ".hidden", "NUL", "unnamed-001", "@eaDir", "山" * 90, None, "Ada", "ADA"]
+    assert folder_names(["Ada", *unfit]) == ["Ada", *(f"unnamed-{number:03}" for number in range(2, 12))]
+
+
+def test_a_group_is_named_by_a_third_of_its_faces_unless_two_names_are():
+    assert [group_name(names) for names in (["A", None, None], ["A", *[None] * 3], ["A", "B"])] == ["A", None, None]
