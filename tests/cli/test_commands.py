@@ -19,7 +19,7 @@ def test_help_imports_nothing_heavy():
     run = subprocess.run([sys.executable, "-X", "importtime", "-m", "enface", "--help"], capture_output=True, text=True)
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "identify" in run.stdout
-    assert not imported & {"numpy", "cv2", "numba", "onnxruntime", "PIL", "fastapi"}
+    assert not imported & {"numpy", "cv2", "numba", "onnxruntime", "PIL", "fastapi", "lxml"}
 
 
 def test_a_warm_run_compiles_nothing_and_is_silent(photo, rendered_gallery):
@@ -33,7 +33,8 @@ def test_json_lines_follow_the_interface(tmp_path, rendered_gallery):
     pair[:260, :260], pair[:, 260:] = rendered("stranger", size=260), rendered("Head B", -20)
     path = saved(tmp_path / "pair.jpg", pair)
     first, second = enface("-g", rendered_gallery, "identify", path, "--top", 2, "--json").lines
-    assert set(first) == {"path", "box", "pose", "name", "method", "score", "threshold", "candidates", "reason"}
+    fixed = {"path", "box", "pose", "name", "method", "score", "threshold", "candidates"}
+    assert (set(first), first["size"]) == ({*fixed, "reason", "size", "confidence"}, [620, 360])
     assert (first["name"], first["method"], second["name"], len(second["candidates"])) == ("Head B", "fusion", None, 2)
     assert np.shape(enface("pose", path, "--points", "--json").lines[0]["points"]) == (68, 2)
 
@@ -54,7 +55,7 @@ def test_exit_statuses_and_order(photo, tmp_path):
 def test_enrolling_a_folder_goes_past_bad_photos_and_can_be_repeated(tmp_path):
     for name in KNOWN[:2]:
         saved(tmp_path / "in" / name / "front.jpg", rendered(name))
-    saved(tmp_path / "in/Head B/pair.jpg", np.hstack([rendered("Head B"), rendered("Head C")]))
+    saved(tmp_path / "in/Head B/pair.jpg", np.hstack([rendered("stranger"), rendered("Head C")]))
     (tmp_path / "in/nobody").mkdir()
     command = ["enroll", "--folder", tmp_path / "in", "-g", tmp_path / "people.db", "--json"]
     for added in (1, 0):
@@ -72,6 +73,9 @@ def test_a_failed_enrolment_and_reading_commands_make_no_gallery(photo, tmp_path
     for command in (
         ["list"],
         ["identify", photo],
+        ["group", photo],
+        ["photos", "x"],
+        ["merge", "x", "y"],
         ["forget", "x"],
         ["rename", "x", "y"],
         ["enroll", "x", "no.jpg"],
