@@ -164,8 +164,9 @@ def test_stopping_just_after_the_person_changes_leaves_the_name_of_who_is_shown(
       const stop = [...document.querySelectorAll("button")].find((each) => each.textContent === "Stop the camera");
       window.seen = [];
       new MutationObserver(() => {
-        if (!results.querySelector(".picture img")) return;
-        seen.push([source(results.querySelector(".picture img")), results.querySelector("[data-part=name]")?.textContent]);
+        const [image, name] = [".picture img", "[data-part=name]"].map((each) => results.querySelector(each));
+        if (!image) return;
+        seen.push([source(image), name?.textContent]);
         if (seen.at(-1)[1] === "Head B") stop.click();
       }).observe(results, { childList: true, subtree: true });
     }""")

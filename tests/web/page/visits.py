@@ -59,7 +59,7 @@ class Visit:
         self.page.get_by_role("navigation").get_by_role("link", name=tab).click()
 
     def leave(self):
-        self.page.goto("about:blank")
+        self.page.goto(f"{self.url}/icon.svg")  # another origin would cost a new process
         self.page.unroute_all(behavior="ignoreErrors")
         for event, listener in self._listeners.items():
             self.page.remove_listener(event, listener)

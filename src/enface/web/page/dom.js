@@ -18,7 +18,7 @@ export function fromTemplate(id) {
   };
 }
 
-/** Like `replaceChildren`, but the children that stay are left in place, so they keep the focus and a click in progress. */
+/** Like `replaceChildren`, but those that stay are left in place, and keep the focus and a click in progress. */
 export function setChildren(parent, children) {
   const wanted = new Set(children);
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
@@ -27,10 +27,10 @@ export function setChildren(parent, children) {
   );
 }
 
-/** Show a message. `kind` is "busy", "done", "failed" or nothing. A screen reader speaks each change, so repeats are skipped. */
+/** Show a message. `kind` is "busy", "done", "failed" or nothing. */
 export function say(status, text, kind = "") {
   status.dataset.kind = text && kind;
-  if (status.textContent !== text) status.textContent = text;
+  if (status.textContent !== text) status.textContent = text; // a screen reader would speak a repeat
 }
 
 /** Show a message that stays in view, whichever screen is open and however far it is scrolled. */

@@ -209,7 +209,8 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 function aboutName(person) {
   if (!person) return "";
   if (person.expired) return `${person.name} has expired, so this enrols them afresh.`;
-  return `This adds to ${person.name}, who has ${counted(person.photos, "photo")}. Their consent and expiry stay, unless you fill in new ones.`;
+  const held = counted(person.photos, "photo");
+  return `This adds to ${person.name}, who has ${held}. Their consent and expiry stay, unless you fill in new ones.`;
 }
 
 /** Asked just before enrolling, since the list of names may be old. */
@@ -231,5 +232,6 @@ function agreement(note) {
 }
 
 function describeEnrolment({ name, photos, missing_angles: missing }) {
-  return `${name} is enrolled, with ${counted(photos, "photo")}.${missing.length ? ` Still lacking: ${missing.join(", ")}.` : ""}`;
+  const lacking = missing.length ? ` Still lacking: ${missing.join(", ")}.` : "";
+  return `${name} is enrolled, with ${counted(photos, "photo")}.${lacking}`;
 }

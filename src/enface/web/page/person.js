@@ -22,7 +22,7 @@ export function openPerson(screen, name) {
       const hasOtherPhotos = photos.length !== thumbnails.size || photos.some(({ photo }) => !thumbnails.has(photo));
       root.classList.toggle("expired", Boolean(person.expired));
       parts.lapse.textContent = person.expired
-        ? `This person's consent ended on ${person.expires}. They are never named, and are erased at the gallery's next change.`
+        ? `Expired on ${person.expires}. They are never named, and are erased at the gallery's next change.`
         : "";
       showTerms(person);
       showPhotos(photos);
