@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from enface.recognition.recogniser import Embedding
     from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
+    from enface.workflows.grouping import Grouping, group
 
 __version__ = "0.4.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Engine",
     "Face",
     "Gallery",
+    "Grouping",
     "Head",
     "Match",
     "Matches",
@@ -38,6 +40,7 @@ __all__ = [
     "find_faces",
     "fit_mblpe",
     "frontalize",
+    "group",
     "reconstruct",
     "use_device",
     "verify",
@@ -53,6 +56,7 @@ _HOMES = {
     "Engine": "engine",
     "Face": "faces.face",
     "Gallery": "gallery.gallery",
+    **dict.fromkeys(("Grouping", "group"), "workflows.grouping"),
     "Head": "head.reconstruction",
     "Match": "recognition.decision",
     "Matches": "gallery.identification",

@@ -353,6 +353,7 @@ class Engine:
             with self._loading:
                 if name not in loaded:
                     logger.debug("loading %s on %s", name, self.device)
+                    check_device(self.device)
                     loaded[name] = load()
         result: Result = loaded[name]
         return result
@@ -367,8 +368,12 @@ def _attempt(work: Callable[[Engine, Item], Result], engine: Engine, item: Item)
 
 @cache
 def shared_engine(settings: Settings) -> Engine:
-    """Return this process's engine with these settings."""
-    engine = Engine(settings.device, settings.jobs, scheduler=settings.scheduler, landmarks=settings.landmarks)
+    """Return this process's engine with these settings.
+
+    The device is checked when a model is loaded. Dask waits for ever on a task that fails as it is unpickled, and its
+    scheduler, which needs no GPU, unpickles tasks too.
+    """
+    engine = Engine("cpu", settings.jobs, scheduler=settings.scheduler, landmarks=settings.landmarks)
     engine.settings = settings  # a worker's own ENFACE_DESCRIPTOR must not replace its client's choice
     return engine
 
