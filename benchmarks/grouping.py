@@ -114,12 +114,12 @@ def largest_faces(engine: Engine, samples: Sequence[datasets.Sample]) -> tuple[l
     return [face for faces in found for face in faces], by_sample
 
 
-def accuracy(engine: Engine, data: Path) -> list[Figure]:
+def accuracy(engine: Engine, data: Path, peers: Sequence[str]) -> list[Figure]:
     samples = pile(data, validation=False)
     (faces, by_sample), people, results = largest_faces(engine, samples), [sample.person for sample in samples], []
     labelled = {"enface": [face.group for [face] in group(faces, engine=engine).photos]}
-    peers = peer_labels(engine, faces, {name: [threshold] for name, threshold in PEER_THRESHOLDS.items()})
-    for method, found in (labelled | {name: labels for name, [labels] in peers.items()}).items():
+    theirs = peer_labels(engine, faces, {name: [at] * (name in peers) for name, at in PEER_THRESHOLDS.items()})
+    for method, found in (labelled | {name: theirs[name][0] for name in peers}).items():
         right, grouped, true = pair_counts(labels := by_sample(found), people)
         views = {
             view: [(s.person, label) for s, label in zip(samples, labels, strict=True) if s.view == view]
@@ -187,8 +187,8 @@ def large_pile() -> list[Figure]:
     ]
 
 
-def figures(engine: Engine, data: Path) -> Evaluation:
-    return Evaluation(PROTOCOL, [*accuracy(engine, data), *large_pile()])
+def figures(engine: Engine, data: Path, peers: Sequence[str] = (DBSCAN, WHISPERS)) -> Evaluation:
+    return Evaluation(PROTOCOL, [*accuracy(engine, data, peers), *large_pile()])
 
 
 def choose_thresholds(engine: Engine, data: Path) -> None:
@@ -213,6 +213,8 @@ def publish_figures(found: Sequence[Figure]) -> None:
     for figure in small:
         cells.setdefault(figure.method, []).append(f"{figure.value:.1f}%")
     header = ["", *dict.fromkeys(figure.measure.capitalize() for figure in small)]
+    if own := cells.pop(DLIB, None):
+        publish("group.md", "dlib network", table(header, [[DLIB, *own]]))
     publish("group.md", "grouping", table(header, ([method, *row] for method, row in cells.items())))
     rows = [
         [f.measure.partition(": ")[2], f"{f.value:.1f}%" if f.unit == "%" else f"{f.value:.0f} {f.unit}"] for f in large
@@ -224,12 +226,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--choose", action="store_true")
+    parser.add_argument("--dlib-network", action="store_true", help="also its own network, which doubles the time")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     if options.choose:
         choose_thresholds(Engine(jobs=options.jobs), options.data)
     else:
-        publish_figures(figures(Engine(jobs=options.jobs), options.data).figures)
+        peers = [DBSCAN, WHISPERS, *[DLIB] * options.dlib_network]
+        publish_figures(figures(Engine(jobs=options.jobs), options.data, peers).figures)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def whispers(vectors, distances):
     return [list(dlib.chinese_whispers_clustering(vectors, float(distance))) for distance in distances]
 
 
-own = [described(given[f"pixels {n}"], points) for n, points in enumerate(given["points"].round().astype(int))]
+marked = given["points"].round().astype(int) if len(given["on_own"]) else []
+own = [described(given[f"pixels {n}"], points) for n, points in enumerate(marked)]
 sface = [dlib.vector(row.tolist()) for row in given["sface"]]
 print(json.dumps({"sface": whispers(sface, given["on_sface"]), "own": whispers(own, given["on_own"])}))

@@ -27,6 +27,12 @@ def test_a_label_sits_on_top_of_its_face_or_else_below_it():
     assert label_places(faces, [(80, 20)] * 2, (640, 480)) == [(50, 30, 130, 50), (300, 100, 380, 120)]
 
 
+def test_in_a_crowd_no_label_lies_more_over_a_neighbour_than_over_its_own_face():
+    faces = [(26 + 166 * seat, 6 + 176 * row, 140 + 166 * seat, 150 + 176 * row) for seat in range(6) for row in (1, 0)]
+    for face, place in zip(faces, label_places(faces, [(165, 18)] * 12, (1000, 352)), strict=True):
+        assert face[0] < (place[0] + place[2]) / 2 < face[2]
+
+
 def test_a_long_label_shrinks_and_is_then_cut_short():
     assert label("Ada Lovelace", 20, "black", 100).width <= 100 < label("Ada Lovelace", 20, "black", 999).width
     assert label("Ada Lovelace " * 15, 20, "black", 100).size == pytest.approx((96, 15), abs=4)

@@ -152,6 +152,7 @@ def test_from_a_pile_to_named_people(tmp_path):
 def test_heads_stand_upright_and_a_long_sheet_has_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(group_folders, "MAX_HEADS", 2)
     monkeypatch.setattr(group_folders, "MAX_SHEET_HEIGHT", 200)
+    monkeypatch.setattr(group_folders, "SHEET_WIDTH", 400)
     lying = [np.rot90(rendered("Head A", yaw), turns) for turns, yaw in enumerate((0, 20, -20))]
     faces = [library.find_faces(rendered("Head B", yaw))[0] for yaw in (0, 20)]
     assert library.group(lying + faces).save(tmp_path) == {}
@@ -159,6 +160,16 @@ def test_heads_stand_upright_and_a_long_sheet_has_pages(tmp_path, monkeypatch):
     assert [(pose.yaw, pose.roll) for pose in poses] == [pytest.approx((yaw, 0), abs=9) for yaw in (-20, 20, 0, 20)]
     assert sorted(path.name for path in tmp_path.glob("*.jpg")) == ["contact-sheet-2.jpg", "contact-sheet.jpg"]
     assert "still unnamed" in enface("enroll", "--folder", tmp_path, "-g", ":memory:").err
+
+
+def test_a_reader_who_stops_early_does_not_lose_the_folders(tmp_path, monkeypatch):
+    def stopped(_):
+        raise SystemExit(1)
+
+    monkeypatch.setattr("enface.cli.output._write", stopped)
+    photos = [saved(tmp_path / f"{yaw}.jpg", rendered("Head A", yaw)) for yaw in (0, 20)]
+    assert enface("group", *photos, "-o", tmp_path / "groups").status == 1
+    assert (tmp_path / "groups/contact-sheet.jpg").exists()
 
 
 def test_grouping_stores_nothing(tmp_path, monkeypatch):

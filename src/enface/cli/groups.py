@@ -1,14 +1,18 @@
 """The command that sorts a pile of photos by person."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
 from enface.cli.faces import photos_at
-from enface.cli.output import ANGLES, Column, reporting
+from enface.cli.output import ANGLES, Column, Output, reporting
+from enface.errors import BadArgumentError, UnwritableError
 from enface.text import counted
+
+if TYPE_CHECKING:
+    from enface.workflows.grouping import Grouping
 
 
 def group(
@@ -44,24 +48,31 @@ def group(
             photos = photos_at(output, paths)
             sources = list(sources_of(photos, read_pipes(engine, photos)))
             found = grouping.group(sources, gallery=people, false_accept_rate=false_accept_rate)
-        for place, (path, faces) in enumerate(zip(photos, found.photos, strict=True)):
-            if place in found.errors:
-                output.failure(found.errors[place], path)
-                continue
-            output.succeeded = True
-            for face in faces:
-                output.result({"path": str(path), **face.as_json()}, face=face.number)
-            if not faces:
-                output.remark(f"{path}: no face")
-        if not output.succeeded:
-            return
-        grouped = sum(len(each.faces) for each in found.groups)
-        output.remark(
-            f"{counted(len(found.groups), 'group')}, with {grouped} of {counted(sum(map(len, found.photos)), 'face')}."
-        )
+        # Saved first, so that a reader who stops early, as `head` does, doesn't lose the work.
+        unsaved, unwritable = {}, None
+        try:
+            unsaved = found.save(folder) if folder and found.groups else {}
+        except (BadArgumentError, UnwritableError) as error:
+            unwritable = error
+        _list_faces(output, photos, found)
+        for place, reason in unsaved.items():
+            output.failure(reason, photos[place])
+        if unwritable:
+            raise unwritable
         if folder and found.groups:
-            for place, error in found.save(folder).items():
-                output.failure(error, photos[place])
-            output.remark(
-                f"Wrote {folder}. Check it, rename the folders that you want, and run `enface enroll --folder`."
-            )
+            output.remark(f"Wrote {folder}. Check it, rename the folders you want, and run `enface enroll --folder`.")
+
+
+def _list_faces(output: Output, photos: list[Path], found: "Grouping") -> None:
+    for place, (path, faces) in enumerate(zip(photos, found.photos, strict=True)):
+        if place in found.errors:
+            output.failure(found.errors[place], path)
+            continue
+        output.succeeded = True
+        for face in faces:
+            output.result({"path": str(path), **face.as_json()}, face=face.number)
+        if not faces:
+            output.remark(f"{path}: no face")
+    if output.succeeded:
+        grouped, total = sum(len(each.faces) for each in found.groups), sum(map(len, found.photos))
+        output.remark(f"{counted(len(found.groups), 'group')}, with {grouped} of {counted(total, 'face')}.")

@@ -54,10 +54,7 @@ def annotated(
 
 
 def label_places(faces: Sequence[Box], sizes: Sequence[tuple[int, int]], picture: tuple[int, int]) -> list[Box]:
-    """Return where each face's label goes: inside the picture, off other labels, off faces, and near its own.
-
-    Where those conflict, the earlier counts for more.
-    """
+    """Return where each face's label goes: inside the picture, off other labels, and if it can, just above or below."""
     placed: list[Box] = []
     for (x0, y0, x1, y1), (width, height) in zip(faces, sizes, strict=True):
         room = np.maximum(np.subtract(picture, (width, height)), 0)
@@ -69,8 +66,9 @@ def label_places(faces: Sequence[Box], sizes: Sequence[tuple[int, int]], picture
         )
         options = np.hstack([corners, corners + np.array([width, height])])
         gaps = np.maximum(np.maximum(options[:, :2] - (x1, y1), (x0, y0) - options[:, 2:]), 0)
-        # A label may cover a face rather than go far from its own.
-        cost = np.hypot(*gaps.T) / height + 6 * _overlaps(options, faces) / (width * height)
+        level = np.maximum(np.minimum(options[:, 2], x1) - np.maximum(options[:, 0], x0), 0) / min(width, x1 - x0 or 1)
+        # A label that is far from its face, or to one side of it, may be read as a neighbour's.
+        cost = np.hypot(*gaps.T) / height + 6 * (1 - level) + 4 * _overlaps(options, faces) / (width * height)
         apart = _overlaps(options + np.array([-1, -1, 1, 1]), placed)
         placed.append(tuple(options[np.lexsort((cost, apart))[0]].tolist()))
     return placed

@@ -26,7 +26,9 @@ from enface.workflows.lettering import label
 HEAD_MM = 290.0
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
 NEIGHBOUR_GREY = (128, 128, 128)
-TILE, GAP, COLUMNS, HEADING, MAX_SHEET_HEIGHT, PLAIN = 128, 4, 12, 34, 4000, "#334155"
+TILE, GAP, HEADING, PLAIN = 128, 4, 34, "#334155"
+COLUMNS, HEADING_COLUMNS = 12, 2
+SHEET_WIDTH, MAX_SHEET_HEIGHT = COLUMNS * (TILE + GAP) + GAP, 4000
 # What some system forbids in a folder's name, or hides it for.
 NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
@@ -159,31 +161,41 @@ class _Section:
     files: list[Path]
 
     @property
+    def width(self) -> int:
+        return min(max(len(self.files), HEADING_COLUMNS), COLUMNS) * (TILE + GAP) - GAP
+
+    @property
     def height(self) -> int:
-        return HEADING + math.ceil(len(self.files) / COLUMNS) * (TILE + GAP) + 2 * GAP
+        return HEADING + math.ceil(len(self.files) / COLUMNS) * (TILE + GAP)
 
 
-def _pages(sections: Sequence[_Section]) -> Iterator[list[_Section]]:
-    page: list[_Section] = []
+_Page = list[tuple[_Section, int, int]]  # each section with its left and top
+
+
+def _pages(sections: Sequence[_Section]) -> Iterator[_Page]:
+    """Lay the sections out as words are on pages, so that small groups share a row."""
+    page: _Page = []
+    left, top, bottom = GAP, GAP, GAP
     for section in sections:
-        if page and sum(each.height for each in (*page, section)) > MAX_SHEET_HEIGHT:
+        if left + section.width > SHEET_WIDTH:
+            left, top = GAP, bottom + 3 * GAP
+        if page and left == GAP and top + section.height > MAX_SHEET_HEIGHT:
             yield page
-            page = []
-        page.append(section)
+            page, top, bottom = [], GAP, GAP
+        page.append((section, left, top))
+        left, bottom = left + section.width + TILE // 2, max(bottom, top + section.height)
     yield from filter(None, [page])
 
 
-def _sheet(sections: list[_Section]) -> bytes:
+def _sheet(page: _Page) -> bytes:
     """Draw each group's heads under its folder's name, each with its file's number."""
-    sheet = Image.new("RGB", (COLUMNS * (TILE + GAP) + GAP, sum(each.height for each in sections) + GAP), "white")
-    top = GAP
-    for section in sections:
-        sheet.paste(label(section.heading, 20, NAMED if section.is_named else PLAIN, sheet.width - 2 * GAP), (GAP, top))
+    sheet = Image.new("RGB", (SHEET_WIDTH, max(top + section.height for section, _, top in page)), "white")
+    for section, left, top in page:
+        sheet.paste(label(section.heading, 20, NAMED if section.is_named else PLAIN, section.width), (left, top))
         for place, file in enumerate(section.files):
             row, column = divmod(place, COLUMNS)
-            corner = (GAP + column * (TILE + GAP), top + HEADING + row * (TILE + GAP))
+            corner = (left + column * (TILE + GAP), top + HEADING + row * (TILE + GAP))
             if file.exists():
                 sheet.paste(ImageOps.pad(Image.fromarray(read_photo(file).pixels), (TILE, TILE), color="white"), corner)
                 sheet.paste(label(f"{place + 1:03}", 11, PLAIN, TILE), corner)
-        top += section.height
     return _jpeg(sheet, 88)
