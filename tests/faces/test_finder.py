@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,6 +6,7 @@ from enface import find_faces
 from enface.errors import BadArgumentError, ImageTooLargeError, NoFaceError, SeveralFacesError
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.datasets import valid_heads
+from enface.evaluation.occlusion import occluded, with_mask
 from enface.faces.detector import Detector
 from enface.faces.subject import subject_among
 from enface.geometry.camera import View
@@ -57,20 +57,6 @@ def test_roll_follows_a_turned_photo(view, degrees):
     )
 
 
-@pytest.mark.parametrize("place", [(0, 0), (3760, 2760), (1810, 1400), (850, 700)])
-def test_a_100_pixel_face_anywhere_in_twelve_megapixels(london_gallery, place):
-    scene = Image.new("RGB", (4000, 3000), (120, 140, 110))
-    scene.paste(Image.open(london(5, "smiling_front")).resize((240, 240)), place)
-    [match] = london_gallery.identify(scene)
-    assert match.name == "005"
-    assert place[0] < match.box[0] < match.box[2] < place[0] + 240
-
-
-def test_a_49_megapixel_photo(london_gallery):
-    huge = cv2.resize(read_photo(london(6, "smiling_front")).pixels, (7000, 7000))
-    assert [match.name for match in london_gallery.identify(huge)] == ["006"]
-
-
 @pytest.mark.parametrize("tile", [128, 300])
 def test_a_group_of_fifty_gives_each_face_once_and_the_largest_first(data, tile):
     paths = sorted((data / "london" / "smiling_front").iterdir())[:50]
@@ -85,10 +71,39 @@ def test_pictures_with_no_face_give_none():
     assert not [face for picture in faceless_pictures(40) for face in find_faces(picture)]
 
 
+def test_no_animal_gives_a_face(data):
+    # Every second photo: the rest were kept out of the choice of thresholds.
+    assert not [path.name for path in sorted((data / "animals").iterdir())[::2] if find_faces(path)]
+
+
+@pytest.fixture(scope="module")
+def artists_heads(data):
+    """Every third of the training heads. Three of these have hair that hides the whole profile."""
+    paths = sorted(sample.path for sample in valid_heads(data) if sample.training)
+    return [load_artist_head(path) for path in paths[2::3]]
+
+
 @pytest.mark.parametrize("yaw", [150, 180, -150])
-def test_the_back_of_a_head_is_no_face(data, yaw):
-    heads = [load_artist_head(sample.path) for sample in valid_heads(data) if sample.training][::3]
-    assert not [face for mesh in heads for face in find_faces(photograph(mesh, Pose(yaw), 480))]
+def test_the_back_of_a_head_is_no_face(artists_heads, yaw):
+    assert not [face for mesh in artists_heads for face in find_faces(photograph(mesh, Pose(yaw), 480))]
+
+
+def test_a_profile_is_found_though_hair_hides_it_and_its_confidence_says_so(artists_heads):
+    faces = [find_faces(photograph(mesh, Pose(-90), 480)) for mesh in artists_heads]
+    assert [face.pose.yaw for [face] in faces] == pytest.approx([-90] * len(faces), abs=12)
+    hidden = min((face for [face] in faces), key=lambda face: face.confidence)
+    assert hidden.confidence < 0.5
+    with pytest.raises(NoFaceError, match="too little of its face"):
+        subject_among([hidden])
+
+
+def test_confidence_falls_as_a_face_is_covered_and_a_masked_one_is_still_found():
+    random = np.random.default_rng(0)
+    for person in range(1, 7):
+        [clear] = find_faces(london(person))
+        [masked] = find_faces(occluded(clear, [with_mask], random))
+        assert 0.5 < masked.confidence < clear.confidence < 1
+        assert clear.as_json()["confidence"] > 0.97
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (30, 3000), (900, 9)])

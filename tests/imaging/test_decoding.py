@@ -223,7 +223,7 @@ def test_nor_is_a_lack_of_memory_inside_libjpeg():
 import resource, sys
 from enface.imaging.reading import read_photo
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 145 * 10**6,) * 2)  # room for the pixels, but not for the coefficients
+resource.setrlimit(resource.RLIMIT_AS, (used + 85 * 10**6,) * 2)  # room for the pixels, but not for the coefficients
 read_photo(sys.stdin.buffer)
 """
     content = encoded(Image.new("RGB", (4000, 4000)), progressive=True, subsampling=0)

@@ -1,4 +1,5 @@
 import io
+import pickle
 import struct
 import zlib
 
@@ -7,10 +8,11 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from enface import find_faces
 from enface.errors import ImageTooLargeError, PhotoError, UnreadableImageError
+from enface.imaging import reading
 from enface.imaging.reading import read_photo
 from enface.imaging.video import is_video
 from tests.support import encoded, london, rendered
@@ -157,3 +159,39 @@ def test_damage_gives_pixels_or_a_photo_error(kind, changes):
 @given(st.binary(max_size=300))
 def test_no_jpeg_is_taken_for_a_video(rest):
     assert not is_video(b"\xff\xd8\xff\xe0\0\x10JFIF" + rest)
+
+
+@pytest.fixture(scope="module")
+def large():
+    """A smooth picture of 5 megapixels with no symmetry, and sides of odd length."""
+    corners = np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(corners).resize((2601, 1951), Image.Resampling.BILINEAR)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_a_large_jpeg_is_decoded_at_half_size_and_whole_only_when_asked(large, orientation, monkeypatch):
+    exif = tagged(ExifTags.Base.Orientation, orientation)
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = 26
+    content = encoded(large, exif=exif)
+    truth = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+    with monkeypatch.context() as patched:
+        patched.delattr(reading, "decode")
+        photo = pickle.loads(pickle.dumps(read_photo(content)))
+        assert photo.size == truth.shape[1::-1]
+        assert photo.focal == pytest.approx(1954, abs=2)
+        assert np.abs(photo.halved.pixels - truth[::2, ::2].astype(np.int16)).mean() < 1.5
+    assert np.array_equal(photo.pixels, truth)
+
+
+def test_a_large_jpeg_may_lack_its_end_marker_but_not_its_data(large):
+    content = encoded(large)
+    assert np.array_equal(read_photo(content[:-2]).pixels, read_photo(content).pixels)
+    with pytest.raises(UnreadableImageError, match="cut short"):
+        read_photo(content[: len(content) // 2])
+
+
+@pytest.mark.parametrize("mode", ["L", "CMYK"])
+def test_a_large_jpeg_in_other_colours_is_rgb_at_both_sizes(large, mode):
+    photo, truth = read_photo(encoded(large.convert(mode))), np.asarray(large.convert(mode).convert("RGB"), np.int16)
+    assert np.abs(photo.halved.pixels - truth[::2, ::2]).mean() < 2
+    assert np.abs(photo.pixels - truth).mean() < 2

@@ -1,140 +1,151 @@
-"""Where faces may be, from MediaPipe's two BlazeFace networks."""
+"""Where faces may be: the detectors, run in tiles over a photo at several scales.
+
+The far network judges a face by its share of the tile more than by its pixels. Run on 128 pixels in place of its own
+192, it finds the same faces in under half the time: those from an eighth of the tile to two thirds. On larger tiles it
+misses most small ones, so a level is never run whole.
+"""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels
-from enface.imaging.warps import Square, cut_patch
-from enface.jit import compiled
-from enface.models.fetch import obtain
-from enface.models.litert import LiteNetwork
-from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR, ModelFile
+from enface.faces.blazeface import BlazeFace, Detection, Size
+from enface.imaging.reading import Photo
+from enface.imaging.warps import MAX_STEP, Square, cut_patch
+from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR
 
 MIN_LOGIT = -1.0  # low, because the landmark network has the last word
-SURE_LOGIT, GUESS_LOGIT = 0.8, -1.5
+SURE_LOGIT, SECOND_LOOK_LOGIT, GUESS_LOGIT = 0.8, 0.25, -1.5
 GUESSED_SHARE = 0.65  # of a photo's shorter side
-# The far network is sure of faces down to an eighth of its tile, so a photo is searched in tiles of several sizes.
-USUAL_TILE, FINEST_TILE = 720, 200  # pixels
-TILE_STEP, TILE_OVERLAP = 2.5, 0.28
-SMALL_SHARE = 0.2  # of a tile, for a face's frame; such a face may have smaller ones beside it
-SQUARE_PER_BOX = 1.5
+TILE, OVERLAP = 128, 20
+TILE_SIZES = ((TILE, 96), (96, TILE), (TILE, TILE))
+# A level's scale is its step: the photo's pixels for each of a tile's. The usual step finds faces of 90 pixels.
+USUAL_STEP, FINEST_STEP = 5.45, 1.56
+LEVEL_RATIO, CLOSER_RATIO, LEAST_RATIO = 3.3, 1.8, 1.15  # between the steps of two levels
+SMALL_FRAME = 26  # pixels of a tile; such a face may have smaller ones beside it
+HINTS, HINT_TILE, HINT_FRAME = 16, 64, 32
 
 
 @dataclass(frozen=True)
-class Detection:
-    square: Square  # framed as the landmark network expects
-    logit: float
+class Tile:
+    x: float  # of its centre, in the photo
+    y: float
+    size: Size
+    step: float
+    angle: float = 0.0
+
+    def photo_from_patch(self) -> Floats:
+        cos, sin = self.step * math.cos(math.radians(self.angle)), self.step * math.sin(math.radians(self.angle))
+        x, y = ((length - 1) / 2 for length in self.size)
+        return np.array([[cos, -sin, self.x - cos * x + sin * y], [sin, cos, self.y - sin * x - cos * y]])
 
 
-class _BlazeFace:
-    def __init__(self, model: ModelFile, size: int, grids: list[tuple[int, int]], forward: float, up: float) -> None:
-        """A box moves to the landmark network's frame by shares of ears to nose and of mouth to eyes."""
-        self._network, self._size = LiteNetwork(obtain(model).read_bytes()), size
-        self._recentring = np.array([1.0, 0, up / 2, up / 2, forward, -up, -forward / 2, -forward / 2])
-        cells = [
-            np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * size / cells - 0.5, each, axis=0)
-            for cells, each in grids
-        ]
-        self._anchors = np.vstack(cells)
+@dataclass(frozen=True)
+class Proposals:
+    """What a search found, the surest first. A face may come twice."""
 
-    def __call__(self, pixels: Pixels, tile: Square) -> list[Detection]:
-        photo_from_patch = tile.photo_from_patch(self._size)
-        patch = cut_patch(pixels, photo_from_patch, (self._size, self._size), repeat_edge=False)
-        boxes, logits = self._network(cv2.addWeighted(patch, 1 / 127.5, patch, 0, -1, dtype=cv2.CV_32F))
-        found = _merged(boxes, logits, self._anchors, self._recentring)
-        step, (to_x, to_y) = tile.side / self._size, photo_from_patch.tolist()
-        return [
-            Detection(
-                Square(
-                    to_x[0] * x + to_x[1] * y + to_x[2],
-                    to_y[0] * x + to_y[1] * y + to_y[2],
-                    max(SQUARE_PER_BOX * side * step, 1.0),
-                    tile.angle + angle,
-                ),
-                logit,
-            )
-            for x, y, side, angle, logit in found
-        ]
+    detections: list[Detection]
+    hints: list[Detection]  # those, and the responses that are too faint to be worth measuring
+    step: float  # of the finest level that was searched
 
-
-@compiled
-def _merged(
-    boxes: Floats, logits: Floats, anchors: Floats, recentring: Floats
-) -> list[tuple[float, float, float, float, float]]:
-    """Average the anchors that fired on one face. Gives each face's x, y, side, angle and logit, in the patch."""
-    hits = np.flatnonzero(logits > MIN_LOGIT)
-    # Each row of a box: the centre, the size, then both eyes, the nose, the mouth and both ears.
-    points = np.empty((len(hits), 8), np.complex128)
-    for place, hit in enumerate(hits):
-        for row in range(8):
-            points[place, row] = complex(
-                boxes[hit, 2 * row] + anchors[hit, 0], boxes[hit, 2 * row + 1] + anchors[hit, 1]
-            )
-        points[place, 1] = boxes[hit, 2]
-    remaining, faces = 1 / (1 + np.exp(-logits[hits, 0])), []
-    while len(hits) and remaining.max() > 0:
-        best, mean, total = remaining.argmax(), np.zeros(8, np.complex128), 0.0
-        for place in range(len(hits)):
-            if place == best or abs(points[place, 0] - points[best, 0]) <= 0.45 * abs(points[best, 1]):
-                mean += remaining[place] * points[place]
-                total, remaining[place] = total + remaining[place], 0
-        _, side, right_eye, left_eye, _, mouth, right_ear, left_ear = mean / total
-        # The lines between the eyes and the ears vanish at profile, where eyes to mouth still gives the roll.
-        across = left_eye - right_eye + 0.3 * (left_ear - right_ear) - 0.12j * (mouth - (right_eye + left_eye) / 2)
-        centre, angle = (recentring * mean).sum() / total, math.degrees(math.atan2(across.imag, across.real))
-        faces.append((centre.real, centre.imag, side.real, angle, float(logits[hits[best], 0])))
-    return faces
+    @classmethod
+    def of(cls, found: Iterable[Detection], step: float) -> "Proposals":
+        hints = sorted(found, key=lambda detection: -detection.logit)
+        return cls([each for each in hints if each.logit > MIN_LOGIT], hints, step)
 
 
 class Detector:
     def __init__(self) -> None:
-        self._far = _BlazeFace(FAR_DETECTOR, 192, [(48, 1)], forward=-0.1, up=0.0)
-        self._near = _BlazeFace(NEAR_DETECTOR, 128, [(16, 2), (8, 6)], forward=0.22, up=0.15)
+        self._far = BlazeFace(FAR_DETECTOR, (192, 192), ((4, 1),), forward=-0.1, up=0.0)
+        self._near = BlazeFace(NEAR_DETECTOR, (TILE, TILE), ((8, 2), (16, 6)), forward=0.22, up=0.15)
 
-    def __call__(self, pixels: Pixels, angle: float = 0.0, thorough: bool = False) -> list[Detection]:
-        """Return detections, the surest first, in the photo turned by a multiple of 90°. A face may come twice.
-
-        Tiles finer than usual are searched around small faces and, if `thorough`, all over a small photo.
-        """
-        height, width = pixels.shape[:2]
-        longest = max(width, height)
-        found: list[Detection] = []
-        usual = min(USUAL_TILE, max(longest / 2, FINEST_TILE)) if thorough else USUAL_TILE
-        steps = max(math.ceil(math.log(longest / usual, TILE_STEP)), 0)
-        sides = [longest * (usual / longest) ** (step / max(steps, 1)) for step in range(steps + 1)]
-        for side in sides:
-            latest = [each for tile in _tiles(width, height, side, angle) for each in self._far(pixels, tile)]
-            found += latest
+    def __call__(self, photo: Photo, angle: float = 0.0, finest_step: float = USUAL_STEP) -> Proposals:
+        """Search the whole photo, turned by a multiple of 90°, at each level down to the finest."""
+        (width, height), whole = photo.size, max(photo.size) / TILE
+        steps = [min(finest_step, whole)]
+        while steps[-1] < whole:
+            coarser = LEVEL_RATIO * steps[-1]
+            steps.append(whole if whole <= coarser else min(coarser, _second_step(photo)))
+        tiles = [tile for step in steps for tile in tiles_over(photo.size, step, angle)]
+        found = _run(self._far, photo, tiles)
         if not any(each.logit > SURE_LOGIT for each in found):
             # A face that fills the frame is only seen by the near network, and with a margin around it.
-            found += self._near(pixels, Square((width - 1) / 2, (height - 1) / 2, 1.5 * longest, angle))
-        while side > FINEST_TILE and (
-            small := [each.square for each in latest if each.square.side < SMALL_SHARE * side]
-        ):
-            side = max(side / 1.8, FINEST_TILE)
-            tiles = _tiles(width, height, side, angle)
-            near = (
-                tile for tile in tiles if any(max(abs(tile.x - at.x), abs(tile.y - at.y)) < 1.5 * side for at in small)
+            found += _run(
+                self._near, photo, [Tile((width - 1) / 2, (height - 1) / 2, (TILE, TILE), 1.5 * whole, angle)]
             )
-            latest = [each for tile in near for each in self._far(pixels, tile)]
-            found += latest
-        if thorough:
-            # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
-            side = GUESSED_SHARE * min(width, height)
-            found += [
-                Detection(Square(width / 2 + shift * side, height / 2, side), GUESS_LOGIT) for shift in (0, -0.25, 0.25)
-            ]
-        return sorted(found, key=lambda detection: -detection.logit)
+        return Proposals.of(found, tiles[0].step)
+
+    def thorough(self, photo: Photo, step: float) -> Proposals:
+        """Search a small photo at the next level below `step`, and guess where a portrait's face would be."""
+        (width, height), finer = photo.size, max(_second_step(photo), FINEST_STEP)
+        tiles = tiles_over(photo.size, finer, 0.0) if LEAST_RATIO * finer < step else []
+        found = Proposals.of(_run(self._far, photo, tiles), tiles[0].step if tiles else step)
+        # The detectors miss a profile behind long hair, which the landmark network can find from a rough guess.
+        side = GUESSED_SHARE * min(width, height)
+        guesses = [Square(width / 2 + shift * side, height / 2, side) for shift in (0, -0.25, 0.25)]
+        return Proposals([*found.detections, *(Detection(at, GUESS_LOGIT) for at in guesses)], found.hints, found.step)
+
+    def turned(self, photo: Photo, angle: float, hints: Sequence[Detection]) -> list[Detection]:
+        """Search a turned photo at its two coarsest levels, and more finely where it gave the best hints upright.
+
+        A small face that lies on its side mostly leaves some response upright, and a whole fine level would be slow.
+        """
+        step = max(_second_step(photo), USUAL_STEP)
+        places: list[Square] = []
+        for hint in (each.square for each in hints if step > USUAL_STEP and each.square.side < SMALL_FRAME * step):
+            if len(places) < HINTS and all(math.hypot(hint.x - at.x, hint.y - at.y) > at.side / 2 for at in places):
+                places.append(hint)
+        tiles = [Tile(at.x, at.y, (HINT_TILE, HINT_TILE), max(at.side / HINT_FRAME, 2.0), angle) for at in places]
+        small = [each for each in _run(self._far, photo, tiles) if each.logit > SECOND_LOOK_LOGIT]
+        return Proposals.of(self(photo, angle, step).detections + small, step).detections
+
+    def closer(self, photo: Photo, step: float, angle: float, around: Sequence[Square]) -> Proposals | None:
+        """Search the next level below `step` around some faces. Return None if there is nothing left to search."""
+        finer = max(step / CLOSER_RATIO, FINEST_STEP)
+        if not around or LEAST_RATIO * finer > step:
+            return None
+        tiles = tiles_over(photo.size, finer, angle)
+        reach = 1.5 * TILE * tiles[0].step
+        near = [tile for tile in tiles if any(max(abs(tile.x - at.x), abs(tile.y - at.y)) < reach for at in around)]
+        return Proposals.of(_run(self._far, photo, near), tiles[0].step)
 
 
-def _tiles(width: int, height: int, side: float, angle: float) -> list[Square]:
-    def centres(length: int) -> list[float]:
-        if side >= length:
-            return [(length - 1) / 2]
-        count = math.ceil((length - side) / (side * (1 - TILE_OVERLAP))) + 1
-        return [side / 2 + (length - side) * index / (count - 1) - 0.5 for index in range(count)]
+def tiles_over(photo_size: Size, step: float, angle: float) -> list[Tile]:
+    """Return the tiles that cover a photo with the least work, at this step or as much finer as they have room for."""
 
-    return [Square(x, y, side, angle) for y in centres(height) for x in centres(width)]
+    def spans(size: Size) -> list[tuple[int, int, int]]:
+        """Return the photo's length, a tile's and the number of tiles: across the photo, and then down it."""
+        return [
+            (length, side, max(math.ceil((length / step - OVERLAP) / (side - OVERLAP) - 1e-6), 1))
+            for length, side in zip(photo_size, size[::-1] if angle % 180 else size, strict=True)
+        ]
+
+    size = min(TILE_SIZES, key=lambda each: math.prod(side * count for _, side, count in spans(each)))
+    fitted = max(length / (count * (side - OVERLAP) + OVERLAP) for length, side, count in spans(size))
+
+    def centres(length: int, side: int, count: int) -> list[float]:
+        apart = (length - side * fitted) / max(count - 1, 1)
+        return [(length - 1) / 2 + apart * (index - (count - 1) / 2) for index in range(count)]
+
+    xs, ys = (centres(*span) for span in spans(size))
+    return [Tile(x, y, size, fitted, angle) for y in ys for x in xs]
+
+
+def _second_step(photo: Photo) -> float:
+    """Return the step at which two tiles span a photo."""
+    return max(photo.size) / (2 * TILE - OVERLAP)
+
+
+def _run(network: BlazeFace, photo: Photo, tiles: Iterable[Tile]) -> list[Detection]:
+    return [each.mapped(tile.photo_from_patch()) for tile in tiles for each in network(_cut(photo, tile))]
+
+
+def _cut(photo: Photo, tile: Tile) -> Pixels:
+    """Cut a tile from the smallest of the photo's halves that has the detail for it."""
+    photo_from_patch, step = tile.photo_from_patch(), tile.step
+    while step > MAX_STEP and min(photo.size) > 1:
+        photo, photo_from_patch, step = photo.halved, (photo_from_patch - [0, 0, 0.5]) / 2, step / 2
+    return cut_patch(photo.pixels, photo_from_patch, tile.size, repeat_edge=False)

@@ -40,21 +40,31 @@ class Face:
     region: Region
     focal: float | None = None  # in the photo's pixels, where it is known
     is_cropped: bool = False
+    whole: Photo | None = None  # where `pixels` is the photo at half its size
 
     @classmethod
     def of(cls, photo: Photo, landmarks: Landmarks) -> "Face":
-        height, width = photo.pixels.shape[:2]
-        return cls(landmarks, photo.pixels, Region.whole(width, height), photo.focal)
+        return cls(landmarks, photo.pixels, Region.whole(*photo.size), photo.focal)
+
+    @classmethod
+    def in_half_of(cls, photo: Photo, landmarks: Landmarks) -> "Face":
+        """Return the face at landmarks that were read in `photo.halved`."""
+        region = Region.whole(*photo.size).part(0, 0, *photo.size, photo.halved.size)
+        return cls(landmarks, photo.halved.pixels, region, photo.focal, whole=photo)
 
     @classmethod
     def from_points(cls, photo: PhotoLike, points: ArrayLike) -> "Face":
         """Return the face at a user's own 68 points (x, y), with NaN where one is unmarked. No network runs."""
         read = read_photo(photo)
-        return cls.of(read, landmarks_from_points(points, (read.pixels.shape[1], read.pixels.shape[0])))
+        return cls.of(read, landmarks_from_points(points, read.size))
 
     @property
     def confidence(self) -> float:
-        """How sure it is that this is a face, from 0 to 1."""
+        """How clearly this is a face, from 0 to 1. It is a score, not a probability.
+
+        A clear face has over 0.9. From 0.5 to 0.9 it is covered, blurred or dark, or may be no person's. Under 0.5 a
+        head was found but its face is hidden, and it can't be enrolled.
+        """
         return self.landmarks.confidence
 
     @property
@@ -106,11 +116,26 @@ class Face:
         return square_around(self.landmarks.photo_from_head)
 
     @cached_property
+    def photo_frame(self) -> Square:
+        """The same square, in the photo's pixels."""
+        frame = self.frame
+        x, y = self.region.to_photo(np.array([frame.x, frame.y])).tolist()
+        return Square(x, y, frame.side * self.region.step[0], frame.angle)
+
+    @cached_property
     def view(self) -> View:
         """The generic head on this face, before a camera aimed at it."""
         found = self.landmarks
         camera, start = camera_facing(found.ibug, self.pixels_per_mm), found.photo_from_head.rotation
         return pose_from_rays(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start).view
+
+    def in_full_detail(self) -> "Face":
+        """Return the same face with every pixel of its photo, if it was found in a large JPEG at half its size."""
+        if self.whole is None:
+            return self
+        found, zoom = self.landmarks, self.region.step[0]
+        points = np.column_stack([self.region.to_photo(found.points[:, :2]), zoom * found.points[:, 2]])
+        return Face.of(self.whole, replace(found, points=points, sigma=found.sigma * zoom))
 
     def cropped(self) -> "Face":
         """Return the same face with its own copy of the head's pixels, at a bounded size. It doesn't hold the photo."""

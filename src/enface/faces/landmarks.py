@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Pixels
+from enface.arrays import Floats, Pixels
 from enface.faces.framing import PATCH_SIZE
 from enface.geometry.alignment import Similarity
-from enface.imaging.warps import Square, cut_patch
-from enface.jit import compiled
+from enface.imaging.warps import Square, cut_patch, transformed
 from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
 
 MARKED = "marked"  # the model of points that a user gave, which no network may replace
+# Of `Landmarks.evidence`, which is about 10 for a clear face, and below −5 for most things that fool the detector.
+HOPELESS, ACCEPTED, SURE = -9.0, 2.0, 6.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Landmarks:
 
     @property
     def confidence(self) -> float:
-        return (1 + math.tanh(self.evidence / 4)) / 2
+        """The evidence on a logistic scale from 0 to 1, which is 0.5 at ACCEPTED and 0.9 at SURE."""
+        return (1 + math.tanh(math.atanh(0.8) * (self.evidence - ACCEPTED) / (SURE - ACCEPTED))) / 2
 
     def averaged(self, other: "Landmarks") -> "Landmarks":
         points, sigma = (self.points + other.points) / 2, (self.sigma + other.sigma) / 2
@@ -67,17 +69,7 @@ class LandmarkReader:
         """Read one patch. Its mirror image is a second opinion, with errors of its own."""
         photo_from_patch = square.photo_from_patch(PATCH_SIZE, mirrored)
         points, sigma, logit = self._network(cut_patch(pixels, photo_from_patch, (PATCH_SIZE, PATCH_SIZE))[None])
-        order = generic_head().dense_mirror if mirrored else np.arange(sigma.shape[1])
-        return Landmarks(*_in_photo(points[0], sigma[0], order, photo_from_patch), logit.item(), self.model)
-
-
-@compiled
-def _in_photo(points: Floats, sigma: Floats, order: Indices, affine: Floats) -> tuple[Floats, Floats]:
-    step = np.hypot(affine[0, 0], affine[1, 0])
-    placed, scaled = np.empty((len(order), 3)), np.empty(len(order))
-    for j in range(len(order)):
-        x, y, z = points[order[j]]
-        for k in range(2):
-            placed[j, k] = affine[k, 0] * x + affine[k, 1] * y + affine[k, 2]
-        placed[j, 2], scaled[j] = step * z, step * sigma[order[j]]
-    return placed, scaled
+        order = generic_head().dense_mirror if mirrored else slice(None)
+        step, points = square.side / PATCH_SIZE, points[0, order].astype(np.float64)
+        points[:, :2], points[:, 2] = transformed(photo_from_patch, points[:, :2]), step * points[:, 2]
+        return Landmarks(points, step * sigma[0, order].astype(np.float64), logit.item(), self.model)

@@ -61,7 +61,7 @@ class FaceTracker:
         faces = list(followed)
         if len(faces) < len(self._tracks) or time - self._searched >= SEARCH_EVERY_SECONDS:
             finder, self._searched = self._finder, time
-            faces = finder.confirm(photo, finder.detector(pixels), faces) if faces else finder.find(photo)
+            faces = finder.confirm(photo, finder.detector(photo).detections, faces) if faces else finder.find(photo)
 
         self._tracks = []
         for face in sorted(faces, key=lambda face: -face.area):

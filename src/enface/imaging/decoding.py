@@ -18,6 +18,7 @@ from enface.imaging.tones import HDR_TRANSFERS, to_8_bits, tone_mapped
 
 # Pillow's other formats are not how people keep photos, and some of them run outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+LARGE_PIXELS = 5_000_000  # in a smaller photo, most faces would need the whole of it decoded too
 REFUSALS = {
     Kind.VIDEO: "this is a video, and a photo is needed here",
     Kind.RAW: "this is a camera RAW file, which enface doesn't read; export it as JPEG or PNG",
@@ -46,6 +47,20 @@ def decode(file: IO[bytes]) -> Image.Image:
     if deep_colour:
         _restore_low_bits(image, file)
     return image
+
+
+def decode_halved(file: IO[bytes]) -> tuple[Image.Image, tuple[int, int]] | None:
+    """Return a large JPEG at half its size, and its whole size. Any other file is left to `decode`."""
+    file.seek(0)
+    if file.read(2) != jpeg.START or (image := open_image(file)).width * image.height < LARGE_PIXELS:
+        return None
+    check_size(*(size := image.size))
+    image.draft(None, (image.width // 2, image.height // 2))
+    try:
+        load(image)
+    except OSError:
+        return None  # `decode` mends it, or says what is wrong
+    return None if image.size == size else (image, size)
 
 
 def load(image: Image.Image) -> None:

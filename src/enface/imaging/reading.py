@@ -1,5 +1,6 @@
 """The one reader of photos: a path, bytes, an open file, a PIL image or an array -> upright RGB pixels."""
 
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -12,14 +13,15 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from enface.arrays import Array, Pixels
 from enface.errors import BadArgumentError, PhotoError, UnreadableImageError
-from enface.imaging.decoding import REFUSALS, decode, load
+from enface.imaging.decoding import REFUSALS, decode, decode_halved, load
 from enface.imaging.formats import Kind
 from enface.imaging.limits import check_size, out_of_memory, too_many_pixels
-from enface.imaging.sources import FileLike, is_open_file, opened
+from enface.imaging.sources import FileLike, contents, is_open_file, opened
 from enface.imaging.tones import to_8_bits
 from enface.imaging.video import Clip
 
 FULL_FRAME_DIAGONAL_MM = 43.27
+STRIP_PIXELS = 100_000
 # Only Python's own allocations raise MemoryError. These are the words of Pillow's codecs, libheif and OpenCV.
 NO_MEMORY = re.compile("out of memory|memory allocation|insufficient memory|allocate memory|bad_alloc", re.IGNORECASE)
 UPRIGHT = {
@@ -33,10 +35,51 @@ UPRIGHT = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Photo:
-    pixels: Pixels  # (H, W, 3) RGB, upright
-    focal: float | None = None  # in pixels, where EXIF gives it
+    """Upright RGB pixels (H, W, 3), with the focal length in pixels where EXIF gives it."""
+
+    def __init__(self, pixels: Pixels, focal: float | None = None) -> None:
+        self._pixels, self.focal = pixels, focal
+        self._halved: Photo | None = None
+
+    @property
+    def pixels(self) -> Pixels:
+        return self._pixels
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self._pixels.shape[1], self._pixels.shape[0]
+
+    @property
+    def halved(self) -> "Photo":
+        """The photo at half its size, which is worked out once."""
+        if self._halved is None:
+            import cv2
+
+            width, height = (length // 2 for length in self.size)
+            even = self._pixels[: 2 * height, : 2 * width]
+            self._halved = Photo(np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA), np.uint8))
+        return self._halved
+
+
+class LargeJpeg(Photo):
+    """A JPEG that was decoded at half its size, in half the time. It is decoded whole only if `pixels` is asked for."""
+
+    def __init__(self, content: bytes, half: Pixels, size: tuple[int, int], focal: float | None) -> None:
+        self._content, self._halved, self._size, self.focal = content, Photo(half), size, focal
+        self._whole: Photo | None = None
+
+    @property
+    def pixels(self) -> Pixels:
+        if self._whole is None:
+            with photo_errors():
+                self._whole = _from_image(decode(io.BytesIO(self._content)))
+        return self._whole.pixels
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._size
 
 
 @dataclass(frozen=True)
@@ -58,7 +101,7 @@ def read_photo(source: PhotoLike) -> Photo:
         raise UnreadableImageError(REFUSALS[Kind.VIDEO])
     with photo_errors():
         if isinstance(source, Photo):
-            check_size(source.pixels.shape[1], source.pixels.shape[0])
+            check_size(*source.size)
             return source
         if isinstance(source, np.ndarray):
             return Photo(_from_array(source))
@@ -71,7 +114,13 @@ def read_photo(source: PhotoLike) -> Photo:
 
 def read_file(file: IO[bytes]) -> Photo:
     """Decode a file that `opened` gave. Call it within `photo_errors`."""
-    return _from_image(decode(file))
+    if not (halved := decode_halved(file)):
+        return _from_image(decode(file))
+    image, size = halved
+    half = _from_image(image)
+    return LargeJpeg(
+        contents(file), half.pixels, size if half.size == image.size else size[::-1], half.focal and 2 * half.focal
+    )
 
 
 @contextmanager
@@ -122,7 +171,18 @@ def _from_image(image: Image.Image) -> Photo:
         image = Image.fromarray(to_8_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return Photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), focal)
+    return Photo(_as_array(image if image.mode == "RGB" else image.convert("RGB")), focal)
+
+
+def _as_array(image: Image.Image) -> Pixels:
+    """NumPy's way copies a picture three times over, so a large one goes in strips that stay in the CPU's cache."""
+    width, height = image.size
+    if width * height <= 8 * STRIP_PIXELS:
+        return np.asarray(image)
+    pixels, rows = np.empty((height, width, 3), np.uint8), math.ceil(STRIP_PIXELS / width)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = np.asarray(image.crop((0, top, width, min(top + rows, height))))
+    return pixels
 
 
 def _from_array(array: Array) -> Pixels:
