@@ -257,7 +257,7 @@ class Engine:
             source, place, _ = next(each for each in views if faces[odd[-1]] in each[2])
             message = "this seems to show someone other than the other photos do; --force uses it anyway"
             raise DifferentPeopleError(message).about(source, place)
-        return faces
+        return [face.in_full_detail() for face in faces]
 
     def head_of(self, views: Sequence[Views], method: str | None, force: bool) -> Head:
         faces = self.one_person(views, force)

@@ -18,7 +18,7 @@ from enface.geometry.ray_pose import pose_from_rays
 from enface.head.dense_fit import DenseFit
 from enface.head.overlay import Overlay
 from enface.head.refine import Sighting, overlays_of, refine
-from enface.imaging.reading import read_photo
+from enface.imaging.reading import Photo, read_photo
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
 from training.landmarks.examples import Label
@@ -103,7 +103,7 @@ def _with_teacher(reader: LandmarkReader, pixels: Pixels, label: Label) -> Landm
 
 
 def _agreed(reader: LandmarkReader, pixels: Pixels, random: np.random.Generator) -> Landmarks | None:
-    detections = detector()(pixels)
+    detections = detector()(Photo(pixels)).detections
     if not detections:
         return None
     square = detections[0].square

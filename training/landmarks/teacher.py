@@ -22,6 +22,7 @@ from enface.geometry.rbf import rbf_matrix
 from enface.head.dense_fit import DenseFit, Evidence, fit_dense
 from enface.head.outline import outline_evidence
 from enface.head.overlay import Overlay
+from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, cut_patch, transformed
 from enface.models.fetch import obtain
 from enface.models.generic_head import generic_head
@@ -69,7 +70,7 @@ def detector() -> Detector:
 
 def read_mesh(pixels: Pixels) -> Reading | None:
     """The mesh of the surest face."""
-    detections = detector()(pixels)
+    detections = detector()(Photo(pixels)).detections
     if not detections:
         return None
     square = detections[0].square

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
 from enface.faces.face import Face
-from enface.faces.finder import ACCEPTED
+from enface.faces.landmarks import ACCEPTED
 from enface.faces.quality import sharpness
 from enface.faces.tracking import FaceTracker
 from enface.imaging.video import Clip
