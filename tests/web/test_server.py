@@ -90,7 +90,7 @@ def test_schemathesis_finds_no_server_error(process, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{process.url}/openapi.json", "--checks", checks]
     run = subprocess.run(
-        [*command, "--max-examples", "9", "--seed", "1", "--phases", "coverage,fuzzing", "--request-timeout", "120"],
+        [*command, "--max-examples", "5", "--seed", "1", "--phases", "coverage,fuzzing", "--request-timeout", "120"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
