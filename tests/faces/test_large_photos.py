@@ -12,8 +12,7 @@ from PIL import Image
 from benchmarks.scenes import as_a_phone_saves, mosaic, with_person
 from enface import Engine, find_faces
 from enface.faces.detector import OVERLAP, tiles_over
-from enface.imaging import reading
-from enface.imaging.reading import read_photo
+from enface.imaging.reading import LargeJpeg, read_photo
 from tests.support import london
 
 
@@ -72,7 +71,7 @@ def test_a_49_megapixel_photo(london_gallery):
 
 
 def test_neither_a_large_face_nor_none_needs_the_whole_jpeg_decoded(portrait, scenery, monkeypatch):
-    monkeypatch.delattr(reading, "decode")
+    monkeypatch.setattr(LargeJpeg, "pixels", None)
     assert (len(find_faces(portrait)), len(find_faces(as_a_phone_saves(scenery)))) == (1, 0)
 
 

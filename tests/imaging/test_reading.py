@@ -12,8 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from enface import find_faces
 from enface.errors import ImageTooLargeError, PhotoError, UnreadableImageError
-from enface.imaging import reading
-from enface.imaging.reading import read_photo
+from enface.imaging.reading import LargeJpeg, read_photo
 from enface.imaging.video import is_video
 from tests.support import encoded, london, rendered
 
@@ -175,7 +174,7 @@ def test_a_large_jpeg_is_decoded_at_half_size_and_whole_only_when_asked(large, o
     content = encoded(large, exif=exif)
     truth = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
     with monkeypatch.context() as patched:
-        patched.delattr(reading, "decode")
+        patched.setattr(LargeJpeg, "pixels", None)
         photo = pickle.loads(pickle.dumps(read_photo(content)))
         assert photo.size == truth.shape[1::-1]
         assert photo.focal == pytest.approx(1954, abs=2)

@@ -42,7 +42,7 @@ from enface.jit import compiled
 def scaled(value):
     return 1234.5678 * value
 
-print(scaled(2.0), sum(scaled.stats.cache_hits.values()))
+print(scaled(2.0), sum(scaled.dispatcher.stats.cache_hits.values()))
 """
 
 

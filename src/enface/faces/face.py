@@ -11,10 +11,10 @@ from enface.arrays import Floats, Pixels, ramp
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import MARKED, Landmarks
 from enface.faces.marked import landmarks_from_points
+from enface.faces.posing import view_near
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
 from enface.geometry.pose import Pose
-from enface.geometry.ray_pose import pose_from_rays
 from enface.imaging.reading import Photo, PhotoLike, read_photo
 from enface.imaging.region import Region
 from enface.imaging.warps import Square
@@ -127,7 +127,7 @@ class Face:
         """The generic head on this face, before a camera aimed at it."""
         found = self.landmarks
         camera, start = camera_facing(found.ibug, self.pixels_per_mm), found.photo_from_head.rotation
-        return pose_from_rays(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start).view
+        return view_near(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start)
 
     def in_full_detail(self) -> "Face":
         """Return the same face with every pixel of its photo, if it was found in a large JPEG at half its size."""

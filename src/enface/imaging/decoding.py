@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from enface.errors import UnreadableImageError
@@ -27,40 +28,35 @@ REFUSALS = {
 }
 
 
-def decode(file: IO[bytes]) -> Image.Image:
-    """Return the main picture of a seekable file, loaded, with its metadata."""
+def decode(file: IO[bytes], halve: bool = False) -> tuple[Image.Image, tuple[int, int]]:
+    """Return the main picture of a seekable file, loaded, with its metadata; and its size in the file.
+
+    With `halve`, a large JPEG comes at half that size.
+    """
     kind = kind_of(file)
     if kind in REFUSALS:
         raise UnreadableImageError(REFUSALS[kind])
     if kind is Kind.HEIF:
-        return _decode_heif(file)
+        return (image := _decode_heif(file)), image.size
     image = open_image(file)
     if isinstance(image, TiffImageFile):
         tiff.seek_main_page(image)
-    deep_colour = _has_16_bit_colour(image)
+    deep_colour, size = _has_16_bit_colour(image), image.size
+    halved = halve and isinstance(image, JpegImageFile) and image.width * image.height >= LARGE_PIXELS
+    if halved:
+        check_size(*size)
+        image.draft(None, (image.width // 2, image.height // 2))
     try:
         load(image)
     except OSError:
+        if halved:
+            return decode(file)
         if image.format != "JPEG":
             raise
-        return jpeg.decode_unterminated(contents(file))
+        return jpeg.decode_unterminated(contents(file)), size
     if deep_colour:
         _restore_low_bits(image, file)
-    return image
-
-
-def decode_halved(file: IO[bytes]) -> tuple[Image.Image, tuple[int, int]] | None:
-    """Return a large JPEG at half its size, and its whole size. Any other file is left to `decode`."""
-    file.seek(0)
-    if file.read(2) != jpeg.START or (image := open_image(file)).width * image.height < LARGE_PIXELS:
-        return None
-    check_size(*(size := image.size))
-    image.draft(None, (image.width // 2, image.height // 2))
-    try:
-        load(image)
-    except OSError:
-        return None  # `decode` mends it, or says what is wrong
-    return None if image.size == size else (image, size)
+    return image, size if halved else image.size
 
 
 def load(image: Image.Image) -> None:

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from enface.arrays import Array, Pixels
 from enface.errors import BadArgumentError, PhotoError, UnreadableImageError
-from enface.imaging.decoding import REFUSALS, decode, decode_halved, load
+from enface.imaging.decoding import REFUSALS, decode, load
 from enface.imaging.formats import Kind
 from enface.imaging.limits import check_size, out_of_memory, too_many_pixels
 from enface.imaging.sources import FileLike, contents, is_open_file, opened
@@ -74,7 +74,7 @@ class LargeJpeg(Photo):
     def pixels(self) -> Pixels:
         if self._whole is None:
             with photo_errors():
-                self._whole = _from_image(decode(io.BytesIO(self._content)))
+                self._whole = _from_image(decode(io.BytesIO(self._content))[0])
         return self._whole.pixels
 
     @property
@@ -114,13 +114,12 @@ def read_photo(source: PhotoLike) -> Photo:
 
 def read_file(file: IO[bytes]) -> Photo:
     """Decode a file that `opened` gave. Call it within `photo_errors`."""
-    if not (halved := decode_halved(file)):
-        return _from_image(decode(file))
-    image, size = halved
-    half = _from_image(image)
-    return LargeJpeg(
-        contents(file), half.pixels, size if half.size == image.size else size[::-1], half.focal and 2 * half.focal
-    )
+    image, size = decode(file, halve=True)
+    photo = _from_image(image)
+    if image.size == size:
+        return photo
+    upright_size = size if photo.size == image.size else size[::-1]
+    return LargeJpeg(contents(file), photo.pixels, upright_size, photo.focal and 2 * photo.focal)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The one way that loops are compiled."""
+"""Numba's side of a compiled loop, and where its machine code is kept."""
 
 import hashlib
 import os
@@ -6,14 +6,12 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from enface.folders import cache_folder
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _CheckedFiles(IndexDataCacheFile):
@@ -58,11 +56,8 @@ class _DispensableCache(FunctionCache):
             super().save_overload(*arguments)  # type: ignore[no-untyped-call]
 
 
-def compiled(function: Function) -> Function:
-    """Compile with Numba on the first call, free of the GIL.
-
-    The machine code is kept beside the package, or in enface's cache if that is read-only, or else nowhere.
-    """
+def dispatcher_of(function: Callable[..., Any]) -> Any:
+    """The machine code is kept beside the package, or in enface's cache if that is read-only, or else nowhere."""
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
     settings: Any = numba.config
     users_folder = settings.CACHE_DIR
@@ -73,4 +68,4 @@ def compiled(function: Function) -> Function:
             dispatcher._cache = _DispensableCache(function)
     finally:
         settings.CACHE_DIR = users_folder
-    return cast(Function, dispatcher)
+    return dispatcher
