@@ -8,8 +8,7 @@ from enface.arrays import Floats
 from enface.jit import compiled
 
 
-@compiled
-def nearest_rotation(covariance: Floats) -> Floats:
+def _nearest_rotation(covariance: Floats) -> Floats:
     """Return the rotation R that maximises trace(Rᵀ · covariance). Never a reflection."""
     left, _, right = np.linalg.svd(covariance)
     if np.linalg.det(left @ right) < 0:
@@ -18,23 +17,7 @@ def nearest_rotation(covariance: Floats) -> Floats:
     return rotation
 
 
-@compiled
-def _fitted(source: Floats, target: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
-    count, dimensions = source.shape
-    source_mean, target_mean = np.zeros(dimensions), np.zeros(dimensions)
-    total, spread, covariance = weights.sum(), 0.0, np.zeros((dimensions, dimensions))
-    for j in range(count):
-        for k in range(dimensions):
-            source_mean[k] += weights[j] * source[j, k] / total
-            target_mean[k] += weights[j] * target[j, k] / total
-    for j in range(count):
-        for k in range(dimensions):
-            spread += weights[j] * (source[j, k] - source_mean[k]) ** 2
-            for m in range(dimensions):
-                covariance[m, k] += weights[j] * (target[j, m] - target_mean[m]) * (source[j, k] - source_mean[k])
-    rotation = nearest_rotation(covariance)
-    scale = (rotation * covariance).sum() / spread
-    return scale, rotation, target_mean - scale * (rotation * source_mean).sum(axis=1)
+nearest_rotation = compiled(_nearest_rotation)  # for compiled loops; finding a face must not wait for Numba
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +31,13 @@ class Similarity:
     @classmethod
     def fit(cls, source: Floats, target: Floats, weights: Floats | None = None) -> "Similarity":
         """Minimise Σ weight · |similarity(source) − target|² over points (N, D) (Umeyama, 1991)."""
-        shares = np.ones(len(source)) if weights is None else weights
-        return cls(*_fitted(*(np.ascontiguousarray(each, np.float64) for each in (source, target, shares))))
+        shares = np.full(len(source), 1 / len(source)) if weights is None else weights / weights.sum(dtype=np.float64)
+        source_mean, target_mean = shares @ source, shares @ target
+        centred = source - source_mean
+        weighted = shares[:, None] * centred
+        rotation = _nearest_rotation(covariance := (target - target_mean).T @ weighted)
+        scale = float(np.vdot(rotation, covariance) / np.vdot(weighted, centred))
+        return cls(scale, rotation, target_mean - scale * (rotation @ source_mean))
 
     def __call__(self, points: Floats) -> Floats:
         return self.scale * points @ self.rotation.T + self.translation

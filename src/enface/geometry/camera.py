@@ -7,7 +7,6 @@ import numpy as np
 
 from enface.arrays import Floats, unit
 from enface.geometry.pose import Pose
-from enface.jit import compiled
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,10 @@ class Camera:
 
     def rays(self, points: Floats) -> Floats:
         """Return the unit inverse projection rays (N, 3) through pixels (N, 2): Eq. 2's Y."""
-        return _rays(np.ascontiguousarray(points, np.float64), *map(float, (*self.centre, self.focal)))
+        rays = np.full((len(points), 3), self.focal, np.float64)
+        rays[:, :2] = points[:, :2] - self.centre
+        rays /= np.sqrt(np.einsum("nk,nk->n", rays, rays))[:, None]
+        return rays
 
     def project(self, in_camera: Floats) -> Floats:
         """Return x and y in pixels, and the depth in mm, of points (N, 3) in mm."""
@@ -32,16 +34,6 @@ class Camera:
         in_camera = projected.copy()
         in_camera[:, :2] = (projected[:, :2] - self.centre) * (projected[:, 2:] / self.focal)
         return in_camera
-
-
-@compiled
-def _rays(points: Floats, centre_x: float, centre_y: float, focal: float) -> Floats:
-    rays = np.empty((len(points), 3))
-    for j in range(len(points)):
-        x, y = points[j, 0] - centre_x, points[j, 1] - centre_y
-        length = math.sqrt(x * x + y * y + focal * focal)
-        rays[j] = x / length, y / length, focal / length
-    return rays
 
 
 @dataclass(frozen=True, eq=False)
