@@ -24,7 +24,7 @@ HEAD_NUMBERS = 68 * 3
 # The shipped scatters count as this many of the gallery's own degrees of freedom.
 PRIOR_WITHIN, PRIOR_BETWEEN = 100, 30
 SHRINKAGE = 0.2
-VERSION = 4  # raise it with any change to the code that alters templates
+VERSION = 5  # raise it with any change to the code that alters templates
 
 
 def haar_lowpass(pictures: Floats, levels: int) -> Floats:
@@ -104,10 +104,14 @@ class Waveletface:
         rows = [len(template.keys) for template in templates]
 
         def similarities(face: Face, _: Floats) -> Floats:
-            """Return 1 − (distance from the candidate's space / distance from the mean face)² / 2, as for a cosine."""
+            """Return 1 − (distance from the candidate's space / distance from the mean face)².
+
+            A cosine would have half that slope. But a space lies nearer to every face than a photo does, and at that
+            scale the normalisation's terms would outweigh the distances.
+            """
             vectors = waveletfaces(face, meshes, self._as_printed) @ projection
             distances = np.array([distance_from(span, vector) for span, vector in zip(spans, vectors, strict=True)])
-            return np.repeat(1 - distances**2 / 2 / np.mean(((vectors - centre) ** 2).sum(axis=1)), rows)
+            return np.repeat(1 - distances**2 / np.mean(((vectors - centre) ** 2).sum(axis=1)), rows)
 
         return similarities
 
