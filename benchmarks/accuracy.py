@@ -1,39 +1,67 @@
-"""Regenerate docs/benchmarks.md, with the full reports in build/reports: `make benchmark`."""
+"""Measure everything in docs/results.md, and redraw the headlines from it: `make benchmark`.
+
+The full reports go to build/reports.
+"""
 
 import argparse
+import json
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import checks
+from benchmarks import checks, grouping
 from benchmarks.ablation import ablation
-from benchmarks.covered import covered_faces
+from benchmarks.headlines import publish_headlines
+from benchmarks.occlusion import occluded_faces
+from benchmarks.opencv import against_opencv
+from benchmarks.remembering import RememberingEngine
 from benchmarks.tables import figure_table, publish
+from benchmarks.tracks import long_tracks
+from enface import Engine
+from enface.evaluation.frontal_views import frontal_views
+from enface.evaluation.results import Figure
 from enface.evaluation.run import run_evaluation
 
-SETS = ("london", "pointing", "strangers", "orl", "rolled", "heads", "synthetic")
-EXTRAS = {
+REPORTS, FIGURES = Path("build/reports"), Path("build/figures")
+Section = Callable[[Engine, Path], list[Figure]]
+
+
+def protocol(name: str, *methods: str) -> Section:
+    return lambda engine, data: run_evaluation(engine, name, data, REPORTS, methods).figures
+
+
+SECTIONS: dict[str, Section] = {
+    "cfp": protocol("cfp", "fusion"),
+    "lookalikes": protocol("lookalikes", "fusion"),
+    "opencv": against_opencv,
     "ablation": ablation,
+    "tracks": long_tracks,
     "sizes": checks.gallery_sizes,
-    "covered": covered_faces,
+    "pairs": checks.pair_threshold,
+    "grouping": lambda engine, data: grouping.figures(engine, data).figures,
+    "frontal": lambda engine, data: frontal_views(engine, data).figures,
+    **{name: protocol(name) for name in ("london", "pointing", "strangers", "orl", "rolled", "heads", "synthetic")},
+    "occlusion": occluded_faces,
     "printed": checks.as_printed,
     "landmarks": checks.against_mediapipe,
     "parts": checks.parts,
 }
-# The reports have every row.
-LEFT_OUT = ("views = 2", "views = 3", "views = 6", "views = 8", *(f"d = {sigma}" for sigma in (0, 5, 7)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("only", nargs="*", help=f"any of {', '.join([*SETS, *EXTRAS])}")
-    options = parser.parse_args()
-    for name in options.only or [*SETS, *EXTRAS]:
-        if name in SETS:
-            figures = run_evaluation(name, options.data, Path("build/reports")).figures
-        else:
-            figures = EXTRAS[name](options.data)
-        shown = [figure for figure in figures if not figure.measure.endswith(LEFT_OUT)]
-        publish("benchmarks.md", name, figure_table(shown, intervals=name not in ("ablation", "synthetic")))
+    parser.add_argument("only", nargs="*", help=f"any of {', '.join(SECTIONS)}")
+    options, engine = parser.parse_args(), RememberingEngine()
+    FIGURES.mkdir(parents=True, exist_ok=True)
+    for name in options.only or SECTIONS:
+        started, figures = time.monotonic(), SECTIONS[name](engine, options.data)
+        (FIGURES / f"{name}.json").write_text(json.dumps([figure.as_json() for figure in figures]))
+        publish("results.md", name, figure_table(figures, intervals=name not in ("ablation", "synthetic")))
+        print(f"{name} took {time.monotonic() - started:.0f} s", flush=True)
+    measured = {path.stem: [Figure(**each) for each in json.loads(path.read_text())] for path in FIGURES.glob("*.json")}
+    if measured.keys() >= SECTIONS.keys():
+        publish_headlines(measured)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from enface.imaging.reading import read_photo
 from enface.models.shipped import trained
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.recogniser import PAIR_THRESHOLD, Recogniser
-from enface.recognition.waveletface import Waveletface
+from enface.recognition.waveletface import waveletface_as_printed
 from tests.faceless import faceless_pictures
 from training.landmarks.teacher import OURS, THEIRS, read_mesh
 
@@ -63,7 +63,7 @@ def pair_threshold(engine: Engine, data: Path) -> list[Figure]:
 
 
 def as_printed(engine: Engine, data: Path) -> list[Figure]:
-    printed = Recogniser.load(Waveletface(trained("waveletface"), as_printed=True))
+    printed = waveletface_as_printed(engine.recogniser("waveletface"))
     figures = recognition.orl(
         engine, data, {"waveletface": engine.recogniser("waveletface"), "as printed": printed}, 3
     ).figures
