@@ -33,8 +33,9 @@ PROTOCOL = (
     "were chosen on the validation people."
 )
 DBSCAN, WHISPERS, DLIB = "DBSCAN, plain SFace", "Chinese whispers, plain SFace", "Chinese whispers, dlib's network"
-# The most recall at a precision of 99%: a cosine for SFace, and a distance for dlib's network.
-PEER_THRESHOLDS = {DBSCAN: 0.5, WHISPERS: 0.5, DLIB: 0.45}
+# The most recall at a precision of 99%: a cosine for SFace, and a distance for dlib's network. That leaves
+# dlib's network almost none, so it is also run at a usual distance.
+PEER_THRESHOLDS = {DBSCAN: [0.49], WHISPERS: [0.47], DLIB: [0.34, 0.5]}
 DBSCAN_MIN_SAMPLES = 3
 DLIB_NEEDS = ["dlib-bin", "face_recognition_models", "numpy", "setuptools<80"]
 
@@ -118,8 +119,10 @@ def accuracy(engine: Engine, data: Path, peers: Sequence[str]) -> list[Figure]:
     samples = pile(data, validation=False)
     (faces, by_sample), people, results = largest_faces(engine, samples), [sample.person for sample in samples], []
     labelled = {"enface": [face.group for [face] in group(faces, engine=engine).photos]}
-    theirs = peer_labels(engine, faces, {name: [at] * (name in peers) for name, at in PEER_THRESHOLDS.items()})
-    for method, found in (labelled | {name: theirs[name][0] for name in peers}).items():
+    theirs = peer_labels(engine, faces, {name: at * (name in peers) for name, at in PEER_THRESHOLDS.items()})
+    for name in peers:
+        labelled |= {f"{name}, at {at}": run for at, run in zip(PEER_THRESHOLDS[name], theirs[name], strict=True)}
+    for method, found in labelled.items():
         right, grouped, true = pair_counts(labels := by_sample(found), people)
         views = {
             view: [(s.person, label) for s, label in zip(samples, labels, strict=True) if s.view == view]
@@ -213,8 +216,8 @@ def publish_figures(found: Sequence[Figure]) -> None:
     for figure in small:
         cells.setdefault(figure.method, []).append(f"{figure.value:.1f}%")
     header = ["", *dict.fromkeys(figure.measure.capitalize() for figure in small)]
-    if own := cells.pop(DLIB, None):
-        publish("group.md", "dlib network", table(header, [[DLIB, *own]]))
+    if own := [[method, *cells.pop(method)] for method in list(cells) if method.startswith(DLIB)]:
+        publish("group.md", "dlib network", table(header, own))
     publish("group.md", "grouping", table(header, ([method, *row] for method, row in cells.items())))
     rows = [
         [f.measure.partition(": ")[2], f"{f.value:.1f}%" if f.unit == "%" else f"{f.value:.0f} {f.unit}"] for f in large
