@@ -72,14 +72,17 @@ def test_a_face_that_is_like_two_people_does_not_join_them(recogniser):
 
 
 def test_profiles_join_their_person_at_a_score_at_which_a_look_alike_does_not(recogniser):
-    scores = blocks([6, 9], [[0.7, 0.39], [0.39, 0.7]])
+    across = recogniser.calibration.threshold(clustering.JOIN_RATES[1]) + 0.01
+    scores = blocks([6, 9], [[0.7, across], [across, 0.7]])
     assert sizes_of(recogniser, keys_scoring(scores, turned=range(6, 15))) == [15]
     assert sizes_of(recogniser, keys_scoring(scores)) == [6, 9]
 
 
 def test_a_doubtful_face_between_two_groups_joins_neither(recogniser):
-    scores = blocks([5, 5, 1], [[0.7, 0.1, 0.39], [0.1, 0.7, 0.38], [0.39, 0.38, 1]])
-    assert sizes_of(recogniser, keys_scoring(scores)) == [1, 5, 5]
+    near = recogniser.calibration.threshold(clustering.JOIN_RATES[0]) + 0.02
+    for other, sizes in ((near - 0.01, [1, 5, 5]), (0.1, [5, 6])):
+        scores = blocks([5, 5, 1], [[0.7, 0.1, near], [0.1, 0.7, other], [near, other, 1]])
+        assert sizes_of(recogniser, keys_scoring(scores)) == sizes
 
 
 def test_copies_and_the_smallest_piles(recogniser):

@@ -18,10 +18,11 @@ from enface.faces.finder import SURE
 from enface.recognition.normalisation import CONDITIONS
 from enface.recognition.recogniser import Recogniser
 
-# All were chosen on validation people. A rate is the share of strangers' pairs that pass, by the recogniser's
-# calibration. It falls in proportion as a pile grows past the size beside it, so a face's risk stays the same.
-LINK_RATE, LINK_CLUSTERS = 5e-4, 1000
-JOIN_RATE, JOIN_GROUPS = 6e-3, 125
+# Chosen on validation people, to keep precision above 99% in piles with one to eight photos of each. Choose them again
+# when the normalisation changes. A rate is the share of strangers' pairs that pass, by the recogniser's calibration.
+# It falls in proportion as a pile grows past the size beside it, so a face's risk stays the same.
+LINK_RATE, LINK_CLUSTERS = 2e-4, 1000
+JOIN_RATES, JOIN_GROUPS = (1e-3, 2e-3), 125  # for any fragment, and for one of profiles
 JOIN_LEAD_SPREADS = 0.6
 FRAGMENT = 3  # a cluster this small may join a larger one
 JOINED_SIZES = (3, 2)  # the smallest group that may be joined, in each pass; a pair is often itself a fragment
@@ -29,7 +30,8 @@ TURNED = 0.7  # a cluster's mean turn, from 0 at the front to 1 at profile, beyo
 TURN_COLUMN = CONDITIONS.index("turned") - len(CONDITIONS) - 2  # in a probe's key
 MIN_WIDTH_PIXELS, FACE_WIDTH_MM, MAX_UNCERTAINTY_MM = 20, 145, 2.5
 BLOCK_SCORES = 2**23  # held at once
-TIE, SURE_SPREADS, SLIGHT = 1e-5, 1.5, 1 / 8
+TIE = 1e-5  # copies of a photo differ by rounding alone
+SURE_SPREADS, SLIGHT = 1.5, 1 / 8  # above the threshold; of a cluster's size
 
 
 def is_poor(face: Face) -> bool:
@@ -143,14 +145,15 @@ def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clus
     groups, fragments = np.flatnonzero(sizes >= smallest), np.flatnonzero((sizes <= FRAGMENT) | is_turned)
     if not (len(groups) and len(fragments)):
         return clusters
-    threshold = _threshold(recogniser, JOIN_RATE, JOIN_GROUPS, len(groups))
+    of_faces, of_profiles = (_threshold(recogniser, rate, JOIN_GROUPS, len(groups)) for rate in JOIN_RATES)
+    thresholds = np.where(is_turned, of_profiles, of_faces)
     lead = JOIN_LEAD_SPREADS * recogniser.calibration.tails[0].spread
     offers = []
     for block, scores in clusters.scores(recogniser, fragments, groups):
         places, best = scores.argmax(axis=1), scores.max(axis=1)
         scores[np.arange(len(block)), places] = -np.inf
         nearest = groups[places]
-        is_clear = (best >= threshold) & (best >= scores.max(axis=1) + lead)
+        is_clear = (best >= thresholds[block]) & (best >= scores.max(axis=1) + lead)
         is_smaller = (sizes[block] <= FRAGMENT) & (sizes[block] < sizes[nearest])
         passed = is_clear & (is_smaller | (is_turned[block] & ~is_turned[nearest]))
         offers.append((block[passed], nearest[passed], best[passed]))
