@@ -81,6 +81,7 @@ def test_an_lfw_list_is_scored_as_verify_would_and_no_face_is_an_error(tmp_path)
     found = figures(enface("evaluate", "pairs", listed, "-o", tmp_path, *methods, "--json"))
     assert found["accuracy, 4 folds"] == found["accuracy at the default threshold"] == 75
     assert found["area under the ROC"] == found["pairs with both faces found"] == 75
+    assert found["standard error over the folds"] == 25  # three folds are all right, and one is all wrong
     assert found["false matches at the default threshold"] == 0
     assert [chart["title"] for chart in json.loads((tmp_path / "pairs.json").read_text())["charts"]] == ["ROC"]
     for method, tolerance in (("fusion", 1e-5), ("waveletface", 0.01)):
@@ -111,7 +112,7 @@ def listed(tmp_path):
         'a.jpg,"Zoë 2/b, c.PNG",1\nZoë 2/d.jpg,a.jpg,0',
         "\ufeffBild 1;Bild 2;gleich\r\na.jpg;Zoë 2\\b, c.PNG;WAHR\r\nZoë 2\\d.jpg;a.jpg;FALSCH\r\n;;\r\n",
         'My pairs,,\n\nfirst,second,same\n"a.jpg", "Zoë 2/b, c.PNG", "TRUE"\n"Zoë 2/d.jpg", "a.jpg", "FALSE"\n',
-        "sep=;\n1,0;a.jpg;Zoë 2/b, c.PNG\n0,0;Zoë 2/d.jpg;a.jpg\n",
+        "sep=;\n1E+00;a.jpg;Zoë 2/b, c.PNG\n0,0;Zoe\u0308 2/d.jpg;a.jpg\n",
         "\tfirst\tsecond\tlabel\tweight\n7\ta.jpg\tZoë 2/b, c.PNG\tsame\t1\n8\tZoë 2/d.jpg\ta.jpg\tdifferent\t1\n",
         'C:\\study\\a.jpg,"C:\\study\\Zoë 2\\b, c.PNG",yes\r\\\\nas\\study\\Zoë 2\\d.jpg,.\\a.jpg,no\r',
         '1 a.jpg "Zoë 2/b, c.PNG"\n# left out: a.jpg\n-1 "Zoë 2/d.jpg" a.jpg\n',

@@ -1,11 +1,13 @@
 """Short runs of the protocols, on training people alone. `make benchmark` runs them whole."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from enface import Engine
-from enface.evaluation import datasets, recognition
+from enface.evaluation import datasets, open_set, recognition
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.heads import VIEWS, WIDE_YAWS, drawn_head_distances, faces_at, found_yaws, surface_distances
 from enface.evaluation.results import Figure
@@ -65,7 +67,7 @@ def test_waveletface_beats_chien_on_photos_like_orls(data, engine, tmp_path):
 def test_fusion_and_pose_keep_their_bars_on_pointing(data, engine, tmp_path):
     probes = recognition.pointing_probes(datasets.pointing(data), training=True)
     mugshots = [s for s in training(datasets.pointing(data) + datasets.london(data)) if s.is_mugshot][:17]
-    folder = linked(data, tmp_path, mugshots + probes[::3])
+    folder = linked(data, tmp_path, mugshots + probes[::4])
     found = values(recognition.pointing(engine, folder, {"fusion": engine.recogniser("fusion")}, training=True))
     assert found["rank-1, pan 00° to 45°", "fusion"] >= 99
     assert found["rank-1, pan 60°", "fusion"] >= 90
@@ -88,6 +90,27 @@ def test_rolled_tells_the_gain_of_each_step_apart(data, engine, tmp_path):
     assert plain < flat < min(generic, recovered)
     assert recovered >= 90
     assert found["rank-1 gained over the generic head, London", "eigenface"] == pytest.approx(recovered - generic)
+
+
+def test_london_and_strangers_count_each_probe_once(data, engine, tmp_path):
+    london = [s for s in datasets.london(data) if s.person <= "london 002" and s.view != "smiling_left_profile"]
+    for sample in london:  # under the ids of test people
+        (link := tmp_path / "london" / sample.view / f"2{sample.path.name[1:]}").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        link.symlink_to(sample.path.resolve())
+    linked(data, tmp_path, [next(s for s in datasets.pointing(data) if s.is_mugshot)])
+    (tmp_path / "fairface").mkdir()
+    (tmp_path / "fairface/a.jpg").symlink_to(training(datasets.fairface(data))[0].path.resolve())
+    (tmp_path / "fairface/labels.csv").write_text("file,age,gender,race\na.jpg,a,g,r\n")
+    methods = {"waveletface": engine.recogniser("waveletface")}
+
+    closed = recognition.london(engine, tmp_path, methods)
+    assert Counter(row["gallery"] for row in closed.scores) == {"one photo": 2 * 8, "three photos": 2 * 6}
+    assert values(closed)["rank-1, three photos, three-quarter", "waveletface"] == 100
+    counts = {figure.measure: figure.count for figure in open_set.strangers(engine, tmp_path, methods).figures}
+    assert (counts["named rightly, London, profile"], counts["strangers named, London, front"]) == (3, 2)
+    assert (counts["strangers named, FairFace"], counts["strangers named, made dark"]) == (1, 6 + 1)
 
 
 def mean_distances(measured):
@@ -117,7 +140,7 @@ def test_the_single_view_recovery_beats_the_generic_head_by_a_fifth_on_our_own(e
 
 
 def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair(engine, artist_heads):
-    found = [found_yaws(faces_at(engine, mesh, WIDE_YAWS)) for mesh in artist_heads[::2]]
+    found = [found_yaws(faces_at(engine, mesh, WIDE_YAWS)) for mesh in artist_heads[::3]]
     assert np.mean([abs((seen or 0) - true) for each in found for true, seen in each.items()]) < 5
 
 

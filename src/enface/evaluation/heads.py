@@ -29,6 +29,7 @@ VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 3
 WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)
 FACE_RADIUS_MM = 95.0
 SAMPLE_STEP_MM = 4.0
+ALIGNMENT_STRIDES = (7,) * 10 + (1,) * 4  # a share of the points is enough to come near
 PHOTO_SIZE = 640
 DRAWN_SEEDS = range(9000, 9020)  # none is an example head, or was used to choose a design
 SIDE_LIGHT = Light(unit(np.array([0.7, -0.1, -0.7])), 0.5, 0.6)
@@ -55,15 +56,16 @@ def surface_distance(truth: Floats, fitted: Floats) -> float:
     """Return the mean distance in the truth's mm from its points to a fitted head, after the best similarity."""
     triangles = generic_head().triangles
     normals, points, scale = vertex_normals(fitted, triangles), truth, 1.0
-    for _ in range(15):
-        nearest = nearest_on_surface(points, fitted, triangles)
-        normal, centred = nearest.on(normals), points - points.mean(axis=0)
-        gap = ((nearest.on(fitted) - points) * normal).sum(axis=1)
+    for stride in ALIGNMENT_STRIDES:
+        centre, used = points.mean(axis=0), points[::stride]
+        nearest = nearest_on_surface(used, fitted, triangles)
+        normal, centred = nearest.on(normals), used - centre
+        gap = ((nearest.on(fitted) - used) * normal).sum(axis=1)
         # Shrinking the truth would shrink every gap, so the gaps are taken in its own units.
         rows = np.column_stack([np.cross(centred, normal), normal, (centred * normal).sum(axis=1) + gap])
         trust = 1 / np.sqrt(1 + np.abs(gap))
         step = np.linalg.lstsq(rows * trust[:, None], gap * trust)[0]
-        points = points.mean(axis=0) + step[3:6] + (1 + step[6]) * Rotation.from_rotvec(step[:3]).apply(centred)
+        points = centre + step[3:6] + (1 + step[6]) * Rotation.from_rotvec(step[:3]).apply(points - centre)
         scale *= 1 + step[6]
     return float(
         np.linalg.norm(nearest_on_surface(points, fitted, triangles).on(fitted) - points, axis=1).mean() / scale
@@ -126,7 +128,7 @@ def heads(engine: Engine, data: Path) -> Evaluation:
         "The test heads are rendered at 0°, ±35° and ±80°, and heads drawn from our own model at 0°. The distance is "
         "from the true face's surface to the fitted one, after a similarity alignment. In the yaw error, a face that "
         "is missed counts as frontal.",
-        resampled="heads",
+        intervals="from resampling heads",
     )
     for note, by_head in (("", {name: each for name, (each, _) in measured.items()}), (" on drawn heads", drawn)):
         for fit in next(iter(by_head.values())):

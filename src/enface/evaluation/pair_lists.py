@@ -4,7 +4,9 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -84,7 +86,9 @@ def _table_pairs(lines: Sequence[Line], root: Path) -> list[Pair]:
 
 
 def _meaning(label: str) -> bool | None:
-    return LABELS.get(re.sub(r"[.,]0+$", "", label).casefold())
+    with suppress(ValueError):
+        label = f"{float(label.replace(',', '.')):g}"  # as 1,00 or 1E+00
+    return LABELS.get(label.casefold())
 
 
 def _label_column(rows: Sequence[Line]) -> int:
@@ -123,9 +127,11 @@ def _lfw_pairs(lines: Sequence[Line], root: Path) -> list[Pair]:
 
 def _located(written: str, root: Path, line: int) -> Path:
     """Return a photo's path. One from a Windows drive that isn't here is sought by its longest end under `root`."""
-    windows = PureWindowsPath(written)
-    tails = [windows.parts[start:] for start in range(1, len(windows.parts))] if windows.drive else []
-    for path in (root / written, root / windows.as_posix(), *(root.joinpath(*tail) for tail in tails)):
-        if os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
-            return path
+    # macOS and the others encode accents differently, and a list may come from either.
+    for text in (written, unicodedata.normalize("NFC", written), unicodedata.normalize("NFD", written)):
+        windows = PureWindowsPath(text)
+        tails = [windows.parts[start:] for start in range(1, len(windows.parts))] if windows.drive else []
+        for path in (root / text, root / windows.as_posix(), *(root.joinpath(*tail) for tail in tails)):
+            if os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
+                return path
     raise BadArgumentError(f"line {line} names {written}, which isn't in {root}; --photos gives the photos' folder")

@@ -53,13 +53,12 @@ def pairs(
     evaluation = Evaluation(
         f"{same.sum()} pairs of one person and {(~same).sum()} of different people, in {folds.max() + 1} folds. "
         "Each fold's accuracy is at the threshold that is best on the others. The default threshold is for 1%.",
-        resampled="folds",
+        intervals="that take the pairs to be independent",
     )
     for (label, recogniser), each in zip(recognisers.items(), scores, strict=True):
         default = recogniser.calibration.threshold(DEFAULT_RATE) if recogniser.calibration.tails else None
         _add_method(evaluation, label, listed, each, folds, default)
-    found = 100 * fmean(~np.isnan(scores[0]))
-    evaluation.figures.append(Figure("pairs with both faces found", "finder", found, "%", len(listed)))
+    evaluation.figures.append(Figure.share_of("pairs with both faces found", "finder", ~np.isnan(scores[0])))
     curves = {label: _thinned(*roc(each, same)) for label, each in zip(recognisers, scores, strict=True)}
     evaluation.charts.append(Chart("ROC", "false matches, %", "true matches, %", curves, logarithmic=True, rising=True))
     evaluation.mistakes += _worst_mistakes(next(iter(recognisers)), listed, described, scores[0], folds)
@@ -145,16 +144,19 @@ def _add_method(
     thresholds = fold_thresholds(scores, same, folds)
     right = are_right(scores, same, thresholds)
 
-    def add_share(measure: str, counted: Mask, among: Mask) -> None:
-        values = list(zip(map(str, folds[among]), map(float, counted[among]), strict=True))
-        evaluation.figures.append(Figure.mean_of(measure, method, values))
-
-    add_share(f"accuracy, {folds.max() + 1} folds", right, same | ~same)
+    by_fold = np.bincount(folds, right) / np.bincount(folds)
+    standard_error = 100 * float(by_fold.std(ddof=1) / np.sqrt(len(by_fold)))
+    evaluation.figures += [
+        Figure.share_of(f"accuracy, {len(by_fold)} folds", method, right),
+        Figure("standard error over the folds", method, standard_error, "pt", len(right)),
+    ]
     if default is not None:
         right_by_default = are_right(scores, same, default)
-        add_share("accuracy at the default threshold", right_by_default, same | ~same)
-        add_share("true matches at the default threshold", right_by_default, same)
-        add_share("false matches at the default threshold", scores >= default, ~same)
+        evaluation.figures += [
+            Figure.share_of("accuracy at the default threshold", method, right_by_default),
+            Figure.share_of("true matches at the default threshold", method, right_by_default[same]),
+            Figure.share_of("false matches at the default threshold", method, scores[~same] >= default),
+        ]
     false, true = roc(scores, same)
     area = np.diff(false) @ (true[1:] + true[:-1]) / 2
     evaluation.figures.append(Figure("area under the ROC", method, 100 * float(area), "%", len(scores)))

@@ -65,7 +65,7 @@ def _page(evaluation: Evaluation, name: str) -> str:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>enface: {name}</title><style>{STYLE}</style><h1>enface on <em>{name}</em></h1>"
         f"<p>{escape(evaluation.protocol)} A photo in which no face was found counts against the method. "
-        f"The ranges are 95% intervals from resampling {evaluation.resampled}, or exact bounds at 0 and 100%.</p>"
+        f"The ranges are 95% intervals {evaluation.intervals}.</p>"
         f"{_table(evaluation.figures)}"
         + (charts and f'<h2>Curves</h2><div class="row">{charts}</div>')
         + (mistakes and f'<h2>The worst mistakes</h2><div class="row">{mistakes}</div>')
@@ -101,7 +101,7 @@ def _chart(chart: Chart) -> str:
         axes.plot(xs, ys, "-" if chart.logarithmic else ".-", label=label)
     if chart.logarithmic:
         axes.set_xscale("log")
-        axes.set_ylim(0, 100)
+        axes.set_ylim(0, 101)
         if not chart.rising:
             axes.set_yscale("symlog", linthresh=1)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)

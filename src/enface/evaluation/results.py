@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from enface.arrays import Pixels
+from enface.arrays import Mask, Pixels
 
 RESAMPLES = 2000
 Row = dict[str, str | float | None]  # one trial, by column; the first is `method`
@@ -34,6 +34,14 @@ class Figure:
             bound = round(100 * (1 - 0.025 ** (1 / len(sums))), 2)  # Clopper and Pearson's, counting people
             low, high = (0.0, bound) if high == 0 else (100 - bound, 100.0)
         return cls(measure, method, float(sums.sum() / counts.sum()), unit, len(values), (low, high))
+
+    @classmethod
+    def share_of(cls, measure: str, method: str, counted: Mask) -> "Figure":
+        """Return the share of independent trials that count, with Clopper and Pearson's interval."""
+        from scipy.stats import binomtest
+
+        low, high = (round(100 * float(end), 2) for end in binomtest(int(counted.sum()), len(counted)).proportion_ci())
+        return cls(measure, method, 100 * float(counted.mean()), "%", len(counted), (low, high))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -66,7 +74,7 @@ class Evaluation:
     charts: list[Chart] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     scores: list[Row] = field(default_factory=list)
-    resampled: str = "people"  # what the intervals treat as independent
+    intervals: str = "from resampling people, or exact bounds at 0 and 100%"  # how they were found
 
     def add_mean(self, measure: str, method: str, values: Sequence[tuple[str, float]], unit: str = "%") -> float:
         """Add the figure for (subject, value) pairs, and a row of the scores for each. Return the figure's value."""

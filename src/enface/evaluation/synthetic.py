@@ -98,7 +98,10 @@ def new_view_error(random: np.random.Generator, sigma_2d: float) -> float:
 
 def synthetic(faces: int = 100) -> Evaluation:
     random = np.random.default_rng(0)
-    evaluation = Evaluation(f"The three experiments of the multi-view paper's §6.1, with {faces} faces for each point.")
+    evaluation = Evaluation(
+        f"The three experiments of the multi-view paper's §6.1, with {faces} faces for each point.",
+        intervals="from resampling faces",
+    )
     with bar("Fitting synthetic faces", len(SETTINGS) * len(VIEW_COUNTS) + 2 * len(NOISES)) as advance:
 
         def figure(measure: str, method: str, values: Iterable[float], unit: str) -> float:
