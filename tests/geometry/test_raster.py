@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from enface.geometry.mesh import nearest_on_surface, unoccluded
-from enface.geometry.raster import rasterise
+from enface.geometry.raster import covers, rasterise
 from enface.geometry.rbf import rbf_matrix
 
 QUAD = np.array([[0, 1, 2], [0, 2, 3]])
@@ -37,6 +37,13 @@ def test_interpolating_the_corners_gives_each_pixel_its_own_place():
 @given(arrays(float, (4, 3), elements=st.floats()))
 def test_any_coordinates_stay_inside_the_picture(corners):
     assert set(np.unique(rasterise(corners, QUAD, (6, 6)).triangle)) <= {-1, 0, 1}
+
+
+@given(arrays(float, (4, 3), elements=st.integers(-20, 120).map(lambda tenths: tenths / 10 + np.pi / 100)))
+def test_a_point_is_covered_where_the_mesh_is_drawn(corners):
+    corners = corners + np.random.default_rng(0).normal(0, 0.01, (4, 3))  # no pixel lies exactly on an edge
+    pixels = np.dstack(np.indices((10, 10))[::-1]).reshape(-1, 2)[::-1]
+    assert covers(corners, QUAD, pixels).tolist() == rasterise(corners, QUAD, (10, 10)).covered.ravel()[::-1].tolist()
 
 
 def test_what_lies_behind_a_surface_is_occluded():

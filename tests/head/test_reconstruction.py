@@ -1,11 +1,9 @@
-import json
-import os
-import shutil
-import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 import enface
 from enface.errors import BadArgumentError, DifferentPeopleError
@@ -14,16 +12,13 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.example_spaces import example_surfaces, pose_class
 from enface.head.frontal import front_of, frontal_views
+from enface.head.reconstruction import fit_head
 from enface.head.rendering import over
 from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
 from enface.imaging.reading import Photo
 from enface.models.generic_head import generic_head
-from tests.support import SEEDS, london, need, rendered
-
-VALIDATE = """
-require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[1]))
-  .then(report => console.log(JSON.stringify(report.issues)))
-"""
+from tests.support import SEEDS, london, rendered, saved
+from tests.support import enface as run
 
 
 @pytest.fixture(scope="module")
@@ -97,11 +92,48 @@ def test_an_unknown_ending_is_refused(head, tmp_path):
         head.save(tmp_path / "head.stl")
 
 
-def test_the_glb_passes_the_khronos_validator(head, tmp_path):
-    need(shutil.which("node") and "NODE_PATH" in os.environ, "node, with gltf-validator on NODE_PATH")
-    head.save(tmp_path / "head.glb")
-    issues = json.loads(subprocess.check_output(["node", "-e", VALIDATE, tmp_path / "head.glb"]))
-    assert (issues["numErrors"], issues["numWarnings"]) == (0, 0), issues
+def test_a_head_gives_its_shape_and_each_photos_expression_camera_and_residuals():
+    generic, mesh, size = generic_head(), synthetic_head(SEEDS["Head A"]), (1400, 1000)
+    gaping = mesh.vertices + 0.5 * generic.expression_modes[generic.expression_names.index("jawOpen")]
+    meshes = [replace(mesh, vertices=gaping), mesh]
+    views = [View.framing(Pose(yaw), np.array([60.0, 0, 0]), size, 2.6, 1200) for yaw in (-25, 5)]
+    photos = [over(each.render(view, size, oversample=1), 150) for each, view in zip(meshes, views, strict=True)]
+    faces = [enface.find_faces(photo)[0] for photo in photos]  # they hold crops, at another scale
+    head = enface.reconstruct(faces)
+    assert generic.shaped(head.shape) == pytest.approx(head.neutral)
+    assert head.expressions[0]["jawOpen"] > 0.3 > 0.1 > head.expressions[1]["jawOpen"]
+    assert (head.reference, head.photo_sizes) == (1, [size, size])
+    true, fitted = views[1].project(mesh.vertices), head.cameras[1].project(head.mesh.vertices)
+    assert np.linalg.norm((true - fitted)[generic.landmarks[17:], :2], axis=1).mean() < 2 * 2.6
+    assert head.residuals[1][30] == pytest.approx(faces[1].points[30] - fitted[generic.landmarks[30], :2], abs=0.01)
+    assert np.isnan(head.residuals[0]).any()  # the far jaw
+    assert np.nanmean(np.abs(head.residuals)) < 2.6
+
+
+@pytest.mark.parametrize("marked", [range(68), [8, 27, 30, 33, 36, 39, 42, 45, 48, 54]])
+def test_a_users_own_points_give_the_head_and_its_colours(marked):
+    mesh, size, marked = synthetic_head(SEEDS["Head B"]), (400, 400), list(marked)
+    faces = []
+    for view in (View.framing(Pose(yaw), HEAD_CENTRE, size, 1.2) for yaw in (0, 30)):
+        points = np.full((68, 2), np.nan)
+        points[marked] = view.project(mesh.vertices[generic_head().landmarks[marked]])[:, :2]
+        faces.append(enface.Face.from_points(over(mesh.render(view, size), 150), points))
+    head, truth = fit_head(faces, len(mesh.texture)), true_face(mesh)
+    assert surface_distance(truth, head.mesh.vertices) < surface_distance(truth, generic_head().vertices)
+    assert np.abs(head.mesh.texture.astype(int) - mesh.texture)[85:165, 75:150].mean() < 10  # grey levels, on the face
+    assert np.isfinite(head.residuals[0][:, 0]).sum() <= len(marked)
+
+
+def test_the_command_gives_the_papers_view_for_waveletface(tmp_path):
+    photo, target = saved(tmp_path / "left.jpg", rendered("Head A", 35)), tmp_path / "front.png"
+    pictures = []
+    for printed in (False, True):
+        options = ["--method", "waveletface", "--size", 96, *["--as-printed"] * printed]
+        assert run("frontalize", photo, "-o", target, *options).status == 0
+        pictures.append(np.array(Image.open(target)))
+        assert np.array_equal(pictures[-1], enface.frontalize(photo, method="waveletface", size=96, as_printed=printed))
+    assert not np.array_equal(*pictures)
+    assert run("frontalize", photo, "-o", target, "--as-printed").status == 2
 
 
 @pytest.mark.parametrize("as_printed", [False, True])

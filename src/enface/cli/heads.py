@@ -10,10 +10,14 @@ from enface.cli import options as opt
 from enface.cli.faces import media_at
 from enface.cli.output import Output, reporting
 from enface.errors import BadArgumentError, PhotoError
+from enface.json_lines import MethodName
 from enface.outputs import check_output, write_outputs
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from enface.engine import Engine
+    from enface.faces.face import Face
     from enface.head.reconstruction import Head
 
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
@@ -27,6 +31,9 @@ def frontalize(
     pitch: Annotated[float, Option(help="Degrees; positive raises the nose.")] = 0.0,
     size: Annotated[int, Option(help="The picture's side, in pixels.")] = 640,
     method: opt.Method = None,
+    as_printed: Annotated[
+        bool, Option("--as-printed", help="With waveletface: follow the paper to the letter.")
+    ] = False,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
     landmarks: opt.Landmarks = None,
@@ -38,16 +45,28 @@ def frontalize(
     with reporting(as_json) as output:
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
+        if as_printed and method != MethodName.waveletface:
+            raise BadArgumentError("--as-printed goes with --method waveletface")
         check_output(target, paths := media_at(output, photos))
-        if head := _fitted(output, opt.engine_for(jobs, device, landmarks=landmarks), paths, method, face, force):
-            head.render(yaw, pitch, size).save(file := io.BytesIO(), PICTURE_FORMATS[target.suffix.lower()], quality=95)
-            write_outputs({target: file.getvalue()}, paths)
+        engine = opt.engine_for(jobs, device, landmarks=landmarks)
+        if not (views := _usable_views(output, engine, paths, method, face)):
+            return
+        if method == MethodName.waveletface:
+            from enface.head.frontal import paper_view
+
+            faces = engine.one_person(views, force)
+            _write_picture(paper_view(faces, yaw, pitch, size, as_printed), target, paths)
+            output.result({"output": str(target), "poses": [each.pose.as_json() for each in faces]}, f"Wrote {target}.")
+        else:
+            head = engine.head_of(views, method, force)
+            _write_picture(head.render(yaw, pitch, size), target, paths)
             _report_head(output, head, target)
 
 
 def reconstruct(
     photos: Photos,
     target: Annotated[Path, Option("--output", "-o", metavar="HEAD.glb", help="A .glb, .obj or .ply file to write.")],
+    rig: Annotated[bool, Option("--rig", help="Add expressions and the photos' cameras to a .glb.")] = False,
     method: opt.Method = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
@@ -60,17 +79,19 @@ def reconstruct(
     from enface.head.export import check_head_path, save_mesh
 
     with reporting(as_json) as output:
-        check_head_path(target)
+        check_head_path(target, rig)
         check_output(target, paths := media_at(output, photos))
-        if head := _fitted(output, opt.engine_for(jobs, device, landmarks=landmarks), paths, method, face, force):
-            save_mesh(head.mesh, target, paths)
+        engine = opt.engine_for(jobs, device, landmarks=landmarks)
+        if views := _usable_views(output, engine, paths, method, face):
+            head = engine.head_of(views, method, force)
+            save_mesh(head.mesh, target, paths, head.rig if rig else None)
             _report_head(output, head, target)
 
 
-def _fitted(
-    output: Output, engine: "Engine", paths: list[Path], method: str | None, face: int | None, force: bool
-) -> "Head | None":
-    """Return the head from the photos that can be used, if any can."""
+def _usable_views(
+    output: Output, engine: "Engine", paths: list[Path], method: str | None, face: int | None
+) -> "list[tuple[Path, int, list[Face]]]":
+    """Return each photo that can be used, with its place and its faces, and report the others."""
     from enface.engine import check_head_request
 
     check_head_request(len(paths), method)
@@ -80,7 +101,12 @@ def _fitted(
             views.append((path, place, engine.views_of(path, face)))
         except PhotoError as error:
             output.failure(error, path)
-    return engine.head_of(views, method, force) if views else None
+    return views
+
+
+def _write_picture(picture: "Image", target: Path, inputs: list[Path]) -> None:
+    picture.save(file := io.BytesIO(), PICTURE_FORMATS[target.suffix.lower()], quality=95)
+    write_outputs({target: file.getvalue()}, inputs)
 
 
 def _report_head(output: Output, head: "Head", target: Path) -> None:

@@ -45,6 +45,14 @@ def depth_behind_surface(points: Floats, projected: Floats, triangles: Indices, 
     return _depth_behind((points - low) * scale, depth)
 
 
+def covers(projected: Floats, triangles: Indices, points: Floats) -> Mask:
+    """Return whether the mesh covers each point (N, 2). For a few points that is far quicker than drawing it."""
+    order, covered = np.argsort(points[:, 1]), np.zeros(len(points), np.bool_)
+    corners, queries = (np.ascontiguousarray(each, np.float64) for each in (projected, points[order]))
+    covered[order] = _covered(corners, _as_int32(triangles), queries)
+    return covered
+
+
 def _as_int32(triangles: Indices) -> Indices:
     return np.ascontiguousarray(triangles, np.int32)
 
@@ -85,6 +93,24 @@ def draw_triangles(points: Floats, triangles: Indices, width: int, height: int) 
                     depth[y, x], seen[y, x] = z, index
                     barycentric[y, x, 0], barycentric[y, x, 1], barycentric[y, x, 2] = of_a, of_b, of_c
     return seen, barycentric, depth
+
+
+@compiled
+def _covered(corners: Floats, triangles: Indices, points: Floats) -> Mask:
+    """`points` are sorted by y."""
+    covered, heights = np.zeros(len(points), np.bool_), points[:, 1].copy()
+    for index in range(len(triangles)):
+        a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        ay, by, cy = corners[a, 1], corners[b, 1], corners[c, 1]
+        for j in range(np.searchsorted(heights, min(ay, by, cy)), len(points)):
+            x, y = points[j, 0], points[j, 1]
+            if not y <= max(ay, by, cy):
+                break
+            ax, bx, cx = corners[a, 0] - x, corners[b, 0] - x, corners[c, 0] - x
+            of_a, of_b = bx * (cy - y) - (by - y) * cx, cx * (ay - y) - (cy - y) * ax
+            of_c = ax * (by - y) - (ay - y) * bx
+            covered[j] |= (min(of_a, of_b, of_c) >= 0) != (max(of_a, of_b, of_c) <= 0)
+    return covered
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,29 +10,32 @@ from PIL import Image
 
 from enface.errors import BadArgumentError
 from enface.head.rendering import TexturedMesh
+from enface.head.rig import Y_UP, Rig, rigged
 from enface.imaging.warps import sample
 from enface.outputs import write_outputs
 
 FORMATS = (".glb", ".obj", ".ply")
-Y_UP = np.array([1.0, -1.0, -1.0])
 
 
-def check_head_path(path: Path) -> None:
+def check_head_path(path: Path, rig: bool = False) -> None:
     if path.suffix.lower() not in FORMATS:
         raise BadArgumentError(f"{path.name} must end in one of {', '.join(FORMATS)}")
+    if rig and path.suffix.lower() != ".glb":
+        raise BadArgumentError(f"only a .glb file holds a rig, and {path.name} isn't one")
 
 
-def save_mesh(mesh: TexturedMesh, path: Path, inputs: Iterable[Path] = ()) -> None:
-    check_head_path(path)
-    write_outputs({path.with_name(name): content for name, content in mesh_files(mesh, path.name).items()}, inputs)
+def save_mesh(mesh: TexturedMesh, path: Path, inputs: Iterable[Path] = (), rig: Rig | None = None) -> None:
+    check_head_path(path, rig is not None)
+    files = mesh_files(mesh, path.name, rig)
+    write_outputs({path.with_name(name): content for name, content in files.items()}, inputs)
 
 
-def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:
-    """The file of that name, and those that go beside it. glTF is in metres, and the others in mm."""
+def mesh_files(mesh: TexturedMesh, name: str, rig: Rig | None = None) -> dict[str, bytes]:
+    """Return the file of that name, and those that go beside it. glTF is in metres, and the others in mm."""
     import trimesh
     from trimesh.visual import TextureVisuals, material
 
-    suffix = Path(name).suffix.lower()
+    suffix, mesh = Path(name).suffix.lower(), replace(mesh, vertices=rig.neutral) if rig else mesh
     if suffix == ".ply":
         uv = np.zeros((len(mesh.vertices), 2))
         uv[mesh.triangles] = mesh.corner_uv
@@ -60,6 +64,7 @@ def mesh_files(mesh: TexturedMesh, name: str) -> dict[str, bytes]:
         process=False,
     )
     if suffix == ".glb":
-        return {name: trimesh.exchange.gltf.export_glb(split, include_normals=True)}
+        glb = trimesh.exchange.gltf.export_glb(split, include_normals=True)
+        return {name: rigged(glb, rig, source) if rig else glb}
     text, beside = trimesh.exchange.obj.export_obj(split, return_texture=True, mtl_name=f"{stem}.mtl", header=None)
     return {name: text.encode(), **beside}

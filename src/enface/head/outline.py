@@ -1,24 +1,25 @@
-"""The face's outline as evidence: where the fitted head's silhouette meets an edge in the photo."""
+"""Measurements of the face's outline: where the fitted head's silhouette meets an edge in the photo."""
 
 import numpy as np
 
 from enface.arrays import Floats, Pixels, unit
 from enface.geometry.camera import View
 from enface.geometry.mesh import SurfacePoints, facing, vertex_normals
-from enface.geometry.raster import rasterise
-from enface.head.dense_fit import Evidence
+from enface.geometry.raster import covers
+from enface.head.dense_fit import Measurements
 from enface.imaging.warps import sample
 from enface.models.generic_head import generic_head
 
 SEARCH_MM = 5.0
 STEP_MM = 0.25
+BEYOND_MM = 0.8
 EDGE_SIGMA_MM = 1.0
 MIN_CONTRAST = 14.0  # grey levels across a millimetre
 HAIRLINE_MM = -80.0
 
 
-def outline_evidence(pixels: Pixels, view: View, vertices: Floats, search_mm: float = SEARCH_MM) -> Evidence:
-    """For each silhouette vertex of the face, the one clear edge along its normal, if there is one."""
+def outline_measurements(pixels: Pixels, view: View, vertices: Floats, search_mm: float = SEARCH_MM) -> Measurements:
+    """Return, for each silhouette vertex of the face, the one clear edge along its normal, if there is one."""
     generic = generic_head()
     normals = vertex_normals(vertices, generic.triangles)
     projected = view.project(vertices)
@@ -27,17 +28,12 @@ def outline_evidence(pixels: Pixels, view: View, vertices: Floats, search_mm: fl
     chosen = np.flatnonzero(grazing & bare)
     outward = unit(normals[chosen] @ view.rotation[:2].T)
 
-    # Keep the vertices just past which the mesh ends, or is far behind.
-    low = projected.min(axis=0) * [1, 1, 0] - np.array([4, 4, 0]) * view.pixels_per_mm
-    zoom = np.array([1.5 / view.pixels_per_mm] * 2 + [1.0])
-    small = (projected - low) * zoom
-    width, height = small[:, :2].max(axis=0).astype(int) + 6
-    depth = rasterise(small, generic.triangles, (width, height)).depth
-    x, y = np.round(small[chosen, :2] + 1.2 * outward).astype(int).T
-    on_outline = np.isinf(depth[y, x])
+    # Keep the vertices just past which the mesh ends.
+    beyond = projected[chosen, :2] + BEYOND_MM * view.pixels_per_mm * outward
+    on_outline = ~covers(projected, generic.triangles, beyond)
     chosen, outward = chosen[on_outline], outward[on_outline]
     if not len(chosen):
-        return Evidence(SurfacePoints.at_vertices(chosen), outward, np.zeros(0), np.zeros(0))
+        return Measurements(SurfacePoints.at_vertices(chosen), outward, np.zeros(0), np.zeros(0))
 
     offsets_mm = np.arange(-search_mm - 0.5, search_mm + 0.6, STEP_MM)
     lines = projected[chosen, None, :2] + outward[:, None] * offsets_mm[:, None] * view.pixels_per_mm
@@ -53,4 +49,4 @@ def outline_evidence(pixels: Pixels, view: View, vertices: Floats, search_mm: fl
 
     position = (projected[chosen, :2] * outward).sum(axis=1) + offsets_mm[best] * view.pixels_per_mm
     sigma = np.full(clear.sum(), max(EDGE_SIGMA_MM * view.pixels_per_mm, 1.0))
-    return Evidence(SurfacePoints.at_vertices(chosen[clear]), outward[clear], position[clear], sigma)
+    return Measurements(SurfacePoints.at_vertices(chosen[clear]), outward[clear], position[clear], sigma)

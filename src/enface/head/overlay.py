@@ -19,6 +19,8 @@ class Overlay:
     pixels: Pixels
     view: View
     vertices: Floats  # (V, 3) in the head's frame, with this photo's expression
+    preference: float = 1.0  # its weight in the texture, beside the other photos
+    occlusion: tuple[float, float] = (0.0, 0.0)  # how hidden the eyes are and how hidden the mouth is, from 0 to 1
 
     @classmethod
     def onto(cls, pixels: Pixels, view: View, vertices: Floats, points: Floats, sigma: Floats) -> "Overlay":
@@ -26,12 +28,13 @@ class Overlay:
         dense, kernel = generic_head().dense, _kernel()
         projected = view.project(vertices)
         noise = (sigma / (MODEL_ERROR_MM * view.pixels_per_mm)) ** 2
-        projected[:, :2] += kernel @ np.linalg.solve(kernel[dense] + np.diag(noise), points - projected[dense, :2])
+        pulls = np.linalg.solve(kernel[dense] + np.diag(noise), points - projected[dense, :2])
+        projected[:, :2] += kernel @ pulls.astype(np.float32)
         return cls(pixels, view, view.to_head(view.camera.unproject(projected)))
 
 
 @cache
 def _kernel() -> Floats:
     generic = generic_head()
-    kernel: Floats = np.exp(-cdist(generic.vertices, generic.dense_points) / REACH_MM)
+    kernel: Floats = np.exp(-cdist(generic.vertices, generic.dense_points) / REACH_MM).astype(np.float32)
     return kernel

@@ -1,9 +1,10 @@
-"""Faces -> a textured head."""
+"""Fitting a textured head to one person's faces."""
 
 import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral, Real
 
 import numpy as np
@@ -13,47 +14,68 @@ from enface.arguments import checked_path
 from enface.arrays import Floats, ramp
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
+from enface.faces.landmarks import MARKED
+from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.head.dense_fit import DenseFit
 from enface.head.export import save_mesh
-from enface.head.mblpe import Observation, mblpe
+from enface.head.mblpe import MblpeOptions, Observation, mblpe
 from enface.head.overlay import Overlay
-from enface.head.refine import Sighting, overlays_of, refine
+from enface.head.refine import AnnotatedPhoto, overlays_of, refine
 from enface.head.rendering import TexturedMesh, over
+from enface.head.rig import Rig, RigPhoto, expression_names
 from enface.head.single_view import recover_surface
-from enface.head.texture import Texture, bake_texture
-from enface.models.appearance import mean_texture
+from enface.head.texture import Texture, bake_texture, reference_photo
+from enface.imaging.region import Region
 from enface.models.generic_head import generic_head
 
 TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
 BACKDROP = 226
+ROUGH_START = MblpeOptions(noise_mm=2.0, max_passes=2)  # the dense fit forgets any more care
 MAX_PORTRAIT_SIZE = 2048
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Head:
-    """A textured head in mm. Photos don't show absolute size, so that comes from the prior."""
+    """A textured head in mm. Photos don't show absolute size, so that comes from the prior.
 
-    mesh: TexturedMesh
-    neutral: Floats  # the mesh's vertices without the photos' expression
-    views: list[View]  # where the head is in each photo
-    seen_share: float  # of the surface; the rest is mirrored or filled in
+    Each list has an item for each photo, in their order.
+    """
+
+    mesh: TexturedMesh  # with the expression of the `reference` photo
+    neutral: Floats  # the mesh's vertices without any expression
+    shape: Floats | None  # standard normal weights of the 100 shape modes; the single-view paper's head has none
+    reference: int  # the place of the photo that gives the head its eyes, its mouth and its light
+    expressions: list[dict[str, float]]  # weights by name, from 0 to about 1
+    cameras: list[View]  # each takes the head's points to the pixels of the upright photo
+    photo_sizes: list[tuple[int, int]]
+    residuals: list[Floats]  # (68, 2) pixels from the fitted landmarks to those found; NaN where hidden or unmarked
+    views: list[View]  # the cameras again, for each `Face.pixels`, which may be a crop
+    seen_share: float  # of the surface; the rest is mirrored, painted or filled in
     face_seen_share: float
+
+    def __repr__(self) -> str:
+        return f"Head(poses={self.poses}, seen_share={self.seen_share:.2f})"
 
     @property
     def poses(self) -> list[Pose]:
         return [view.pose for view in self.views]
+
+    @property
+    def rig(self) -> Rig:
+        photos = zip(self.cameras, self.photo_sizes, self.expressions, strict=True)
+        return Rig(self.neutral, self.expressions[self.reference], [RigPhoto(*each) for each in photos])
 
     def as_json(self) -> dict[str, object]:
         shares = {"seen_share": round(self.seen_share, 3), "face_seen_share": round(self.face_seen_share, 3)}
         return {"poses": [pose.as_json() for pose in self.poses], **shares}
 
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
-        """A square portrait from any direction."""
+        """Return a square portrait from any direction."""
         finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
         if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PORTRAIT_SIZE):
             raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PORTRAIT_SIZE}")
@@ -61,40 +83,36 @@ class Head:
         fading = ramp(np.linspace(0, 1, size), 1.0, 0.92)[:, None, None]  # hides where the neck is cut
         return Image.fromarray(over((self.mesh.render(view, (size, size)) * fading).astype(np.uint8), BACKDROP))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """`.glb` in metres; `.obj` with its material and texture, or `.ply` with colours, in mm."""
-        save_mesh(self.mesh, checked_path(path, "the head's path"))
+    def save(self, path: str | os.PathLike[str], *, rig: bool = False) -> None:
+        """Write `.glb` in metres; or, in mm, `.obj` with its material and texture, or `.ply` with colours.
+
+        `rig` adds the expressions to a `.glb` as morph targets, and a camera for each photo.
+        """
+        save_mesh(self.mesh, checked_path(path, "the head's path"), rig=self.rig if rig else None)
 
 
 def fit_shape(faces: Sequence[Face]) -> DenseFit:
-    """MBLPE for a start, then the shape modes on the dense points and the outline."""
+    """Return the fit of the shape modes to the dense points and the outline, from MBLPE's start."""
     generic = generic_head()
-    observations = [_observation(face) for face in faces]
-    adapted = mblpe(observations, generic.points, generic.dense_mirror[:68])
-    modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
-    shape = np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes @ (adapted.points - generic.points).ravel())
-    return refine([_sighting(face) for face in faces], DenseFit.starting_at(adapted.views, shape))
+    adapted = mblpe([_observation(face) for face in faces], generic.points, generic.dense_mirror[:68], ROUGH_START)
+    shape = _shape_from_landmarks() @ (adapted.points - generic.points).ravel()
+    return refine([_annotated(face) for face in faces], DenseFit.starting_at(adapted.views, shape))
 
 
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, plain_fill: bool = False) -> Head:
-    """`plain_fill` leaves out the appearance model, which is itself learned from such heads."""
-    generic, fit = generic_head(), fit_shape(faces)
-    # The head wears the expression of the photo that gives it its eyes and mouth.
-    overlays = overlays_of([_sighting(face) for face in faces], fit)
-    strain = [float(np.abs(generic.expression_offsets(each)[generic.landmarks]).mean()) for each in fit.expressions]
-    preference = [math.exp(-each) for each in strain]
-    chief = max(range(len(faces)), key=lambda photo: preference[photo] * math.exp(-fit.views[photo].pose.turn / 25))
-    preference[chief] *= 2
-    return _textured(
-        fit.vertices_in(chief),
-        generic.shaped(fit.shape),
-        overlays,
-        bake_texture(overlays, texture_size, preference, None if plain_fill else mean_texture()),
-    )
+    """Return one person's head. `plain_fill` leaves out the appearance model, which is learned from such heads."""
+    fit = fit_shape(faces)
+    overlays = overlays_of([_annotated(face) for face in faces], fit)
+    strains = np.abs(fit.expression_offsets[:, generic_head().landmarks]).mean(axis=(1, 2))
+    overlays = [
+        replace(overlay, preference=math.exp(-strain), occlusion=_occlusion(face))
+        for face, overlay, strain in zip(faces, overlays, strains, strict=True)
+    ]
+    return _head(faces, fit, fit.neutral, overlays, bake_texture(overlays, texture_size, plain_fill))
 
 
 def spread_views(faces: Sequence[Face], count: int) -> list[Face]:
-    """The most frontal, and then in turn the one that looks furthest from those chosen."""
+    """Return the most frontal, and then in turn the one that looks furthest from those chosen."""
     forward = np.array([face.pose.rotation[2] for face in faces])
     chosen = [int(forward[:, 2].argmax())]
     while len(chosen) < min(count, len(faces)):
@@ -105,19 +123,55 @@ def spread_views(faces: Sequence[Face], count: int) -> list[Face]:
 
 
 def recover_head(face: Face, texture_size: int = TEXTURE_SIZE) -> Head:
-    """The single-view paper's head."""
-    vertices, seen, found = recover_surface(face), _observation(face), _sighting(face)
-    view = pose_from_rays(
-        vertices[generic_head().dense], found.points, found.sigma**-2, seen.camera, seen.rotation
-    ).view
+    """Return the single-view paper's head."""
+    vertices, seen, found = recover_surface(face), _observation(face), _annotated(face)
+    dense = vertices[generic_head().dense]
+    view = pose_from_rays(dense, found.points, found.sigma**-2, seen.camera, seen.rotation).view
     overlays = [Overlay.onto(face.pixels, view, vertices, found.points, found.sigma)]
-    return _textured(vertices, vertices, overlays, bake_texture(overlays, texture_size, usual=mean_texture()))
+    head = _head([face], DenseFit.starting_at([view]), vertices, overlays, bake_texture(overlays, texture_size))
+    return replace(head, shape=None)
 
 
-def _textured(vertices: Floats, neutral: Floats, overlays: Sequence[Overlay], texture: Texture) -> Head:
+def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Sequence[Overlay], texture: Texture) -> Head:
+    generic, reference = generic_head(), reference_photo(overlays)
+    cameras = [_in_photo(view, face.region) for view, face in zip(fit.views, faces, strict=True)]
+    landmarks = neutral[generic.landmarks] + fit.expression_offsets[:, generic.landmarks]
+    worn = neutral + fit.expression_offsets[reference]
+    return Head(
+        mesh=TexturedMesh(worn, generic.triangles, generic.corner_uv, texture.pixels),
+        neutral=neutral,
+        shape=fit.shape,
+        reference=reference,
+        expressions=[dict(zip(expression_names(), each.tolist(), strict=True)) for each in fit.expressions],
+        cameras=cameras,
+        photo_sizes=[face.region.photo_size for face in faces],
+        residuals=[
+            np.where(face.weights[:, None] > 0, face.points - camera.project(points)[:, :2], np.nan)
+            for face, camera, points in zip(faces, cameras, landmarks, strict=True)
+        ],
+        views=fit.views,
+        seen_share=texture.seen_share,
+        face_seen_share=texture.face_seen_share,
+    )
+
+
+def _in_photo(view: View, region: Region) -> View:
+    x, y = region.to_photo(np.array(view.camera.centre)).tolist()
+    return replace(view, camera=Camera(view.camera.focal * sum(region.step) / 2, (x, y)))
+
+
+@cache
+def _shape_from_landmarks() -> Floats:
+    """Return the ridge regression from the offsets of the 68 points to the weights of the shape modes."""
     generic = generic_head()
-    mesh = TexturedMesh(vertices, generic.triangles, generic.corner_uv, texture.pixels)
-    return Head(mesh, neutral, [overlay.view for overlay in overlays], texture.seen_share, texture.face_seen_share)
+    modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
+    return np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes)
+
+
+def _occlusion(face: Face) -> tuple[float, float]:
+    """Return how hidden the eyes and the mouth are. A point that a user left unmarked needn't be hidden."""
+    eyes, mouth = (0.0, 0.0) if face.landmarks.model == MARKED else occlusion_of(face).tolist()
+    return eyes, mouth
 
 
 def _observation(face: Face) -> Observation:
@@ -128,5 +182,5 @@ def _observation(face: Face) -> Observation:
     return replace(seen, camera=Camera(face.focal / face.region.step[0], (x, y)))
 
 
-def _sighting(face: Face) -> Sighting:
-    return Sighting(face.pixels, face.landmarks.points[:, :2], face.landmarks.sigma)
+def _annotated(face: Face) -> AnnotatedPhoto:
+    return AnnotatedPhoto(face.pixels, face.landmarks.points[:, :2], face.landmarks.sigma)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from enface.arrays import Floats, Pixels
 from enface.geometry.mesh import SurfacePoints
-from enface.head.dense_fit import DenseFit, Evidence, fit_dense
-from enface.head.outline import outline_evidence
+from enface.head.dense_fit import DenseFit, Measurements, fit_dense
+from enface.head.outline import outline_measurements
 from enface.head.overlay import Overlay
 from enface.models.generic_head import generic_head
 
@@ -16,8 +16,8 @@ OUTLINE_SEARCHES_MM = (5.0, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
-    """The dense points in one photo."""
+class AnnotatedPhoto:
+    """A photo with its dense points."""
 
     pixels: Pixels
     points: Floats  # (K, 2)
@@ -25,23 +25,23 @@ class Sighting:
 
 
 def refine(
-    sightings: Sequence[Sighting], start: DenseFit, searches_mm: Sequence[float] = OUTLINE_SEARCHES_MM
+    annotated: Sequence[AnnotatedPhoto], start: DenseFit, searches_mm: Sequence[float] = OUTLINE_SEARCHES_MM
 ) -> DenseFit:
     """Fit the points, and then also the outline, looked for once within each of `searches_mm`."""
     anchors = SurfacePoints.at_vertices(generic_head().dense)
-    points = [Evidence.of_points(anchors, seen.points, SIGMA_INFLATION * seen.sigma) for seen in sightings]
+    points = [Measurements.of_points(anchors, seen.points, SIGMA_INFLATION * seen.sigma) for seen in annotated]
     fit = fit_dense(points, start, 4)
     for search_mm in searches_mm:
         outlines = [
-            outline_evidence(seen.pixels, fit.views[photo], fit.vertices_in(photo), search_mm)
-            for photo, seen in enumerate(sightings)
+            outline_measurements(seen.pixels, fit.views[photo], fit.vertices_in(photo), search_mm)
+            for photo, seen in enumerate(annotated)
         ]
         fit = fit_dense([a + b for a, b in zip(points, outlines, strict=True)], fit, 2)
     return fit
 
 
-def overlays_of(sightings: Sequence[Sighting], fit: DenseFit) -> list[Overlay]:
+def overlays_of(annotated: Sequence[AnnotatedPhoto], fit: DenseFit) -> list[Overlay]:
     return [
         Overlay.onto(seen.pixels, fit.views[photo], fit.vertices_in(photo), seen.points, seen.sigma)
-        for photo, seen in enumerate(sightings)
+        for photo, seen in enumerate(annotated)
     ]
