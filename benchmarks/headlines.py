@@ -69,7 +69,9 @@ def _save(name: str, draw: Callable[[Axes, Sequence[Figure]], None], figures: Se
 
 def _bars(axes: Axes, series: Mapping[str, Mapping[str, float]], label: str) -> None:
     for place, ((name, values), colour) in enumerate(zip(series.items(), COLOURS, strict=False)):
-        bars = axes.barh(np.arange(len(values)) + 0.4 * place - 0.2, list(values.values()), 0.38, label=name, color=colour)
+        bars = axes.barh(
+            np.arange(len(values)) + 0.4 * place - 0.2, list(values.values()), 0.38, label=name, color=colour
+        )
         axes.bar_label(bars, fmt="%.0f", padding=2, fontsize=8)
     axes.set_yticks(range(len(values)), list(values))
     axes.set(xlim=(0, 105), xlabel=label)

@@ -66,7 +66,7 @@ def test_the_dot_product_of_two_keys_is_the_normalised_score(seed):
     embeddings, conditions = random.normal(size=(2, 128)) / 11, random.random((2, len(CONDITIONS)))
     corrected = normalisation.corrected(embeddings, conditions)
     costs = normalisation.cohort_scores(corrected).mean() + normalisation.shared_costs @ conditions.prod(axis=0)
-    costs -= normalisation.turn_allowance * conditions[:, 0].sum()
+    costs += normalisation.condition_costs @ conditions.sum(axis=0)
     [probe] = normalisation.probe_keys(embeddings[:1], conditions[:1])
     [person] = normalisation.person_keys(Description(embeddings[1:]), conditions[1:])
     assert probe @ person == pytest.approx(corrected[0] @ corrected[1] - costs, abs=1e-5)

@@ -1,22 +1,24 @@
 """The training people's faces, found once and shared by all that is learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from enface import Engine, Face, Pose
-from enface.evaluation.datasets import Sample, fairface, london, pointing
+from enface.evaluation.artist_heads import load_artist_head
+from enface.evaluation.datasets import Sample, fairface, london, pointing, valid_heads
 from enface.evaluation.degradation import KINDS, degraded
 from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
 from enface.evaluation.trials import stored_faces
+from enface.faces.occlusion import occlusion_of
 from enface.head.synthetic import photograph, synthetic_head
 
 LEARNING_ADULTS = 2500  # of FairFace, with half of its children. The rest set the tail, so that it isn't flattered
 OCCLUDERS = {"sunglasses": [with_sunglasses], "mask": [with_mask], "both": [with_mask, with_sunglasses]}
 ALTERATIONS = (*KINDS, *OCCLUDERS)
 ALTERED_EVERY = 3
-STUDIO_STYLES = 3  # few, since people are most alike behind the same sunglasses or mask
+STUDIO_STYLES = 3
 SYNTHETIC_SEEDS = range(1000, 1240)
 
 Faces = dict[Sample, Face]
@@ -31,6 +33,7 @@ class TrainingPhotos:
     altered: Faces  # degraded or occluded copies of some everyday photos
     occluded: dict[str, Faces]  # London's front views, behind each of the OCCLUDERS
     synthetic: Faces
+    behind_hair: Faces  # profiles of the artists' heads whose hair hides their eyes
 
     @classmethod
     def load(cls, engine: Engine, data: Path) -> "TrainingPhotos":
@@ -56,12 +59,25 @@ class TrainingPhotos:
             learning,
             *calibrating,
             altered({s: (face, ALTERATIONS[n % len(ALTERATIONS)], n) for n, (s, face) in enumerate(chosen)}),
-            {
-                kind: altered({s: (face, kind, int(s.person[-3:]) % STUDIO_STYLES) for s, face in fronts.items()})
-                for kind in OCCLUDERS
-            },
+            {kind: altered({s: (face, kind, style_of(s)) for s, face in fronts.items()}) for kind in OCCLUDERS},
             {Sample(Path(), f"synthetic {seed}", True): faces[0] for seed, faces in drawn if faces},
+            profiles_behind_hair(engine, data),
         )
+
+
+def style_of(sample: Sample) -> int:
+    """Return which sunglasses or mask one of London's people wears."""
+    return int(sample.person[-3:]) % STUDIO_STYLES
+
+
+def profiles_behind_hair(engine: Engine, data: Path) -> Faces:
+    def hidden(sample: Sample) -> Faces:
+        head = load_artist_head(sample.path)
+        found = {yaw: engine.find_faces(photograph(head, Pose(yaw), 360))[:1] for yaw in (85, -85)}
+        return {replace(sample, pan=yaw): face for yaw in found for face in found[yaw] if occlusion_of(face)[0] > 0.5}
+
+    heads = engine.in_threads(hidden, [sample for sample in valid_heads(data) if sample.training], "Rendering")
+    return {sample: face for faces in heads for sample, face in faces.items()}
 
 
 def _altered(engine: Engine, face: Face, kind: str, seed: int) -> list[Face]:

@@ -25,7 +25,7 @@ from enface.recognition.method import Description, Method, Template
 from enface.recognition.normalisation import CONDITIONS, Normalisation, conditions_of
 from enface.recognition.recogniser import Probe, Recogniser
 from training.recognition.cohort import blended_centres, cluster_centres
-from training.recognition.photos import Faces, TrainingPhotos
+from training.recognition.photos import STUDIO_STYLES, Faces, TrainingPhotos, style_of
 
 # These were chosen on validation people.
 POSE_OFFSET_SHARE = 0.8
@@ -59,17 +59,17 @@ class Measured:
 @dataclass(frozen=True, eq=False)
 class StrangerScores:
     scores: Floats
-    shared: (
-        Floats  # a row for each score: how far both were in each of the CONDITIONS, and how far one alone was turned
-    )
+    conditions: Floats  # a row for each score: how far both faces were in each of the CONDITIONS, then one alone
     pairs: int
+    is_small: bool = False  # so that its tail is taken at the upper confidence bound
 
     def __add__(self, other: "StrangerScores") -> "StrangerScores":
-        scores, shared = np.concatenate([self.scores, other.scores]), np.vstack([self.shared, other.shared])
-        return StrangerScores(scores, shared, self.pairs + other.pairs)
+        scores = np.concatenate([self.scores, other.scores])
+        return StrangerScores(scores, np.vstack([self.conditions, other.conditions]), self.pairs + other.pairs)
 
-    def threshold(self, rate: float, shared_costs: Floats) -> float:
-        return Tail.fit(self.scores - self.shared @ shared_costs, self.pairs).threshold(RATE_SHARE * rate)
+    def threshold(self, rate: float, costs: Floats) -> float:
+        tail = Tail.fit(self.scores - self.conditions @ costs.ravel(), self.pairs)
+        return (tail.cautious_threshold if self.is_small else tail.threshold)(RATE_SHARE * rate)
 
 
 class Measurer:
@@ -83,7 +83,7 @@ class Measurer:
         return Measured(faces, np.array(embeddings), np.array(conditions))
 
     def strangers(self, normalisation: Normalisation, gallery: Faces, shown: Measured) -> StrangerScores:
-        """Score each photo against everybody else. The normalisation's shared costs must be 0."""
+        """Score each photo against everybody else. The normalisation's costs must be 0."""
         people, templates, held = enrolments(gallery), [], []
         new = {tuple(each.faces): each for each in people.values() if tuple(each.faces) not in self._descriptions}
         self._descriptions |= mapped(self._engine, self._method.describe, new, "Enrolling")
@@ -97,8 +97,8 @@ class Measurer:
         others = np.array(shown.people)[:, None] != list(people)
         pairs = sum(len(people) - (person in people) for person in set(shown.people))
         both = shown.conditions[:, None] * np.array(held)
-        one_turned = shown.conditions[:, :1] + np.array(held)[:, 0] - 2 * both[:, :, 0]
-        return StrangerScores(scores[others], np.dstack([both, one_turned])[others], pairs)
+        one = shown.conditions[:, None] + np.array(held) - 2 * both
+        return StrangerScores(scores[others], np.dstack([both, one])[others], pairs)
 
 
 def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measurer: Measurer | None = None) -> Arrays:
@@ -130,35 +130,35 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measur
         "everyday children": everyday(photos.children, people // 2, probes // 2),
         **{f"studio, {view}": in_studio(london, _is_mugshot, view) for view in ("front", "3quarter", "profile")},
     }
-    alike = [
-        in_studio(london, lambda sample: sample.view == "neutral_left_profile", "profile"),
-        *(in_studio(measurer.measure(photos.occluded[kind]), _is_mugshot) for kind in ("sunglasses", "mask")),
-    ]
-    *axes, one_turned = np.eye(len(CONDITIONS) + 1)
-    shared_costs = 0 * one_turned
-    for _ in range(2):  # the costs lower the plain settings a little too
-        tail = _highest_tail(list(settings.values()), shared_costs)
-        for axis, setting in zip(axes, alike, strict=True):
-            others = shared_costs * (1 - axis)
-            excess = np.array([_excess(setting, tail, others + cost * axis) for cost in COSTS])
-            shared_costs = others + COSTS[np.maximum(excess, 0).argmin()] * axis
-    tails = [_highest_tail(list(settings.values()), shared_costs - each * one_turned) for each in ALLOWANCES]
-    heights = np.array([[tail.threshold(rate) for rate in ANCHOR_RATES] for tail in tails])
-    chosen = np.flatnonzero((heights <= heights[0] + SAME_TAIL).all(axis=1))[-1]
-    tail, allowance = tails[chosen], ALLOWANCES[chosen]
-    shared_costs = shared_costs - allowance * one_turned
-    sets = {
-        f"three photos, {v}": in_studio(london, lambda s: s.in_three_photos, v)
-        for v in ("front", "3quarter", "profile")
-    }
-    set_cost = max(0.0, *(_excess(setting, tail, shared_costs) for setting in sets.values())) / math.log(3)
 
-    for label, setting in (settings | dict(zip(CONDITIONS, alike, strict=True)) | sets).items():
-        print(f"{method.name}, {label}: {_excess(setting, tail, shared_costs):+.3f} from the tail")
-    print(f"{method.name}: {tail}, shared costs {shared_costs}, set cost {set_cost:.3f}")
-    # Where both are turned, each has had the allowance, so the shared cost takes both back.
-    shared_costs = (shared_costs + 2 * allowance * axes[0])[: len(CONDITIONS)]
-    fitted = replace(whole, shared_costs=shared_costs, turn_allowance=allowance, set_cost=set_cost, spread=tail.spread)
+    def behind(kind: str) -> list[StrangerScores]:
+        """People are most alike behind the very same thing, so each style is a setting of its own."""
+        wearing = measurer.measure(photos.occluded[kind])
+        styles = (wearing.where(lambda each, style=style: style_of(each) == style) for style in range(STUDIO_STYLES))
+        return [in_studio(each, lambda sample: "neutral" in sample.view) for each in styles]
+
+    left_profiles = {sample: face for sample, face in photos.behind_hair.items() if sample.pan > 0}
+    behind_hair = measurer.strangers(whole, left_profiles, measurer.measure(photos.behind_hair))
+    alike = [  # for each of the CONDITIONS
+        [in_studio(london, lambda sample: sample.view == "neutral_left_profile", "profile")],
+        behind("sunglasses"),
+        behind("mask"),
+        [*behind("both"), replace(behind_hair, is_small=True)],
+    ]
+    # In raw pixels a shared occluder decides the match, and it may be noticed on only one of the two faces.
+    # The papers' methods name nobody behind one anyway, so they lose nothing by paying for it on either.
+    costs, tail = _fitted_costs(list(settings.values()), alike, on_either_face=method.name is not MethodName.fusion)
+    sets = {
+        f"three photos, {view}": in_studio(london, lambda sample: sample.in_three_photos, view)
+        for view in ("front", "3quarter", "profile")
+    }
+    set_cost = max(0.0, *(_excess(setting, tail, costs) for setting in sets.values())) / math.log(3)
+
+    for label, setting in (settings | sets).items():
+        print(f"{method.name}, {label}: {_excess(setting, tail, costs):+.3f} from the tail")
+    both, one = costs
+    print(f"{method.name}: {tail}, costs for both faces {both}, for one {one}, set cost {set_cost:.3f}")
+    fitted = replace(whole, shared_costs=both - 2 * one, condition_costs=one, set_cost=set_cost, spread=tail.spread)
     arrays = {name: np.asarray(value, np.float32) for name, value in vars(fitted).items()}
     return arrays | {"cohort": fitted.cohort.astype(np.float16), "tail": np.array([*vars(tail).values()])}
 
@@ -201,14 +201,38 @@ def _pose_offset(london: Measured, everyday: Measured) -> Floats:
     return POSE_OFFSET_SHARE * (turns @ moved / (turns @ turns) + across) / 2
 
 
-def _highest_tail(settings: Sequence[StrangerScores], shared_costs: Floats) -> Tail:
-    thresholds = {rate: max(setting.threshold(rate, shared_costs) for setting in settings) for rate in ANCHOR_RATES}
+def _fitted_costs(
+    plain: Sequence[StrangerScores], alike: Sequence[Sequence[StrangerScores]], on_either_face: bool
+) -> tuple[Floats, Tail]:
+    """Return the costs (2, CONDITIONS) where both faces are in each and where one is, and the tail that they leave."""
+    costs = np.zeros((2, len(CONDITIONS)))
+
+    def with_cost(row: int, condition: int, cost: float) -> Floats:
+        changed = costs.copy()
+        changed[row, condition] = cost
+        return changed
+
+    for _ in range(2):  # the costs lower the plain settings a little too
+        tail = _highest_tail(plain, costs)
+        for condition, settings in enumerate(alike):
+            excess = [max(_excess(each, tail, with_cost(0, condition, cost)) for each in settings) for cost in COSTS]
+            costs[0, condition] = COSTS[np.maximum(excess, 0).argmin()]
+            if on_either_face and condition:
+                costs[1, condition] = costs[0, condition]
+    tails = [_highest_tail(plain, with_cost(1, 0, -allowance)) for allowance in ALLOWANCES]
+    heights = np.array([[tail.threshold(rate) for rate in ANCHOR_RATES] for tail in tails])
+    chosen = np.flatnonzero((heights <= heights[0] + SAME_TAIL).all(axis=1))[-1]
+    return with_cost(1, 0, -ALLOWANCES[chosen]), tails[chosen]
+
+
+def _highest_tail(settings: Sequence[StrangerScores], costs: Floats) -> Tail:
+    thresholds = {rate: max(setting.threshold(rate, costs) for setting in settings) for rate in ANCHOR_RATES}
     return Tail.through(thresholds, max(setting.pairs for setting in settings))
 
 
-def _excess(setting: StrangerScores, tail: Tail, shared_costs: Floats) -> float:
+def _excess(setting: StrangerScores, tail: Tail, costs: Floats) -> float:
     rate = math.sqrt(math.prod(ANCHOR_RATES))
-    return setting.threshold(rate, shared_costs) - tail.threshold(rate)
+    return setting.threshold(rate, costs) - tail.threshold(rate)
 
 
 def _is_mugshot(sample: Sample) -> bool:

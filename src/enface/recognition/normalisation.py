@@ -1,7 +1,7 @@
 """Score normalisation: taking off a similarity what any two strangers of that kind would have in common.
 
     score = similarity − each face's own cost − Σ shared cost · condition of the one · condition of the other
-    own cost = cohort score / 2 − allowance · turn
+    own cost = cohort score / 2 + Σ condition cost · condition
 
 It all folds into one dot product of a probe's key with a person's, which is what a vector index can search.
 """
@@ -18,7 +18,7 @@ from enface.recognition.alignment import turn_of
 from enface.recognition.method import Description
 
 COHORT_NEIGHBOURS = 16
-CONDITIONS = ("turned", "eyes hidden", "mouth hidden")
+CONDITIONS = ("turned", "eyes hidden", "mouth hidden", "nearly all hidden")
 # Each of n photos gives a stranger a chance. Raising the bar by this many spreads for each e-fold keeps their sum.
 SPREADS_PER_LOG_PHOTO = 0.35
 FULL_SET = 8  # more photos than this hardly change a person's mean
@@ -26,7 +26,8 @@ FULL_SET = 8  # more photos than this hardly change a person's mean
 
 def conditions_of(face: Face) -> Floats:
     """Return each of the CONDITIONS, from 0 to 1."""
-    return np.array([turn_of(face.pose), *occlusion_of(face)], np.float32)
+    turn, (eyes, mouth) = turn_of(face.pose), occlusion_of(face)
+    return np.array([turn, eyes, mouth, eyes * max(turn, mouth)], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +36,24 @@ class Normalisation:
     cohort: Floats  # (C, D): the centres of clusters of faces of every kind, children's too
     usual_cohort_score: float  # added back, so that scores stay near the similarities
     shared_costs: Floats  # how much more strangers score where both faces are in one of the CONDITIONS
-    turn_allowance: float  # how much less strangers score where only one face is in profile
+    condition_costs: Floats  # the same for each face that is; a profile's is negative, since its strangers score less
     set_cost: float  # the same against the mean of several photos, for each e-fold in their number
     spread: float  # of strangers' scores
 
     @classmethod
     def neutral(cls, size: int) -> "Normalisation":
         """Return the normalisation of embeddings about which nothing has been learned."""
-        return cls(np.zeros(size), np.zeros((0, size)), 0.0, np.zeros(len(CONDITIONS)), 0.0, 0.0, 0.1)
+        return cls(
+            np.zeros(size), np.zeros((0, size)), 0.0, np.zeros(len(CONDITIONS)), np.zeros(len(CONDITIONS)), 0.0, 0.1
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Normalisation":
-        numbers = {name: float(arrays[name]) for name in ("usual_cohort_score", "turn_allowance", "set_cost", "spread")}
-        tables = {name: arrays[name].astype(np.float32) for name in ("pose_offset", "cohort", "shared_costs")}
+        numbers = {name: float(arrays[name]) for name in ("usual_cohort_score", "set_cost", "spread")}
+        tables = {
+            name: arrays[name].astype(np.float32)
+            for name in ("pose_offset", "cohort", "shared_costs", "condition_costs")
+        }
         return cls(**numbers, **tables)  # type: ignore[arg-type]
 
     def corrected(self, embeddings: Floats, conditions: Floats) -> Floats:
@@ -63,7 +69,7 @@ class Normalisation:
         return scores
 
     def own_costs(self, corrected: Floats, conditions: Floats) -> Floats:
-        return self.cohort_scores(corrected) / 2 - self.turn_allowance * conditions[:, 0]
+        return self.cohort_scores(corrected) / 2 + conditions @ self.condition_costs
 
     def probe_keys(self, embeddings: Floats, conditions: Floats) -> Floats:
         """Return a key for each row of embeddings (N, D) and conditions."""
