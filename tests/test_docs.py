@@ -5,11 +5,13 @@ import shlex
 
 import pytest
 
+from enface import Pose
+from tests.faces.test_marked import pts, true_points
 from tests.support import ROOT, enface, rendered, saved, write_video
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a server, a GPU or the benchmark data. Other tests run them, and here only their options are checked.
-NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders)")
+NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
 
 
 def blocks(page, language):
@@ -32,6 +34,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     for person in ("Head B", "Head C"):
         for yaw in (0, 25):
             saved(tmp_path / "people" / person / f"{yaw}.jpg", rendered(person, yaw))
+        saved(tmp_path / "probes" / person / "1.jpg", rendered(person, -20))
+    (tmp_path / "points").mkdir()
+    (tmp_path / "points/left.pts").write_text(pts(true_points("Head A", Pose(35))))
+    (tmp_path / "pairs.csv").write_text(
+        "".join(f"people/Head {a}/0.jpg,people/Head {b}/25.jpg,{a == b}\n" for a in "BC" for b in "BC")
+    )
     write_video(tmp_path / "clip.mp4", [rendered("Head A", yaw) for yaw in range(0, 30, 5)])
     for arguments in commands(page):
         if NOT_HERE.search(" ".join(arguments)):
