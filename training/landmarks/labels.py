@@ -17,7 +17,7 @@ from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.head.dense_fit import DenseFit
 from enface.head.overlay import Overlay
-from enface.head.refine import Sighting, overlays_of, refine
+from enface.head.refine import AnnotatedPhoto, overlays_of, refine
 from enface.imaging.reading import Photo, read_photo
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
@@ -68,7 +68,7 @@ def label_by_network(
 ) -> list[Fitted]:
     """Fit one head to the photos on which the network agrees with itself, and with the teacher where it spoke."""
     generic, random = generic_head(), np.random.default_rng(seed)
-    kept, sightings, views, sigmas_mm = [], [], [], []
+    kept, annotated, views, sigmas_mm = [], [], [], []
     for sample in person:
         pixels, teacher = read_photo(sample.path).pixels, taught.get(sample.path)
         if teacher is not None:
@@ -79,15 +79,15 @@ def label_by_network(
         model, camera = generic.dense_points, camera_facing(points, rough.scale)
         views.append(pose_from_rays(model, points, found.sigma**-2, camera, rough.rotation).view)
         kept.append(sample)
-        sightings.append(Sighting(pixels, points, found.sigma))
+        annotated.append(AnnotatedPhoto(pixels, points, found.sigma))
         sigmas_mm.append(np.clip(0.6 * found.sigma / rough.scale, 0.8, 4.0))
     if not kept:
         return []
-    fit = refine(sightings, DenseFit.starting_at(views))
+    fit = refine(annotated, DenseFit.starting_at(views))
     # Where the teacher was silent the fit knows better than the network: it has the other photos and the outline.
     loosened = [
-        Sighting(seen.pixels, seen.points, seen.sigma * (1 if sample.path in taught else 3))
-        for sample, seen in zip(kept, sightings, strict=True)
+        AnnotatedPhoto(seen.pixels, seen.points, seen.sigma * (1 if sample.path in taught else 3))
+        for sample, seen in zip(kept, annotated, strict=True)
     ]
     return list(_fitted(kept, fit, overlays_of(loosened, fit), sigmas_mm))
 

@@ -15,8 +15,9 @@ from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
+from enface.head.layout import texels
 from enface.head.rendering import TexturedMesh, over
-from enface.head.texture import bake_texture, texels
+from enface.head.texture import bake_texture
 from enface.imaging.warps import blurred, filled, sample
 from enface.models.generic_head import generic_head
 from training.landmarks.labels import Fitted
@@ -42,7 +43,7 @@ class BakedHead:
     @classmethod
     def of(cls, photos: Sequence[Fitted], donor: "BakedHead | None" = None) -> "BakedHead":
         """A `donor` lends the ears, hair and neck that a single tight photo doesn't show."""
-        baked = bake_texture([photo.overlay for photo in photos], TEXTURE_SIZE)
+        baked = bake_texture([photo.overlay for photo in photos], TEXTURE_SIZE, plain_fill=True)
         texture = baked.pixels
         if donor is not None:
             generic = generic_head()

@@ -19,8 +19,8 @@ from enface.geometry.mesh import SurfacePoints, facing, nearest_on_surface, unoc
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.geometry.rbf import rbf_matrix
-from enface.head.dense_fit import DenseFit, Evidence, fit_dense
-from enface.head.outline import outline_evidence
+from enface.head.dense_fit import DenseFit, Measurements, fit_dense
+from enface.head.outline import outline_measurements
 from enface.head.overlay import Overlay
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, cut_patch, transformed
@@ -144,13 +144,13 @@ class Teacher:
             views.append(pose_from_rays(self._places, seen, np.ones(len(seen)), camera, rough.rotation).view)
         fit = DenseFit.starting_at(views)
         for search_mm in (0.0, 6.0, 3.0):
-            evidence = []
+            measurements = []
             for index, (reading, seen, view) in enumerate(zip(readings, points, fit.views, strict=True)):
                 sigma = self._sigma_mm(view) * view.pixels_per_mm
-                evidence.append(Evidence.of_points(self._anchors, seen, sigma))
+                measurements.append(Measurements.of_points(self._anchors, seen, sigma))
                 if search_mm:
-                    evidence[-1] += outline_evidence(reading.pixels, view, fit.vertices_in(index), search_mm)
-            fit = fit_dense(evidence, fit, 2)
+                    measurements[-1] += outline_measurements(reading.pixels, view, fit.vertices_in(index), search_mm)
+            fit = fit_dense(measurements, fit, 2)
 
         overlays = []
         for index, (reading, seen, view) in enumerate(zip(readings, points, fit.views, strict=True)):
