@@ -17,7 +17,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from benchmarks.tables import publish, table
+from benchmarks.tables import figure_table, publish, table
 from enface import Engine, Face, group
 from enface.arrays import Floats, Indices, unit
 from enface.evaluation import datasets
@@ -209,21 +209,11 @@ def choose_thresholds(engine: Engine, data: Path) -> None:
         print(f"{name}: {threshold}, with a precision of {precision:.1%} and a recall of {recall:.1%}")
 
 
-def publish_figures(found: Sequence[Figure]) -> None:
-    """Write the figures into docs/group.md."""
-    large = [figure for figure in found if "synthetic" in figure.measure]
-    small = [figure for figure in found if figure not in large]
-    cells: dict[str, list[str]] = {}
-    for figure in small:
-        cells.setdefault(figure.method, []).append(f"{figure.value:.1f}%")
-    header = ["", *dict.fromkeys(figure.measure.capitalize() for figure in small)]
-    if own := [[method, *cells.pop(method)] for method in list(cells) if method.startswith(DLIB)]:
-        publish("group.md", "dlib network", table(header, own))
-    publish("group.md", "grouping", table(header, ([method, *row] for method, row in cells.items())))
-    rows = [
-        [f.measure.partition(": ")[2], f"{f.value:.1f}%" if f.unit == "%" else f"{f.value:.0f} {f.unit}"] for f in large
-    ]
-    publish("group.md", "large pile", table([f"{LARGE_PILE:,} synthetic embeddings", ""], rows))
+def own_network_table(found: Sequence[Figure]) -> str:
+    rows: dict[str, list[str]] = {}
+    for figure in found:
+        rows.setdefault(figure.method, [figure.method]).append(f"{figure.value:.1f}%")
+    return table(["", *dict.fromkeys(figure.measure.capitalize() for figure in found)], rows.values())
 
 
 def main() -> None:
@@ -237,7 +227,10 @@ def main() -> None:
         choose_thresholds(Engine(jobs=options.jobs), options.data)
     else:
         peers = [DBSCAN, WHISPERS, *[DLIB] * options.dlib_network]
-        publish_figures(figures(Engine(jobs=options.jobs), options.data, peers).figures)
+        found = figures(Engine(jobs=options.jobs), options.data, peers).figures
+        print(figure_table(found))
+        if own := [figure for figure in found if figure.method.startswith(DLIB)]:
+            publish("group.md", "dlib network", own_network_table(own))
 
 
 if __name__ == "__main__":
