@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from enface.arrays import Floats, Indices, Mask
 from enface.faces.face import Face
-from enface.faces.finder import SURE
+from enface.faces.landmarks import SURE
 from enface.recognition.normalisation import CONDITIONS
 from enface.recognition.recogniser import Recogniser
 
