@@ -35,7 +35,7 @@ def watch(location: str, clip: str | None = None) -> None:
             faces = tracker.update(frame, time=seconds)
             for face in faces:
                 if (face.track, face.name) not in names.items():
-                    print(f"{seconds:6.2f} s  track {face.track}: {face.name or 'unknown'}, yaw {face.pose.yaw:.0f}")
+                    print(f"{seconds:6.2f} s  track {face.track}: {face.name or 'unknown'}, yaw {round(face.pose.yaw)}")
             names = {face.track: face.name for face in faces}
 
 

@@ -23,7 +23,8 @@ from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.outputs import check_output, write_outputs
 from enface.progress import bar
 from enface.recognition.decision import Match
-from enface.workflows.drawing import NAMED, UNKNOWN, font
+from enface.workflows.drawing import NAMED, UNKNOWN
+from enface.workflows.lettering import font
 
 TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
 MAX_PEOPLE, MAX_PHOTOS = 8, 5
@@ -87,21 +88,11 @@ def _built_in() -> list[Subject]:
     from matplotlib import cbook
 
     subjects = []
-    for seed, name, turn in (
-        (103, "Head A", Pose(-55, 6)),
-        (108, "Head B", Pose(62, -5, 6)),
-        (111, "Head C", Pose(30)),
-    ):
+    for seed, name, yaw in ((103, "Head A", -90), (108, "Head B", 90), (111, "Head C", 90)):
         head, known = synthetic_head(seed), name != "Head C"
-        photos: list[PhotoLike] = [photograph(head, pose) for pose in (Pose(3), Pose(32, 4), Pose(-28, -6)) if known]
-        subjects.append(
-            Subject(
-                name,
-                photos,
-                photograph(head, turn, backdrop=110),
-                "(rendered)" if known else "(rendered, not enrolled)",
-            )
-        )
+        photos: list[PhotoLike] = [photograph(head, Pose())] if known else []
+        note = "(a rendered head, not a real person)" if known else "(rendered too, and not enrolled)"
+        subjects.append(Subject(name, photos, photograph(head, Pose(yaw), backdrop=110), note))
     portrait = read_photo(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels
     changed = Image.fromarray(portrait).rotate(18, Image.Resampling.BICUBIC).reduce(2)
     real = Subject("Grace Hopper", [portrait], changed, "(a real photo; the probe is a turned and smaller copy)")
@@ -117,7 +108,7 @@ def _from_folder(folder: Path) -> list[Subject]:
 
 
 def _enrolment_tiles(faces: list[Face], head: Head) -> list[Image.Image | None]:
-    photos = [_tile(face, f"yaw {face.pose.yaw:.0f}°") for face in faces[:2]]
+    photos = [_tile(face, f"yaw {round(face.pose.yaw)}°") for face in faces[:2]]
     shown = len(photos) - 1
     fitted = [_mesh_tile(faces[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
     return [photos[0], photos[1] if shown else None, *fitted]
@@ -147,14 +138,15 @@ def _mesh_tile(face: Face, head: Head, photo: int) -> Image.Image:
 
 
 def _sheet(rows: list[tuple[str, list[Image.Image | None]]]) -> Image.Image:
-    sheet = Image.new("RGB", (len(COLUMNS) * (TILE + GAP) + GAP, HEADER + len(rows) * (TILE + CAPTION) + GAP), "white")
+    used = [column for column in range(len(COLUMNS)) if any(tiles[column:] and tiles[column] for _, tiles in rows)]
+    sheet = Image.new("RGB", (len(used) * (TILE + GAP) + GAP, HEADER + len(rows) * (TILE + CAPTION) + GAP), "white")
     pen = ImageDraw.Draw(sheet)
-    for column, title in enumerate(COLUMNS):
-        pen.text((GAP + column * (TILE + GAP), 12), title, "#0f172a", font(17))
+    for place, column in enumerate(used):
+        pen.text((GAP + place * (TILE + GAP), 12), COLUMNS[column], "#0f172a", font(17))
     for number, (caption, tiles) in enumerate(rows):
         top = HEADER + number * (TILE + CAPTION)
         pen.text((GAP, top + 8), caption, "#475569", font(14))
         for column, tile in enumerate(tiles):
             if tile is not None:
-                sheet.paste(tile, (GAP + column * (TILE + GAP), top + CAPTION))
+                sheet.paste(tile, (GAP + used.index(column) * (TILE + GAP), top + CAPTION))
     return sheet

@@ -21,8 +21,6 @@ from enface.recognition.tracking import Tracked
 from enface.text import file_stem
 from enface.workflows.lettering import font, label
 
-__all__ = ["NAMED", "UNKNOWN", "Drawings", "annotated", "font", "label_places"]
-
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
 # The head's left, up and forward.
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
