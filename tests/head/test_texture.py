@@ -12,6 +12,7 @@ from enface.faces.face import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.illumination import estimate_light
+from enface.head.layout import GRID, regions
 from enface.head.overlay import Overlay
 from enface.head.reconstruction import fit_head
 from enface.head.rendering import Light, over
@@ -69,8 +70,8 @@ def test_a_known_light_is_found_under_a_beard():
     normals, shading = np.dstack([x, y, -np.sqrt(1 - x * x - y * y)]), 0.6 * x - 0.3 * y
     colours = np.dstack([5 + shading - (y > 0.45), np.full_like(x, 0.2), np.full_like(x, 0.3)])
     skin, found = estimate_light(colours, normals, np.ones_like(x))
-    assert skin == pytest.approx([5, 0.2, 0.3], abs=0.04)
-    assert np.abs(found - shading)[y < 0.4].mean() < 0.03
+    assert skin == pytest.approx([5 + np.log(np.exp(2.2 * shading).mean()) / 2.2, 0.2, 0.3], abs=0.04)
+    assert np.abs(skin[0] + found - 5 - shading)[y < 0.4].mean() < 0.03
 
 
 def test_side_light_leaves_no_seam_and_no_dark_half():
@@ -182,3 +183,14 @@ def test_a_real_frontal_view_is_like_the_frontal_photo(view, least):
 
     views = {person: fit_head(enface.find_faces(london(person, view)), 256).render(size=224) for person in range(1, 7)}
     assert np.mean([structural_similarity(aligned(views[each]), aligned(london(each))) for each in views]) > least
+
+
+def test_everyday_photos_give_no_white_band_and_no_grey_face(data):
+    def texture(person):
+        names = ("frontal/01", "frontal/02", "profile/01", "profile/02", "profile/03")
+        faces = [enface.find_faces(data / "cfp" / person / f"{name}.jpg")[0] for name in names]
+        return fit_head(faces, GRID).mesh.texture.astype(int)
+
+    assert np.mean(texture("005")[regions().scalp > 0.9].min(axis=1) > 150) < 0.005
+    red, _, blue = texture("012")[regions().skin > 0.9].T
+    assert np.mean(red > blue + 15) > 0.95

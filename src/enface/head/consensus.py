@@ -11,8 +11,8 @@ from enface.head.layout import GRID, regions, resized
 from enface.imaging.warps import blurred
 
 TOLERANCE = np.array([0.5, 0.16, 0.22], np.float32)  # how far two photos of the same skin may differ
-USUAL_TINT = np.array([0.24, 0.26])  # the redness and yellowness of skin, light or dark, under white light
-CAST = 0.15  # a tint this far from the usual one is partly the lamp's
+USUAL_TINT = np.array([0.32, 0.32])  # the redness and yellowness of skin, light or dark, under white light
+CAST = 0.2  # a tint this far from the usual one is partly the lamp's
 MIN_COLOUR = 0.014  # the spread of a face's tints that its brightness doesn't explain, below which it has no colour
 USUAL_HAIR = np.array([4.05, 0.08, 0.1], np.float32)
 BALLOT_GRID = 48
@@ -32,22 +32,21 @@ def is_in_colour(colours: Floats, visible: Floats) -> bool:
 def needs_tinting(colours: Floats, in_colour: Mask) -> Mask:
     """Return which photos, by their skin colours (N, 3), are grey or under a coloured lamp while another is not."""
     casts = np.where(in_colour, np.linalg.norm(colours[:, 1:] - USUAL_TINT, axis=1), np.inf)
-    worse: Mask = casts > casts.min() + 3 * CAST
+    worse: Mask = casts > casts.min() + 2 * CAST
     return worse
 
 
 def skin_colour(colours: Floats, weights: Floats, in_colour: Mask) -> Floats:
-    """Return the mean of the photos' skin colours (N, 3). The tint comes from colour photos, with the whitest light."""
-    tinting = (
-        weights * (in_colour | ~in_colour.any()) / (1 + ((colours[:, 1:] - USUAL_TINT) ** 2).sum(axis=1) / CAST**2) ** 2
-    )
-    return np.array([weights @ colours[:, 0] / weights.sum(), *(tinting @ colours[:, 1:] / tinting.sum())], np.float32)
+    """Return one skin colour for the photos' (N, 3): the best photo's brightness, and the whitest light's tint."""
+    whiteness = 1 / (1 + ((colours[:, 1:] - USUAL_TINT) ** 2).sum(axis=1) / CAST**2) ** 2
+    tint = np.average(colours[:, 1:], axis=0, weights=np.sqrt(weights) * whiteness * (in_colour | ~in_colour.any()))
+    return np.array([np.average(colours[:, 0], weights=weights**2), *tint], np.float32)
 
 
 def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask) -> Floats:
     """Return the colour of the scalp in most of the photos. Where they differ, one that hair can have wins."""
     usual = np.array([min(USUAL_HAIR[0], skin[0] - 0.6), *(USUAL_HAIR[1:] if in_colour.any() else skin[1:])])
-    candidates, votes = [usual], [0.02]
+    candidates, votes = [usual], [0.0]
     for colour, seen, coloured in zip(colours, visible * regions().scalp > 0.6, in_colour, strict=True):
         if len(scalp := colour[seen]) > 20:
             # The darker part, since a forehead or the backdrop often reaches above the usual hairline.
@@ -56,7 +55,8 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
             odd = max(-redness, 0) + max(-yellowness, 0) + max(abs(redness - 0.8 * yellowness) - 0.1, 0)
             odd += max(brightness - skin[0] + 0.2, 0) / 2
             candidates.append(typical if coloured else np.array([brightness, *usual[1:]]))
-            votes.append(min(len(scalp) / 300, 1) ** 0.5 * (0.04 + 1 / (1 + (odd / 0.06) ** 2)) * (1 + coloured) / 2)
+            votes.append(min(len(scalp) / 300, 1) ** 0.5 * (0.04 + 1 / (1 + (odd / 0.07) ** 4)) * (1 + coloured) / 2)
+    votes[0] = 0.012 + 0.03 * max(len(votes) - 2, 0)  # outweighs hats that differ, but not one that is always worn
     choices = np.array(candidates, np.float32)
     support = _alike(choices[:, None], choices) * votes
     return np.asarray(np.average(choices, axis=0, weights=support[support.sum(axis=1).argmax()] ** 2), np.float32)

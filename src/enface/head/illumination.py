@@ -37,7 +37,7 @@ def from_log(colours: Floats) -> Pixels:
 def estimate_light(colours: Floats, normals: Floats, skin: Floats) -> tuple[Floats, Floats]:
     """Return the skin's colour (3,) and the shading (H, W) that best explain `colours`, weighted by `skin`.
 
-    The shading is 0 on average over the skin, so the skin keeps the brightness that it has in the photo.
+    The skin keeps the mean light that it has in the photo.
     """
     used = np.flatnonzero(skin > 0.02)[::3]
     if len(used) < MIN_CELLS:
@@ -55,7 +55,9 @@ def estimate_light(colours: Floats, normals: Floats, skin: Floats) -> tuple[Floa
         light = np.linalg.solve(weighted @ rows.T + STIFFNESS, weighted @ seen[:, 0])
         colour = np.array([light[0], *(weighted[0] @ seen[:, 1:])], np.float32)
     shading = (light[1:].astype(np.float32) @ harmonics[1:]).reshape(skin.shape)
-    return colour, np.clip(shading, -MAX_SHADING, MAX_SHADING)
+    shading = np.clip(shading, -MAX_SHADING, MAX_SHADING)
+    level = _mean_light(shading, skin)
+    return colour + level * BRIGHTNESS, shading - level
 
 
 def evened(shading: Floats, face: Floats, turn_degrees: float) -> Floats:
@@ -66,8 +68,13 @@ def evened(shading: Floats, face: Floats, turn_degrees: float) -> Floats:
     """
     key, frontal = np.exp(GAMMA * shading), math.cos(math.radians(min(2 * turn_degrees, 90)))
     lit = np.log(key + (1 - frontal) * (FILL_LIGHT * key[:, ::-1] + AMBIENT_LIGHT)) / GAMMA
-    lit -= np.average(lit, weights=face)
+    lit -= _mean_light(lit, face)
     reach = len(lit) * (1 + frontal) / 22  # about 12 mm, and twice that from the front
     broad = blurred(lit * face, reach) / (blurred(face, reach) + 1e-3)
     light: Floats = (lit - broad + frontal * (broad + broad[:, ::-1]) / 2) * face
     return light
+
+
+def _mean_light(shading: Floats, weights: Floats) -> float:
+    """Return the shading of the mean light. The mean of the logarithms would let a deep shadow darken the whole."""
+    return math.log(np.average(np.exp(GAMMA * shading), weights=weights)) / GAMMA

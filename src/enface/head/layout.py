@@ -33,7 +33,7 @@ class Regions:
     skin: Floats  # how surely it is bare skin
     scalp: Floats  # above the usual hairline
     near_hair: Floats  # the scalp, and skin that hair often covers
-    sides: Floats  # all behind the cheeks, but for the ears
+    sides: Floats  # all behind the cheeks
     neck: Floats
     lit: Floats  # the face and the forehead, fading over the sides of the cheeks
     ear_folds: Floats  # how deep in a fold of the ear
@@ -89,7 +89,7 @@ def regions() -> Regions:
         "skin": plain * ramp(above_hairline, -12, -28) * ramp(z, 72, 55) * (1 - neck) * (1 - 0.6 * beard_or_fringe),
         "scalp": plain * ramp(above_hairline, -8, 8),
         "near_hair": plain * ramp(above_hairline, -34, -20),
-        "sides": plain * ramp(z, 30, 55),
+        "sides": ramp(z, 30, 55),
         "neck": neck,
         "lit": ramp(z, 80, 25) * (1 - neck),
         "ear_folds": ears * _hollowness(),

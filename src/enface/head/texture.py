@@ -58,11 +58,11 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
 
     bare = parts.skin * visible * np.sqrt(sharpness) * trust / trust.max(axis=(1, 2), keepdims=True)
     tones, shadings = zip(*map(estimate_light, raw - pattern, [photo.normals for photo in photos], bare), strict=True)
-    skin = consensus.skin_colour(np.array(tones), (bare * trust).sum(axis=(1, 2)) ** 2 + 1e-6, in_colour)
+    skin = consensus.skin_colour(np.array(tones), (bare * trust).sum(axis=(1, 2)) + 1e-3, in_colour)
     colours = raw + (skin - np.array(tones))[:, None, None]
-    colours[..., 0] -= shadings
     grey = consensus.needs_tinting(np.array(tones), in_colour)
     hair = consensus.hair_colour(colours, visible, skin, in_colour & ~grey)
+    colours[..., 0] -= shadings  # after the hair, which doesn't shade as skin does
     usual = mixed(pattern + skin, np.broadcast_to(hair, pattern.shape), parts.scalp)
 
     colours[grey, :, :, 1:] = usual[:, :, 1:]
@@ -99,7 +99,7 @@ def _pattern(size: int, plain: bool, in_colour: bool) -> Floats:
         return np.zeros((size, size, 3), np.float32)
     parts, mean = regions(), to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
     skin = np.average(resized(mean, GRID), axis=(0, 1), weights=parts.skin)
-    pattern = mixed(mean - skin, 0.4 * (mean - skin) * BRIGHTNESS, resized(parts.sides, size))
+    pattern = mixed(mean - skin, 0.4 * np.maximum(mean - skin, -0.4) * BRIGHTNESS, resized(parts.sides, size))
     pattern = mixed(pattern, np.broadcast_to(-0.1 * BRIGHTNESS, mean.shape), resized(parts.near_hair, size))
     pattern[:, :, 0] -= resized(parts.ear_folds, size)
     return pattern if in_colour else pattern * BRIGHTNESS
