@@ -27,6 +27,12 @@ def test_a_bare_face_sunglasses_and_a_mask_are_told_apart(view):
     assert occlusion_of(subject_of(wearing([with_mask], 2, view)))[1] > 0.8
 
 
+def test_points_that_a_user_left_unmarked_are_not_taken_for_hidden():
+    points = np.full((68, 2), np.nan)
+    points[[8, 30, 36, 45, 48, 54]] = subject_of(london(2)).points[[8, 30, 36, 45, 48, 54]]
+    assert occlusion_of(enface.Face.from_points(london(2), points)).max() < 0.2
+
+
 @pytest.mark.parametrize("method", MethodName)
 @pytest.mark.parametrize("occluders", [[with_sunglasses], [with_mask], [with_mask, with_sunglasses]])
 def test_wearing_the_same_thing_gives_a_stranger_no_name(method, occluders):

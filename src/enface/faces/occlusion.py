@@ -6,6 +6,7 @@ import numpy as np
 
 from enface.arrays import Floats, ramp
 from enface.faces.face import Face
+from enface.faces.landmarks import MARKED
 from enface.imaging.warps import sample
 
 # On the generic head's left side: skin that a lens would cover, then skin of the cheek and nose that it wouldn't.
@@ -26,6 +27,8 @@ def occlusion_of(face: Face) -> Floats:
     """
     turned = min(max((abs(face.pose.yaw) - 55) / 15, 0), 1)
     sigma_mm = face.landmarks.sigma / face.pixels_per_mm
+    if face.landmarks.model == MARKED:  # a point that wasn't marked isn't therefore hidden
+        sigma_mm = np.full_like(sigma_mm, sigma_mm.min())
     eye_sigma = _surer_half(sigma_mm[36:48]) / _eye_brightness(face) / PROFILE_EYE_SIGMA**turned
     sigmas = np.array([eye_sigma, _surer_half(sigma_mm[48:68])])
     return ramp((sigmas - BARE) / (HIDDEN - BARE), 0, 1)

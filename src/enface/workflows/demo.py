@@ -24,7 +24,7 @@ from enface.outputs import check_output, write_outputs
 from enface.progress import bar
 from enface.recognition.decision import Match
 from enface.workflows.drawing import NAMED, UNKNOWN
-from enface.workflows.lettering import font
+from enface.workflows.lettering import font, label
 
 TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
 MAX_PEOPLE, MAX_PHOTOS = 8, 5
@@ -119,11 +119,9 @@ def _framing(face: Face) -> Square:
     return Square(x, y, 300 * face.pixels_per_mm)
 
 
-def _tile(face: Face, label: str, colour: str = "#334155") -> Image.Image:
+def _tile(face: Face, text: str, colour: str = "#334155") -> Image.Image:
     tile = Image.fromarray(cut_patch(face.pixels, _framing(face).photo_from_patch(TILE), (TILE, TILE)))
-    pen = ImageDraw.Draw(tile)
-    pen.rectangle((0, TILE - 26, font(15).getlength(label) + 14, TILE), colour)
-    pen.text((7, TILE - 13), label, "white", font(15), anchor="lm")
+    tile.paste(strip := label(text, 15, colour, TILE), (0, TILE - strip.height))
     return tile
 
 
@@ -145,7 +143,7 @@ def _sheet(rows: list[tuple[str, list[Image.Image | None]]]) -> Image.Image:
         pen.text((GAP + place * (TILE + GAP), 12), COLUMNS[column], "#0f172a", font(17))
     for number, (caption, tiles) in enumerate(rows):
         top = HEADER + number * (TILE + CAPTION)
-        pen.text((GAP, top + 8), caption, "#475569", font(14))
+        sheet.paste(label(caption, 14, "#475569", sheet.width - 2 * GAP), (GAP, top + 7))
         for column, tile in enumerate(tiles):
             if tile is not None:
                 sheet.paste(tile, (GAP + used.index(column) * (TILE + GAP), top + CAPTION))

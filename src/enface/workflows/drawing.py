@@ -19,7 +19,7 @@ from enface.outputs import replacing
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
 from enface.text import file_stem
-from enface.workflows.lettering import font, label
+from enface.workflows.lettering import label
 
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
 # The head's left, up and forward.
