@@ -1,5 +1,6 @@
 """What a new process does to its surroundings, and what it needs of them."""
 
+import json
 import os
 import platform
 import shutil
@@ -27,14 +28,7 @@ NO_NEW_PRIVILEGES, SET_SECCOMP, FILTER, word, prctl = 38, 22, 2, ctypes.c_ulong,
 assert prctl(NO_NEW_PRIVILEGES, word(1), word(0), word(0), word(0)) == 0
 assert prctl(SET_SECCOMP, word(FILTER), struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
 """
-# Every model and one compiled loop. Compiling all the loops, with nowhere to keep them, would take most of a minute.
-LOAD = """
-import numpy as np
-from enface import Engine, Gallery
-from enface.geometry.camera import Camera
-engine = Engine()
-print(bool(engine.finder), engine.recogniser().name, Camera(9.0, (0.0, 0.0)).rays(np.zeros((1, 2))).tolist())
-"""
+EMBED = "import enface, json; print(json.dumps(enface.embed('a.jpg')[0].vector.tolist()))"
 LOOP = """
 from enface.jit import compiled
 
@@ -83,8 +77,13 @@ def test_a_read_only_install_with_no_home_works(python, tmp_path):
     # Permissions don't stop root, but a file where a folder is wanted does.
     for folder in [package, *(path for path in package.rglob("*") if path.is_dir())]:
         (folder / "__pycache__").touch()
-    run = python("-c", LOAD, PYTHONPATH=package.parent, HOME=os.devnull)
-    assert (run.returncode, run.stdout, run.stderr) == (0, "True fusion [[0.0, 0.0, 1.0]]\n", "")
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "loop.py").write_text(EMBED + LOOP)
+    run = python("loop.py", PYTHONPATH=package.parent, HOME=os.devnull)
+    assert (run.returncode, run.stderr) == (0, "")
+    vector, looped = run.stdout.splitlines()
+    assert json.loads(vector) == pytest.approx(enface.embed(tmp_path / "a.jpg")[0].vector, abs=1e-5)
+    assert looped == "2469.1356 0"
 
 
 def test_damaged_machine_code_is_compiled_again(python, tmp_path):

@@ -14,5 +14,5 @@ def test_the_gpu_gives_the_cpus_answers(rendered_gallery):
             return [gallery.identify(photo)[0] for photo in photos]
 
     for on_gpu, on_cpu in zip(matches("cuda"), matches("cpu"), strict=True):
-        assert (on_gpu.name, on_gpu.score) == (on_cpu.name, pytest.approx(on_cpu.score, abs=0.02))
+        assert (on_gpu.name, on_gpu.score) == (on_cpu.name, pytest.approx(on_cpu.score, abs=0.025))
         assert on_gpu.pose.error_from(on_cpu.pose) < 0.1

@@ -8,7 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
+from enface.arrays import Array, Floats, Pixels
 from enface.folders import derived
 from enface.imaging.warps import Square
 from enface.models.fetch import obtain
@@ -30,7 +30,8 @@ class Detection:
 
     def mapped(self, similarity: Floats) -> "Detection":
         """Return the detection in another picture's pixels, by a (2, 3) map that turns and scales."""
-        (a, b, x), (c, d, y), square = *similarity.tolist(), self.square
+        (a, b, x), (c, d, y) = similarity.tolist()
+        square = self.square
         x, y = a * square.x + b * square.y + x, c * square.x + d * square.y + y
         side, angle = math.hypot(a, c) * square.side, square.angle + math.degrees(math.atan2(c, a))
         return Detection(Square(x, y, max(side, 1.0), angle), self.logit)
@@ -65,7 +66,7 @@ class BlazeFace:
             self._networks.setdefault(size, LiteNetwork(derived(name, build)))
         return self._networks[size]
 
-    def _merged(self, points: Floats, logits: Floats) -> list[Detection]:
+    def _merged(self, points: Array, logits: Floats) -> list[Detection]:
         """Average the anchors that fired on each face. They come with the surest first."""
         found = []
         while len(points):
@@ -84,7 +85,7 @@ class BlazeFace:
 
 
 @cache
-def _anchors(size: Size, grids: Grids) -> Floats:
+def _anchors(size: Size, grids: Grids) -> Array:
     """Return each anchor's centre as x + iy, in the order of the network's outputs."""
     centres = []
     for stride, each in grids:

@@ -89,7 +89,7 @@ class FaceFinder:
                 return face
             square = face.photo_frame
         found = self._landmarks_in(photo.pixels, square)
-        return found and Face.of(photo, found)
+        return Face.of(photo, found) if found else None
 
     def remeasured(self, face: Face) -> Face:
         """Return the face with this network's landmarks. It keeps its own if they can't be read."""
@@ -178,8 +178,8 @@ def _evidence(faces: Iterable[Face]) -> float:
 
 
 def _way_up(faces: Sequence[Face]) -> float:
-    """Return the roll of the surest face, to the nearest quarter turn."""
-    return 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).pose.roll / 90) if faces else 0.0
+    """Return how the surest face lies, to the nearest quarter turn."""
+    return 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).frame.angle / 90) if faces else 0.0
 
 
 def _within(part: Square, whole: Square) -> bool:

@@ -115,7 +115,7 @@ class _Translation:
         _require(matrix.shape[1:] == (math.prod(shape),), "a product with part of a picture")
         matrix = matrix.reshape(len(matrix), channels, -1).transpose(0, 2, 1).reshape(matrix.shape)
         vector = writer.operator(
-            "RESHAPE", [source, writer.constant(np.array([1, -1], np.int32))], [1, matrix.shape[1]]
+            "RESHAPE", [source, writer.constant(np.array([1, -1], np.int32))], [1, math.prod(shape)]
         )
         matrix, bias, name = self._with_scalings_folded(node, matrix, [1, len(matrix)])
         self._tensors[name] = self._product(vector, matrix, bias, [1, len(matrix)])
