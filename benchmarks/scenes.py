@@ -22,8 +22,8 @@ def as_a_phone_saves(pixels: Pixels, seed: int = 0, **options: object) -> bytes:
 
 
 def with_person(scene: Pixels, photo: Path, face_height: int, centre: tuple[int, int]) -> Pixels:
-    """Return the scene with one of London's photos in it, scaled so that the face is this many pixels high."""
-    [face] = find_faces(photo)
+    """Return the scene with a photo of one person in it, scaled so that the face is this many pixels high."""
+    face = find_faces(photo)[0]
     x0, y0, x1, y1 = face.box
     zoom = face_height / (y1 - y0)
     with Image.open(photo) as person:

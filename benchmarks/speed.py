@@ -1,194 +1,286 @@
-"""Regenerate docs/performance.md, with us beside the peers in one run: `make speed`. It needs Linux."""
+"""Regenerate the tables of docs/performance.md, with us beside the peers in one run: `make speed`. It needs Linux."""
 
 import argparse
-import json
+import compileall
 import os
 import platform
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
+from threadpoolctl import threadpool_limits
 
-from benchmarks import crowd
-from benchmarks.load import memory_mb, run_load
+import enface
+from benchmarks import crowd, fidelity, scenes
+from benchmarks.load import run_load
+from benchmarks.peers import peer_python
+from benchmarks.peers.previous import previous_python
 from benchmarks.tables import publish, table
-from enface import Gallery
+from benchmarks.timing import Job, Timing, race, race_whole, run
+from enface import Engine, Gallery
 from enface.evaluation import datasets
+from enface.faces.detector import Detector
+from enface.faces.landmarks import LandmarkReader
 from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph, synthetic_head
+from enface.models.manifest import SFACE
+from enface.recognition.embedder import Embedder
+from tests.model_folder import YUNET, provide
 from tests.support import saved, write_video
 from tests.web.serving import serving
 
 PAGE = "performance.md"
-# Without their own dependency lists, which would compile dlib and fetch JAX.
-PEERS = {
-    "face_recognition": (
-        ["face_recognition==1.3.0"],
-        ["dlib-bin", "face_recognition_models", "numpy", "pillow", "setuptools<80"],
-    ),
-    "mediapipe": (
-        ["mediapipe==0.10.21"],
-        ["absl-py", "attrs", "flatbuffers", "matplotlib", "numpy<2", "opencv-python-headless<4.12", "protobuf<5"],
-    ),
-}
-ENFACE, JOB = [sys.executable, "-m", "enface"], [sys.executable, "-m", "benchmarks.jobs"]
+PEER_JOBS = Path(__file__).parent / "peers"
+ENFACE, OURS = [sys.executable, "-m", "enface"], [sys.executable, "-m", "benchmarks.jobs"]
+PHOTOS, PEOPLE, CROWD = 30, 100, 100_000
+PORTRAIT_HEIGHTS = (400, 600, 900, 1400)  # of the face, in pixels
 
 
-def peer(name: str) -> list[Any]:
-    folder, (alone, needs) = Path(sys.prefix) / "peers" / name, PEERS[name]
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        for packages in (needs, ["--no-deps", *alone]):
-            subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
-        (folder / "ready").touch()
-    return [folder / "bin/python", Path(__file__).parent / "peers" / f"{name}_job.py"]
+@dataclass
+class Inputs:
+    """What the jobs read, each made in the scratch folder when it is first needed."""
+
+    data: Path
+    scratch: Path
+
+    @cached_property
+    def gallery(self) -> Path:
+        return self.enrolled([sys.executable], "people.db", PEOPLE)
+
+    @cached_property
+    def photos(self) -> Path:
+        views = ("smiling_front", "smiling_left_3quarter", "smiling_right_3quarter")
+        return self.small("photos", [path for view in views for path in self.london(view)[: PHOTOS // len(views)]])
+
+    @cached_property
+    def newcomers(self) -> Path:
+        return self.small("newcomers", [self.data / f"orl/s{person}/1.pgm" for person in range(1, 21)])
+
+    def london(self, view: str) -> list[Path]:
+        return [sample.path for sample in datasets.london(self.data) if sample.view == view]
+
+    def enrolled(self, python: list[Any], name: str, people: int) -> Path:
+        folder = self.scratch / f"{name} people"
+        for path in self.london("neutral_front")[:people]:
+            (folder / path.stem).mkdir(parents=True)
+            shutil.copy(path, folder / path.stem)
+        run(Job([*python, "-m", "enface", "enroll", "--folder", folder, "--force", "-g", self.scratch / name], 2))
+        return self.scratch / name
+
+    def small(self, name: str, paths: Iterable[Path]) -> Path:
+        """Return a folder of the photos as 640 × 480 JPEGs."""
+        for number, path in enumerate(paths):
+            image = Image.open(path).convert("RGB")
+            saved(
+                self.scratch / name / f"{number:03}.jpg",
+                widened(np.asarray(image.resize((480 * image.width // image.height, 480)))),
+            )
+        return self.scratch / name
+
+    def large(self, name: str, pictures: Iterable[np.ndarray]) -> Path:
+        """Return a folder of 12 MP JPEGs. Every other one is stored on its side, with EXIF that turns it upright."""
+        (folder := self.scratch / name).mkdir()
+        for number, pixels in enumerate(pictures):
+            exif = Image.Exif()
+            if number % 2:
+                pixels, exif[ExifTags.Base.Orientation] = np.ascontiguousarray(np.rot90(pixels)), 6
+            (folder / f"{number}.jpg").write_bytes(scenes.as_a_phone_saves(pixels, number, exif=exif))
+        return folder
 
 
-def run(command: list[Any], cores: int = 1) -> dict[str, Any]:
-    """The command's last line if that is JSON, with its wall time and peak memory."""
-    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    started, environment = time.perf_counter(), {**os.environ, "OMP_NUM_THREADS": "1"}
-    with tempfile.TemporaryFile() as output:
-        process, peak = (
-            subprocess.Popen(["taskset", "-c", cpus, *map(str, command)], stdout=output, env=environment),
-            0.0,
-        )
-        # The kernel's own count for a child starts from its parent's, so the peak is read while it runs.
-        while process.poll() is None:
-            with suppress(OSError, IndexError):
-                peak = memory_mb(process.pid, "VmHWM")
-            time.sleep(0.02)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        last = output.readlines()[-1]
-    assert process.returncode == 0, command
-    return {**(json.loads(last) if last.startswith(b"{") else {}), "seconds": seconds, "mb": peak}
+def widened(pixels: np.ndarray) -> np.ndarray:
+    margin = 640 - pixels.shape[1]
+    return np.pad(pixels, ((0, 0), (margin // 2, margin - margin // 2), (0, 0)), mode="edge")
 
 
-def fastest(command: list[Any], *cores: int) -> list[dict[str, Any]]:
-    """The best run on each number of cores. They alternate, so that a busy neighbour slows each alike."""
-    rounds = [[run(command, count) for count in cores] for _ in range(3)]
-    return [min(runs, key=lambda result: result["ms"]) for runs in zip(*rounds, strict=True)]
+def peer(name: str, *arguments: object) -> Job:
+    return Job([peer_python(name), PEER_JOBS / f"{name}_job.py", *arguments])
 
 
-def make_photos(samples: list[datasets.Sample], folder: Path) -> Path:
-    """London's photos as 640 × 480 JPEGs."""
-    for sample in samples:
-        square = np.asarray(Image.open(sample.path).resize((480, 480)))
-        saved(folder / sample.path.name, np.pad(square, ((0, 0), (80, 80), (0, 0)), mode="edge"))
-    return folder
+def duration(ms: float) -> str:
+    return f"{ms / 1000:.2f} s" if ms >= 500 else f"{ms:.0f} ms" if ms >= 50 else f"{ms:.1f} ms"
 
 
-def one_machine(data: Path, work: Path, gallery: Path, photos: Path) -> None:
-    profiles = make_photos(
-        [s for s in datasets.london(data) if s.view == "smiling_left_profile"][:40], work / "profiles"
+def faster(job: str, ours: Timing, other: str, theirs: Timing) -> list[str]:
+    return [job, duration(ours.cpu), f"{other}: {duration(theirs.cpu)}", f"**{theirs.cpu / ours.cpu:.1f}×** as fast"]
+
+
+def headline(inputs: Inputs) -> None:
+    def identify(folder: Path) -> Job:
+        return Job([*OURS, "identify", inputs.gallery, folder])
+
+    rows = []
+    profiles = inputs.small(
+        "profiles",
+        [path for side in ("left", "right") for path in inputs.london(f"smiling_{side}_profile")[: PHOTOS // 2]],
     )
-    head, yaws = synthetic_head(103), 35 * np.sin(np.arange(150) / 12)
-    frames = [np.pad(photograph(head, Pose(yaw), 480), ((0, 0), (80, 80), (0, 0)), mode="edge") for yaw in yaws]
-    clip = write_video(work / "clip.mp4", frames)
-    theirs, cnfs = run([*peer("face_recognition"), photos]), run([*JOB, "identify", gallery, photos, "waveletface"])
-    ours, two = fastest([*JOB, "identify", gallery, photos, "fusion"], 1, 2)
-    side = run([*JOB, "identify", gallery, profiles, "fusion"])
-    mesh, tracked = run([*peer("mediapipe"), clip], 2), run([*JOB, "video", clip], 2)
-    mesh_alone, tracked_alone = run([*peer("mediapipe"), clip]), run([*JOB, "video", clip])
-    spent = run([*JOB, "breakdown", gallery, photos])
-    parts = {name: spent[name] for name in ("decoding", "detectors", "landmarks", "descriptor", "all else")}
-    whole, one_photo = sum(parts.values()), [*ENFACE, "identify", min(photos.iterdir()), "-g", gallery]
+    for name, folder in (("front and three-quarter", inputs.photos), ("profile", profiles)):
+        ours, theirs = race(identify(folder), peer("opencv", provide(YUNET), provide(SFACE), folder))
+        rows.append(faster(f"`identify`, 640 × 480, {name}", ours, "OpenCV's YuNet and SFace", theirs))
 
-    def row(name: str, result: dict[str, Any], ratio: str = "") -> list[str]:
-        return [
-            name,
-            f"{result['ms']:.1f} ms" if "ms" in result else f"{result['seconds']:.2f} s",
-            ratio,
-            f"{result['mb']:.0f} MB",
-        ]
+    animals = sorted((inputs.data / "animals").iterdir())
+    backdrops = [scenes.mosaic(animals[10 * across :], across) for across in (1, 2, 3, 4)]
+    people = list(zip(backdrops, inputs.london("smiling_front"), PORTRAIT_HEIGHTS, strict=False))
+    for name, pictures in {
+        "portrait": (scenes.with_person(backdrop, path, height, (2000, 1400)) for backdrop, path, height in people),
+        "no face": backdrops,
+        "one face of 90 pixels": (scenes.with_person(backdrop, path, 90, (900, 700)) for backdrop, path, _ in people),
+    }.items():
+        folder = inputs.large(name, pictures)
+        ours, theirs = race(identify(folder), Job([*OURS, "decode", folder]))
+        beside = f"Pillow's decoding alone: {duration(theirs.cpu)}"
+        rows.append(
+            [f"`identify`, 12 MP, {name}", duration(ours.cpu), beside, f"**{ours.cpu / theirs.cpu:.1f}×** the time"]
+        )
 
-    rows = [
-        row("face_recognition, one core", theirs),
-        row("`identify`, one core", ours, f"{theirs['ms'] / ours['ms']:.1f}× face_recognition's speed"),
-        row("`identify`, two cores", two, f"{ours['ms'] / two['ms']:.2f}× one core's speed"),
-        row("`identify` at profile, one core", side, f"{side['ms'] / ours['ms']:.1f}× the time"),
-        row("`identify` with full CNFS, one core", cnfs, f"{cnfs['ms'] / ours['ms']:.1f}× `fusion`'s time"),
-        row("MediaPipe Face Mesh on video, one core", mesh_alone),
-        row(
-            "`pose` on video, one core",
-            tracked_alone,
-            f"{mesh_alone['ms'] / tracked_alone['ms']:.2f}× MediaPipe's frame rate",
-        ),
-        row("MediaPipe Face Mesh on video, two cores", mesh),
-        row("`pose` on video, two cores", tracked, f"{mesh['ms'] / tracked['ms']:.2f}× MediaPipe's frame rate"),
-        row(
-            "MBLPE from four sets of points",
-            run([*JOB, "fit", make_photos(datasets.london(data)[::102][:4], work / "four")]),
-        ),
-        row("`enface --help`", run([*ENFACE, "--help"])),
-        row(
-            "`enface identify` of one photo, start to end",
-            min((run(one_photo) for _ in range(2)), key=lambda r: r["seconds"]),
-        ),
+    releases = [
+        (python, inputs.enrolled(python, name, 10))
+        for python, name in (([sys.executable], "new.db"), (previous_python(), "old.db"))
     ]
-    publish(PAGE, "one machine", table(["Job", "Time", "Ratio", "Peak memory"], rows))
-    shares = [[name, f"{ms:.2f} ms", f"{ms / whole:.0%}"] for name, ms in parts.items()]
-    ratio = f"\n\nThe whole is {whole / (whole - parts['all else']):.2f}× the bare decoding and network calls."
-    publish(PAGE, "breakdown", table(["Part", "Time", "Share"], shares) + ratio)
+    photo = min(inputs.photos.iterdir())
+    ours, theirs = race_whole(*(Job([*python, "-m", "enface", "identify", photo, "-g", db]) for python, db in releases))
+    rows.append(faster("`enface identify` of one photo, start to end", ours, "enface 0.3", theirs))
+    ours, theirs = race(*(Job([*python, PEER_JOBS / "enrol_job.py", db, inputs.newcomers]) for python, db in releases))
+    rows.append(faster("`enroll`, a person from one photo", ours, "enface 0.3", theirs))
+
+    one, two = race(*(Job([*OURS, "identify_many", inputs.gallery, inputs.photos], cores) for cores in (1, 2)))
+    rows.append(
+        [
+            "`identify_many` on two cores",
+            duration(two.wall),
+            f"One core: {duration(one.wall)}",
+            f"**{one.wall / two.wall:.2f}×** as fast",
+        ]
+    )
+    publish(PAGE, "headline", table(["Job", "enface", "Beside", "Ratio"], rows))
 
 
-def large_gallery(data: Path, work: Path, gallery: Path, photos: Path) -> None:
-    everyday = [sample.path for sample in datasets.fairface(data) if not sample.training]
-    probes = everyday[:200] + [sample.path for sample in datasets.london(data) if "smiling" in sample.view][::2]
-    (newcomers := work / "newcomers").mkdir()
-    for person in range(1, 8):
-        shutil.copy(data / f"orl/s{person}/1.pgm", newcomers / f"{person}.jpg")
-    stores = {"SQLite, 100 people": (str(shutil.copy(gallery, work / "small.db")), 100)}
-    stores["SQLite, 100,000 people"] = (str(work / "large.db"), 100_000)
+def other_jobs(inputs: Inputs) -> None:
+    def row(name: str, timing: Timing, ratio: str = "") -> list[str]:
+        return [name, duration(timing.cpu), ratio, f"{timing.mb:.0f} MB"]
+
+    head = synthetic_head(103)
+    turn = [widened(photograph(head, Pose(yaw), 480)) for yaw in np.linspace(-35, 35, 30)]
+    clip = write_video(inputs.scratch / "clip.mp4", 2 * (turn + turn[::-1]))
+    four = inputs.small("four", [sample.path for sample in datasets.london(inputs.data)[::102][:4]])
+    fusion, cnfs = (
+        Job([*OURS, "identify", inputs.gallery, inputs.photos, method]) for method in ("fusion", "waveletface")
+    )
+    fusion, cnfs, dlib = race(fusion, cnfs, peer("face_recognition", inputs.photos), rounds=2)
+    tracked, mesh, fit = race(Job([*OURS, "video", clip]), peer("mediapipe", clip), Job([*OURS, "fit", four]))
+    rows = [
+        row("`identify`", fusion, f"{dlib.cpu / fusion.cpu:.0f}× face_recognition's speed"),
+        row("face_recognition", dlib),
+        row("`identify --method waveletface`", cnfs, f"{cnfs.cpu / fusion.cpu:.1f}× `fusion`'s time"),
+        row("`pose` on video, a frame", tracked, f"{mesh.cpu / tracked.cpu:.2f}× MediaPipe's frame rate"),
+        row("MediaPipe Face Mesh on video", mesh),
+        row("MBLPE from four sets of points", fit),
+        row("`enface --help`", race_whole(Job([*ENFACE, "--help"]))[0]),
+    ]
+    publish(PAGE, "other jobs", table(["Job", "Time", "Ratio", "Peak memory"], rows))
+
+
+def breakdown(inputs: Inputs) -> None:
+    spent, paths = Counter[str](), sorted(inputs.photos.iterdir())
+
+    def timed(part: str, original: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapper(*arguments: Any, **named: Any) -> Any:
+            started, result = time.thread_time(), original(*arguments, **named)
+            spent[part] += time.thread_time() - started
+            return result
+
+        return wrapper
+
+    parts = {
+        "Decoding": (enface.engine, "read_media"),
+        "Detectors": (Detector, "__call__"),
+        "Landmarks": (LandmarkReader, "__call__"),
+        "Descriptor": (Embedder, "__call__"),
+    }
+    with Gallery(inputs.gallery) as gallery, ExitStack() as patches, threadpool_limits(1):
+        gallery.identify(paths[0])
+        for part, (owner, name) in parts.items():
+            patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
+        started = time.thread_time()
+        for path in 3 * paths:
+            gallery.identify(path)
+        whole = time.thread_time() - started
+    spent["All else"] = whole - spent.total()
+    rows = [
+        [part, duration(1000 * seconds / 3 / len(paths)), f"{seconds / whole:.0%}"] for part, seconds in spent.items()
+    ]
+    publish(PAGE, "breakdown", table(["Part", "Time", "Share"], rows))
+
+
+def large_gallery(inputs: Inputs) -> None:
+    engine = Engine()
+    everyday = [sample.path for sample in datasets.fairface(inputs.data) if not sample.training]
+    photos = everyday[:100] + inputs.london("smiling_left_profile")[::2] + inputs.london("smiling_front")[1::2]
+    found = engine.in_threads(
+        lambda path: [engine.recogniser().probe(face) for face in engine.find_faces(path)], photos, ""
+    )
+    probes = [probe for each in found for probe in each]
+    stores = {f"SQLite, {size:,} people": (str(inputs.scratch / f"{size}.db"), size) for size in (PEOPLE, CROWD)}
     if address := os.environ.get("ENFACE_SPEED_POSTGRES"):
         stores["PostgreSQL, 5,000 people"] = (address, 5_000)
-    rows, base = [], None
-    for name, (location, size) in stores.items():
-        with Gallery(gallery) as real, Gallery(location) as filled:
-            agreed = crowd.agreement(filled, *crowd.fill(real, filled, size), probes)
-        asked, added = run([*JOB, "identify", location, photos, "fusion"]), run([*JOB, "enrol", location, newcomers])
-        base = base or (asked["ms"], added["ms"])
-        times = [
-            f"{each['ms']:.1f} ms ({each['ms'] / first:.2f}×)" for each, first in zip((asked, added), base, strict=True)
+    agreed = []
+    for location, size in stores.values():
+        with Gallery(inputs.gallery, engine=engine) as real, Gallery(location, engine=engine) as filled:
+            agreed.append(crowd.agreement(filled, *crowd.fill(real, filled, size), probes))
+    locations = [location for location, _ in stores.values()]
+    asked = race(*(Job([*OURS, "identify", location, inputs.photos]) for location in locations), rounds=3)
+    added = race(
+        *(Job([sys.executable, PEER_JOBS / "enrol_job.py", at, inputs.newcomers]) for at in locations), rounds=2
+    )
+    rows = [
+        [
+            name,
+            *(f"{duration(job[place].wall)} ({job[place].wall / job[0].wall:.2f}×)" for job in (asked, added)),
+            f"{agreed[place]:.1%} of {len(probes)}",
+            f"{asked[place].mb:.0f} MB",
         ]
-        rows.append([name, *times, f"{agreed:.1%} of {len(probes)}", f"{asked['mb']:.0f} MB"])
+        for place, name in enumerate(stores)
+    ]
     publish(
         PAGE, "large gallery", table(["Gallery", "`identify`", "`enroll`", "Same first candidate", "Peak memory"], rows)
     )
 
 
-def long_runs(data: Path, work: Path, gallery: Path, photos: Path) -> None:
-    rows, paths = [], sorted(photos.iterdir())
-    for count in (1_000, 10_000):
-        (folder := work / str(count)).mkdir()
+def long_runs(inputs: Inputs) -> None:
+    rows, paths = [], sorted(inputs.photos.iterdir())
+    for count in (300, 3_000):
+        (folder := inputs.scratch / str(count)).mkdir()
         for number in range(count):
-            (folder / f"{number}.jpg").symlink_to(paths[number % len(paths)])
-        batch = run([*ENFACE, "identify", folder, "-g", gallery, "--json"], 2)
+            (folder / f"{number}.jpg").hardlink_to(paths[number % len(paths)])
+        batch = run(Job([*ENFACE, "identify", folder, "-g", inputs.gallery, "--json"], 2))
         rows.append(
             [
                 f"`enface identify`, {count:,} photos",
-                f"{count / batch['seconds']:.0f} photos/s",
-                f"{batch['mb']:.0f} MB",
+                f"{1000 * count / batch.wall:.0f} photos/s",
+                f"{batch.mb:.0f} MB",
                 "",
             ]
         )
     contents = [path.read_bytes() for path in paths]
-    for name, seconds, enrol in (("identifying for 15 s", 15, False), ("enrolling and identifying for 60 s", 60, True)):
-        with serving(shutil.copy(gallery, work / "served.db")) as server:
+    for name, seconds, enrol in (("identifying", 8, False), ("enrolling and identifying", 20, True)):
+        with serving(shutil.copy(inputs.gallery, inputs.scratch / f"{name}.db")) as server:
             load = run_load(server, 32, seconds, contents, enrol)
         halves = [max(half) for half in np.array_split(load.memory_mb, 2)]
         errors = sum(count for status, count in load.statuses.items() if status not in (200, 429))
         rows.append(
             [
-                f"API, 32 clients {name}",
+                f"API, 32 clients {name} for {seconds} s",
                 f"{load.identified / seconds:.0f} photos/s" + f", {load.enrolled / seconds:.1f} people/s" * enrol,
                 "{:.0f} MB in the first half, {:.0f} MB in the second".format(*halves),
                 f"{errors} errors, {load.lost} lost, {load.statuses[429]} told to retry; `/healthz` failed "
@@ -198,13 +290,23 @@ def long_runs(data: Path, work: Path, gallery: Path, photos: Path) -> None:
     publish(PAGE, "long runs", table(["Job, on two cores", "Throughput", "Peak memory", "Outcome"], rows))
 
 
+def precision(inputs: Inputs) -> None:
+    publish(PAGE, "precision", fidelity.precision(Engine(), inputs.data))
+
+
+def finding(inputs: Inputs) -> None:
+    publish(PAGE, "finding", fidelity.finding(Engine(), inputs.data))
+
+
 def main() -> None:
-    parts = {"one_machine": one_machine, "large_gallery": large_gallery, "long_runs": long_runs}
+    parts = {
+        part.__name__: part for part in (headline, other_jobs, breakdown, precision, finding, large_gallery, long_runs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(parts)}")
     options = parser.parse_args()
-    london = datasets.london(options.data)
+    compileall.compile_dir(Path(enface.__file__).parent, quiet=1)  # as installing would, and did for the old release
     processor = (
         Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0] or platform.machine()
     )
@@ -214,15 +316,11 @@ def main() -> None:
         f"The machine: {processor}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}.",
     )
     with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
-        shown = [sample for sample in london if sample.view.startswith("smiling") and "profile" not in sample.view]
-        photos = make_photos(shown[::3][:100], work / "photos")
-        for sample in [sample for sample in london if sample.is_mugshot][:100]:
-            (work / "people" / sample.person).mkdir(parents=True)
-            shutil.copy(sample.path, work / "people" / sample.person)
-        run([*ENFACE, "enroll", "--folder", work / "people", "-g", work / "people.db"], 2)
+        inputs = Inputs(options.data, Path(scratch))
         for name in options.only or parts:
-            parts[name](options.data, work, work / "people.db", photos)
+            started = time.perf_counter()
+            parts[name](inputs)
+            print(f"{name} took {time.perf_counter() - started:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

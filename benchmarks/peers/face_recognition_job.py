@@ -1,17 +1,21 @@
-"""face_recognition's defaults, from file to answer. It runs in that library's own environment."""
+"""face_recognition's defaults, from file to answer, on every fifth photo of a folder."""
 
-import json
 import sys
-import time
 from pathlib import Path
 
 import face_recognition
+from rounds import serve
 
-paths = sorted(Path(sys.argv[1]).glob("*.jpg"))[:40]
+paths = sorted(Path(sys.argv[1]).iterdir())[::5]
 # The time to compare doesn't depend on whose the 100 vectors are.
 known = face_recognition.face_encodings(face_recognition.load_image_file(paths[0])) * 100
-started = time.perf_counter()
-for path in paths:
-    for encoding in face_recognition.face_encodings(face_recognition.load_image_file(path)):
-        face_recognition.compare_faces(known, encoding)
-print(json.dumps({"ms": 1000 * (time.perf_counter() - started) / len(paths)}))
+
+
+def identify() -> int:
+    for path in paths:
+        for encoding in face_recognition.face_encodings(face_recognition.load_image_file(path)):
+            face_recognition.compare_faces(known, encoding)
+    return len(paths)
+
+
+serve(identify)
