@@ -94,3 +94,12 @@ def test_damaged_machine_code_is_compiled_again(python, tmp_path):
     assert constant in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(constant, bytes(8)))
     assert [python("loop.py").stdout for _ in range(2)] == ["2469.1356 0\n", "2469.1356 1\n"]
+
+
+def test_naming_a_face_waits_for_none_of_the_slow_imports(python, rendered_gallery):
+    arguments = ["-X", "importtime", "-m", "enface", "identify", "a.jpg", "-g", rendered_gallery]
+    run = [python(*arguments) for _ in range(2)][-1]  # the first converts the models
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "Head A" in run.stdout
+    assert "cv2" in imported
+    assert not imported & {"numba", "scipy", "onnx", "av", "matplotlib", "trimesh"}

@@ -9,7 +9,6 @@ from numbers import Integral, Real
 import cv2
 import numpy as np
 from PIL import Image
-from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, Indices, Mask, Pixels, ramp
 from enface.errors import BadArgumentError
@@ -48,6 +47,8 @@ class _Front:
 
 @cache
 def _front() -> _Front:
+    from scipy.spatial.distance import cdist
+
     generic = generic_head()
     _, y, z = generic.vertices.T
     triangles = generic.triangles[((z < 75) & (y < 100))[generic.triangles].all(axis=1)]

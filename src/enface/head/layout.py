@@ -5,7 +5,6 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from enface.arrays import Array, Floats, ramp, unit
 from enface.geometry.mesh import vertex_normals
@@ -66,12 +65,16 @@ def cell_areas() -> Floats:
 @cache
 def feature_share() -> Floats:
     """Return 1 for each vertex of the eyes and the mouth, falling to 0 around them."""
+    from scipy.spatial import KDTree
+
     generic = generic_head()
     return ramp(KDTree(generic.points[36:]).query(generic.vertices)[0], 13, 6)
 
 
 @cache
 def regions() -> Regions:
+    from scipy.spatial import KDTree
+
     generic = generic_head()
     x, y, z = generic.vertices.T
     ears = ramp(KDTree(generic.dense_points[generic.dense_points[:, 2] > 75]).query(generic.vertices)[0], 17, 9)
@@ -102,6 +105,8 @@ def regions() -> Regions:
 
 def _hollowness() -> Floats:
     """Return how far each vertex's neighbours rise around it, which keeps light out (ambient occlusion)."""
+    from scipy.spatial import KDTree
+
     generic = generic_head()
     neighbours = generic.vertices[KDTree(generic.vertices).query(generic.vertices, k=16)[1][:, 1:]]
     normals = vertex_normals(generic.vertices, generic.triangles)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, Pixels
 from enface.geometry.camera import View
@@ -35,6 +34,8 @@ class Overlay:
 
 @cache
 def _kernel() -> Floats:
+    from scipy.spatial.distance import cdist
+
     generic = generic_head()
     kernel: Floats = np.exp(-cdist(generic.vertices, generic.dense_points) / REACH_MM).astype(np.float32)
     return kernel

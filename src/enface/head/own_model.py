@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from enface.arrays import Floats, Indices
 from enface.errors import BadArgumentError
@@ -78,6 +77,8 @@ def _cameras(focal: ArrayLike, centre: ArrayLike, views: int) -> list[Camera]:
 
 def _twins(model: Floats) -> Indices:
     """Return the point that is nearest to each one's mirror image."""
+    from scipy.spatial import KDTree
+
     distances, twins = KDTree(model).query(model * [-1, 1, 1])
     if distances.max() > TWIN_TOLERANCE_MM or (twins[twins] != np.arange(len(model))).any():
         raise BadArgumentError("the model isn't symmetric along x; give each point its twin, or pass symmetric=False")

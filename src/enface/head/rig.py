@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from enface.arrays import Floats, Indices, unit
 from enface.geometry.camera import Camera, View
@@ -48,6 +47,7 @@ def centred_view(view: View, size: tuple[int, int], points: Floats) -> View:
     glTF has no lens shift, whereas a camera whose focal length is unknown is taken to be aimed at the face.
     """
     from scipy.optimize import least_squares
+    from scipy.spatial.transform import Rotation
 
     centre, target = ((size[0] - 1) / 2, (size[1] - 1) / 2), view.project(points)[:, :2]
     origin = view.project(np.zeros((1, 3)))[:, :2]
@@ -57,6 +57,8 @@ def centred_view(view: View, size: tuple[int, int], points: Floats) -> View:
     facing = Rotation.align_vectors(sight, unit(view.translation))[0].as_matrix() @ view.rotation
 
     def moved(step: Floats) -> View:
+        from scipy.spatial.transform import Rotation
+
         camera = Camera(focal * math.exp(step[6]), centre)
         position = np.column_stack([origin + step[3:5], [camera.focal / view.pixels_per_mm * math.exp(step[5])]])
         return View(camera, Rotation.from_rotvec(step[:3]).as_matrix() @ facing, camera.unproject(position)[0])
@@ -96,6 +98,8 @@ def rigged(glb: bytes, rig: Rig, source: Indices) -> bytes:
 
 def _camera(photo: RigPhoto, points: Floats, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return a photo's glTF camera, and the node that places it."""
+    from scipy.spatial.transform import Rotation
+
     view, (width, height) = centred_view(photo.camera, photo.size, points), photo.size
     distance = float(np.linalg.norm(view.translation)) * METRES
     lens = {

@@ -5,8 +5,6 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, Mask, Pixels, ramp, unit
 from enface.geometry.mesh import facing, vertex_normals
@@ -58,6 +56,8 @@ def unwrap(overlay: Overlay, size: int) -> Unwrapped:
 @cache
 def _smooth_normals() -> Floats:
     """Return normals for choosing between photos. Eyes and mouth move, so each must come whole from one photo."""
+    from scipy.spatial import KDTree
+
     generic = generic_head()
     neighbours = KDTree(generic.vertices).query(generic.vertices, k=24)[1]
     smooth = unit(vertex_normals(generic.vertices, generic.triangles)[neighbours].mean(axis=1))
@@ -70,6 +70,8 @@ def _clear_of_lashes(projected: Floats, pixels_per_mm: float) -> Floats:
 
     Lashes and brows stand out from the mesh, so from the side they hide the root of the nose.
     """
+    from scipy.spatial.distance import cdist
+
     generic = generic_head()
     standing = projected[generic.landmarks[[21, 22, *range(36, 48)]]]
     near = np.flatnonzero(np.abs(generic.vertices[:, 1] + 45) + np.maximum(generic.vertices[:, 2], 0) < 45)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from enface.arrays import Arrays, Floats, unit
 from enface.faces.face import Face
@@ -58,6 +57,8 @@ def scatters(classes: Sequence[Floats]) -> tuple[Floats, Floats]:
 
 def discriminants(within: Floats, between: Floats, count: int) -> Floats:
     """Return the LDA matrix (D, count). The within-class scatter is singular without the shrinkage."""
+    from scipy.linalg import eigh
+
     regular = within + SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
     return np.asarray(eigh(between, regular, subset_by_index=[len(within) - count, len(within) - 1])[1], np.float32)
 
