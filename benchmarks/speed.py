@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -179,12 +179,18 @@ def other_jobs(inputs: Inputs) -> None:
     )
     fusion, cnfs, dlib = race(fusion, cnfs, peer("face_recognition", inputs.photos), rounds=2)
     tracked, mesh, fit = race(Job([*OURS, "video", clip]), peer("mediapipe", clip), Job([*OURS, "fit", four]))
+    tracked_on_two, mesh_on_two = race(Job([*OURS, "video", clip], 2), replace(peer("mediapipe", clip), cores=2))
     rows = [
         row("`identify`", fusion, f"{dlib.cpu / fusion.cpu:.0f}× face_recognition's speed"),
         row("face_recognition", dlib),
         row("`identify --method waveletface`", cnfs, f"{cnfs.cpu / fusion.cpu:.1f}× `fusion`'s time"),
         row("`pose` on video, a frame", tracked, f"{mesh.cpu / tracked.cpu:.2f}× MediaPipe's frame rate"),
         row("MediaPipe Face Mesh on video", mesh),
+        row(
+            "`pose` on video, two cores",
+            tracked_on_two,
+            f"{mesh_on_two.wall / tracked_on_two.wall:.2f}× MediaPipe's frame rate",
+        ),
         row("MBLPE from four sets of points", fit),
         row("`enface --help`", race_whole(Job([*ENFACE, "--help"]))[0]),
     ]

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -158,3 +161,10 @@ def test_a_face_on_its_side_is_found_in_its_box():
 def test_malformed_boxes_are_told_their_form(pair, boxes):
     with pytest.raises(BadArgumentError, match="x0, y0, x1, y1"):
         find_faces(pair, boxes=boxes)
+
+
+def test_a_crop_has_the_head_that_its_own_points_would_give():
+    [face] = find_faces(cv2.resize(rendered("Head A", 30), (1500, 1500)))
+    carried, refitted = face.landmarks.photo_from_head, replace(face.landmarks).photo_from_head
+    assert face.pixels_per_mm < face.photo_pixels_per_mm / 2
+    assert carried(generic_head().points) == pytest.approx(refitted(generic_head().points), abs=0.2)

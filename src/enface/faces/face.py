@@ -1,6 +1,6 @@
 """A face in a photo, with the pixels that show it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -135,7 +135,7 @@ class Face:
             return self
         found, zoom = self.landmarks, self.region.step[0]
         points = np.column_stack([self.region.to_photo(found.points[:, :2]), zoom * found.points[:, 2]])
-        return Face.of(self.whole, replace(found, points=points, sigma=found.sigma * zoom))
+        return Face.of(self.whole, found.moved_to(points, zoom))
 
     def cropped(self) -> "Face":
         """Return the same face with its own copy of the head's pixels, at a bounded size. It doesn't hold the photo."""
@@ -155,7 +155,7 @@ class Face:
         pixels = np.asarray(
             cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA), np.uint8
         )
-        return Face(replace(found, points=points, sigma=found.sigma * zoom), pixels, region, self.focal, True)
+        return Face(found.moved_to(points, zoom), pixels, region, self.focal, True)
 
     def as_json(self, points: bool = False) -> PoseLine:
         size, confidence = list(self.region.photo_size), round(self.confidence, 3)

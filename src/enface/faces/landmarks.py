@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -53,6 +53,13 @@ class Landmarks:
     def confidence(self) -> float:
         """The evidence on a logistic scale from 0 to 1, which is 0.5 at ACCEPTED and 0.9 at SURE."""
         return (1 + math.tanh(math.atanh(0.8) * (self.evidence - ACCEPTED) / (SURE - ACCEPTED))) / 2
+
+    def moved_to(self, points: Floats, zoom: float = 1.0) -> "Landmarks":
+        """Return the landmarks at points that are about the same, but for a shift and a zoom, with no new fit."""
+        moved, head = replace(self, points=points, sigma=zoom * self.sigma), self.photo_from_head
+        shift = (points - zoom * self.points).sum(axis=0) / len(points)
+        vars(moved)["photo_from_head"] = Similarity(zoom * head.scale, head.rotation, zoom * head.translation + shift)
+        return moved
 
     def averaged(self, other: "Landmarks") -> "Landmarks":
         points, sigma = (self.points + other.points) / 2, (self.sigma + other.sigma) / 2

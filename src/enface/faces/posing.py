@@ -7,7 +7,7 @@ import numpy as np
 from enface.arrays import Floats
 from enface.geometry.camera import Camera, View
 
-TOLERANCE_RADIANS, MAX_STEPS = 1e-4, 20
+TOLERANCE_RADIANS, MAX_STEPS = 1e-3, 20  # the step after one this small would be far smaller
 EYE = np.eye(3)
 CROSS = np.cross(EYE[:, None], EYE).transpose(0, 2, 1)  # CROSS[k] @ v is axis k × v
 

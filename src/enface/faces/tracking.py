@@ -103,7 +103,7 @@ def _smoothed(before: Face, now: Face, elapsed: float) -> Face:
     moved -= moved.mean(axis=0)
     moved_mm = math.sqrt(np.square(moved).sum(axis=1).mean()) / now.pixels_per_mm
     memory = math.exp(-elapsed / SMOOTHING_SECONDS - (moved_mm / NOISE_MM) ** 2 / 2)
-    return replace(now, landmarks=replace(now.landmarks, points=now.landmarks.points - memory * moved))
+    return replace(now, landmarks=now.landmarks.moved_to(now.landmarks.points - memory * moved))
 
 
 def _close(first: Square, second: Square) -> bool:
