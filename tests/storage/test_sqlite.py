@@ -255,3 +255,10 @@ def test_a_name_is_refused_or_has_one_printable_spelling(text):
         return
     assert clean_name(name) == name == name.strip()
     assert len(name.encode().splitlines()) == 1
+
+
+def test_a_name_that_begins_with_a_tilde_is_a_file_like_any_other(gallery_file, monkeypatch):
+    monkeypatch.chdir(gallery_file.parent)
+    gallery_file.rename("~people.db")
+    with Gallery("~people.db", must_exist=True) as gallery:
+        assert len(gallery) == 3

@@ -27,4 +27,4 @@ def open_store(location: str | os.PathLike[str] | None) -> Store:
     # Neither is echoed or made into a file's name, because it may hold a password.
     if "://" in text or "password=" in text or text.startswith(("postgresql:", "postgres:")):
         raise BadGalleryError("a gallery is the path of a file, or an address that begins with postgresql://")
-    return FileStore(Path(text).expanduser())
+    return FileStore(Path(os.path.expanduser(text)))  # noqa: PTH111 - Path's raises for a file named "~old.db"
