@@ -226,17 +226,22 @@ class Engine:
         return subject_among(self.faces_in(photo))
 
     def views_of(
-        self, source: Source, face: int | None = None, known: Callable[[list[Face]], Face | None] | None = None
+        self,
+        source: Source,
+        face: int | None = None,
+        known: Callable[[list[Face]], Face | None] | None = None,
+        method: str | None = None,
+        own_tail: Tail | None = None,
     ) -> list[Face]:
         """Return the face that a photo is of, or a few views of the person that a clip is of.
 
-        `known` may pick among several faces, where `face` doesn't.
+        `known` may pick among several faces, where `face` doesn't. `method` and `own_tail` are as for `checker`.
         """
         number = None if face is None or isinstance(source, Face) else checked_count(face, "the face's number")
         if not isinstance(found := self.faces_or_clip(source), Clip):
             picked = known(found) if known and number is None and len(found) > 1 else None
             return [subject_among([picked] if picked else found, number)]
-        checker = self.checker()
+        checker = self.checker(method, own_tail)
         same_person = same_person_check(checker) if checker else None
         return views_in_clip(found, FaceTracker(self.finder, same_person), same_person, number)
 
@@ -253,8 +258,10 @@ class Engine:
     def one_person(self, views: Sequence[Views], force: bool) -> list[Face]:
         """Return all the faces, or raise an error that names a source that shows someone else."""
         faces = [face for _, _, found in views for face in found]
-        if len(faces) > 1 and not force and (checker := self.checker()) and (odd := odd_ones_out(checker, faces)):
-            source, place, _ = next(each for each in views if faces[odd[-1]] in each[2])
+        sources = [number for number, (_, _, found) in enumerate(views) for _ in found]
+        checker = self.checker() if len(faces) > 1 and not force else None
+        if checker and (odd := odd_ones_out(checker, faces, sources=sources)):
+            source, place, _ = views[sources[odd[-1]]]
             message = "this seems to show someone other than the other photos do; --force uses it anyway"
             raise DifferentPeopleError(message).about(source, place)
         return [face.in_full_detail() for face in faces]

@@ -102,3 +102,14 @@ def test_a_review_gives_every_doubt_and_only_those_that_are_overruled_pass(in_me
         in_memory.enroll("ada", photos[1], overrule=["already_enrolled"])
     assert in_memory.people() == [Person("Ada", 1)]
     assert in_memory.enroll("Ada", photos, overrule=[0, 2]).photos == 4
+
+
+def test_a_review_looks_for_overruled_photos_under_other_names(in_memory):
+    in_memory.enroll("Ada", london(1))
+    photos = [london(1, "smiling_front"), london(2, "neutral_right_3quarter")]
+
+    def doubts(*overruled):
+        review = in_memory.review("Bea", photos, overrule=overruled)
+        return [*review.photos, *(error.code for error in review.name)]
+
+    assert [doubts(), doubts(0, 1), doubts(0, 1, "already_enrolled")] == [[0, 1], ["already_enrolled"], []]

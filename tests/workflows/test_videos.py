@@ -113,3 +113,23 @@ def test_identify_gives_a_match_for_each_track_of_a_clip(london_gallery, tmp_pat
     clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (2, 7, 5) for _ in range(3)])
     matches = london_gallery.identify(clip)
     assert [(each.name, each.track, each.frame) for each in matches] == [("002", 1, 0), (None, 2, 3), ("005", 3, 6)]
+
+
+def test_a_clip_of_someone_else_has_one_vote_however_many_views_it_gives(tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [rendered("Head A", yaw) for yaw in TURN[9:22:2]])
+    sources = [clip, studio(1), studio(1, "neutral_front")]
+    with library.Gallery(":memory:") as gallery:
+        assert len(gallery.engine.views_of(clip)) > 2
+        assert list(gallery.review("Ada", sources).photos) == [0]
+        assert list(gallery.review("Ada", sources[:2]).photos) == [0, 1]
+    with pytest.raises(library.errors.DifferentPeopleError, match=r"clip\.mp4"):
+        library.reconstruct(sources)
+
+
+def test_enrolling_a_clip_by_a_papers_method_fetches_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("enface.engine.find", lambda model: None)
+    monkeypatch.setattr("enface.engine.obtain", lambda model: pytest.fail(f"{model.name} was fetched"))
+    with library.Gallery(":memory:", engine=library.Engine()) as gallery:
+        assert (
+            gallery.enroll("Ada", write_video(tmp_path / "clip.mp4", [studio(1)] * 2), method="waveletface").added == 1
+        )

@@ -76,7 +76,8 @@ def draft_from_photos(engine: Engine, held: Record, photos: Sequence[Source], op
 
     for place, photo in enumerate(photos):
         try:
-            offered |= dict.fromkeys(map(StoredPhoto.of, engine.views_of(photo, options.face, known)), place)
+            views = engine.views_of(photo, options.face, known, options.method, options.own_tail)
+            offered |= dict.fromkeys(map(StoredPhoto.of, views), place)
         except PhotoError as error:
             refused[place] = error
     return draft_from_crops(engine, held, offered, refused, options)
@@ -94,7 +95,8 @@ def draft_from_crops(
     checker = engine.checker(options.method, options.own_tail) if fresh and not options.force else None
     if checker:
         message = f"this seems to show someone other than {held.person.name}'s other photos do; --force adds it anyway"
-        odd = odd_ones_out(checker, [photo.face() for photo in kept + fresh], trusted=len(kept))
+        sources = [-1] * len(kept) + [offered[photo] for photo in fresh]
+        odd = odd_ones_out(checker, [photo.face() for photo in kept + fresh], len(kept), sources)
         doubted = (offered[fresh[place - len(kept)]] for place in odd)
         refused = refused | {place: DifferentPeopleError(message) for place in doubted if not options.allows(place)}
     refused = dict(sorted(refused.items()))

@@ -79,11 +79,12 @@ def review(store: Store, search: Search, draft: Draft, options: EnrolOptions) ->
     """Return what `commit` would raise or refuse, all at once. Nothing is stored."""
     name, checks, errors = draft.record.person.name, [], list[EnfaceError]()
     refuse_invisible(name)
-    if draft.probe:
+    if draft.probe and not options.allows(AlreadyEnrolledError.code):
         checks.append(partial(_refuse_second_name, search, name, draft.probe))
     if store.exists() and not draft.record.revision:
         checks.append(partial(refuse_return, store, name, options.consent, options.expires))
-        checks.append(partial(refuse_namesake, store, name))
+        if not options.allows(NameTakenError.code):
+            checks.append(partial(refuse_namesake, store, name))
     for check in checks:
         try:
             check()

@@ -135,9 +135,13 @@ class Gallery:
         expires: date | str | None = None,
         face: int | None = None,
         method: str | None = None,
+        overrule: Iterable[Doubt] = (),
     ) -> Review:
-        """Return every doubt that `enroll` would have, about each photo and about the name. Nothing is stored."""
-        options = self.enrol_options(method, consent, expires, face)
+        """Return every doubt that `enroll` would have, about each photo and about the name. Nothing is stored.
+
+        Only the photos that would be stored are looked for under other names, so overruling one may raise a new doubt.
+        """
+        options = replace(self.enrol_options(method, consent, expires, face), overruled=checked_doubts(overrule))
         draft = draft_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
         return review(self.store, self.search(options.method), draft, options)
 

@@ -1,5 +1,6 @@
 """Whether photos that are said to be of one person plainly aren't."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -45,11 +46,14 @@ def known_face(recogniser: Recogniser, held: Sequence[Face], faces: Sequence[Fac
     return faces[passed[0]] if len(passed) == 1 else None
 
 
-def odd_ones_out(recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0) -> list[int]:
+def odd_ones_out(
+    recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0, sources: Sequence[int] | None = None
+) -> list[int]:
     """Return the places of the faces that don't belong with the first `trusted`, or else with the largest group.
 
     Groups join while their faces agree on average, so one lucky pair can't link two people. Where no group is the
-    largest, nobody can say which is right, and all faces are odd.
+    largest, nobody can say which is right, and all faces are odd. Faces with the same number in `sources`, such as
+    a clip's views, share one vote.
     """
     if len(faces) < 2:
         return []
@@ -64,7 +68,8 @@ def odd_ones_out(recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0
             break
         members[first] += members[second]
         members = np.delete(members, second, axis=0)
-    sizes = members.sum(axis=1)
-    if not trusted and np.count_nonzero(sizes == sizes.max()) > 1:
+    views = Counter(sources := sources or range(len(faces)))
+    sizes = members @ np.array([1 / views[source] for source in sources])
+    if not trusted and np.count_nonzero(np.isclose(sizes, sizes.max())) > 1:
         return list(range(len(faces)))
     return [int(place) for place in np.flatnonzero(members[0 if trusted else sizes.argmax()] == 0)]

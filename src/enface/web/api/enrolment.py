@@ -69,6 +69,7 @@ def review(
     name: Text,
     photos: Uploads,
     faces: Picks,
+    overrule: Overruled,
     consent: OptionalText = None,
     expires: OptionalText = None,
     face: FaceNumber = None,
@@ -76,7 +77,7 @@ def review(
 ) -> Any:
     """List all that would stop this enrolment. Nothing is stored."""
     sources = _picked(gallery, name, contents(photos), faces)
-    found = gallery.review(name, sources, consent=consent, expires=expires, face=face, method=method)
+    found = gallery.review(name, sources, consent=consent, expires=expires, face=face, method=method, overrule=overrule)
     about_photos = [{"photo": place, **error.as_json()} for place, error in found.photos.items()]
     return [*about_photos, *(error.as_json() for error in found.name)]
 
