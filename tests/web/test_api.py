@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from enface import frontalize
 from tests.support import KNOWN, encoded, enface, rendered, saved, write_video
 from tests.web.serving import expire
 
@@ -53,6 +54,21 @@ def test_a_persons_whole_life(server):
     assert Image.open(io.BytesIO(post("/api/portrait", data={"name": name, "size": 99}).content)).size == (99, 99)
     assert name.encode() in server.client.get("/api/backup").content
     assert [post("/api/forget", data={"name": name}).status_code for _ in range(2)] == [200, 404]
+
+
+def test_the_papers_view_is_the_librarys(server):
+    photo = rendered("Head A", 30)
+    for as_printed in (False, True):
+        options = {"method": "waveletface", "size": 96, "as_printed": as_printed}
+        answer = server.client.post("/api/frontalize", files=upload("photos", photo), data=options)
+        assert np.array_equal(Image.open(io.BytesIO(answer.content)), frontalize(encoded(photo), **options))
+
+
+def test_a_rig_comes_only_in_a_glb(server):
+    photos = upload("photos", rendered("Head A"))
+    assert b'"targets"' in server.client.post("/api/reconstruct", files=photos, data={"rig": True}).content
+    as_ply = server.client.post("/api/reconstruct", files=photos, data={"rig": True, "format": "ply"})
+    assert refusal(as_ply) == (422, "bad_argument")
 
 
 def test_heads_and_portraits_from_uploads(server):

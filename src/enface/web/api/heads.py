@@ -1,12 +1,13 @@
 """3D heads and portraits, from uploads or of an enrolled person."""
 
 import io
+from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import Form, Response
 from PIL import Image
 
-from enface.head.export import mesh_files
+from enface.head.export import check_head_path, mesh_files
 from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
 from enface.text import file_stem
 from enface.web.api.fields import FaceNumber, Flag, Method, ServedGallery, Text, Uploads, contents, new_router
@@ -28,10 +29,13 @@ def frontalize(
     method: Method = None,
     face: FaceNumber = None,
     force: Flag = False,
+    as_printed: Flag = False,
 ) -> Response:
     """Show a face from the front, or from any other direction."""
-    fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force)
-    return _png(fitted.render(yaw, pitch, size))
+    picture = gallery.engine.frontalize(
+        contents(photos), yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force, as_printed=as_printed
+    )
+    return _png(picture)
 
 
 @router.post("/reconstruct", **returns(BINARY))
@@ -42,10 +46,12 @@ def reconstruct(
     method: Method = None,
     face: FaceNumber = None,
     force: Flag = False,
+    rig: Flag = False,
 ) -> Response:
-    """Fit a textured 3D head."""
+    """Fit a textured 3D head. `rig` adds expressions and the photos' cameras to a GLB."""
+    check_head_path(Path(f"head.{ending}"), rig)
     fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force)
-    return _head_file(fitted, "head", ending)
+    return _head_file(fitted, "head", ending, rig)
 
 
 @router.post("/head", **returns(BINARY))
@@ -65,6 +71,6 @@ def _png(picture: Image.Image) -> Response:
     return Response(file.getvalue(), media_type="image/png")
 
 
-def _head_file(fitted: Head, stem: str, ending: str) -> Response:
-    files = mesh_files(fitted.mesh, name := f"{stem}.{ending}")
+def _head_file(fitted: Head, stem: str, ending: str, rig: bool = False) -> Response:
+    files = mesh_files(fitted.mesh, name := f"{stem}.{ending}", fitted.rig if rig else None)
     return download(files[name], name) if len(files) == 1 else download(zipped(files), f"{stem}.zip")
