@@ -56,6 +56,16 @@ def test_the_rate_holds_for_a_long_track_even_if_every_question_is_a_new_chance(
     assert 0.02 < np.mean([is_ever_named() for _ in range(200)]) < 0.2  # asked naively, nearly all would be
 
 
+@pytest.mark.parametrize(("scores", "since"), [((3.0, 3.0, 9.0), 0), ((3.0, 0.0, 3.0, 9.0), 2)])
+def test_a_name_holds_from_the_last_view_that_was_someone_else(scores, since):
+    """A score of 3 is too low for a name, and too high for a stranger."""
+    [face], usual, given = enface.find_faces(rendered("Head A")), enface.Engine().recogniser(), iter(scores)
+    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(Tail(0.0, 1.0, 10**9)))
+    namer = TrackNamer(lambda _: Ranking(face, ["Ada"], np.array([next(given)]), 1, recogniser), int, 1e-4, 1)
+    names = [namer({1: face}, time=second)[1].name for second in range(len(scores))]
+    assert (names[-2:], namer.since(1)) == ([None, "Ada"], since)
+
+
 def test_the_webcam_example_names_the_people_of_a_clip(london_gallery, tmp_path, monkeypatch, capsys):
     clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (4, 8) for _ in range(5)])
     monkeypatch.setattr(sys, "argv", ["webcam.py", london_gallery.store.location, str(clip)])

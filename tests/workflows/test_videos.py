@@ -57,6 +57,17 @@ def test_a_slow_dissolve_carries_no_name(london_gallery, tmp_path):
     assert (set(names[:10]), set(names[-15:])) == ({"004"}, {None})
 
 
+@pytest.mark.parametrize(("stranger", "known"), [(10, 9), (12, 11)])
+def test_a_name_is_not_dated_back_through_a_dissolve(tmp_path, stranger, known):
+    shares = np.clip(np.linspace(-0.1, 1.4, 16), 0, 1)
+    frames = [cv2.addWeighted(studio(stranger), 1 - share, studio(known), share, 0) for share in shares]
+    video = write_video(tmp_path / "fade.mp4", frames, [0.08 * number for number in range(16)])
+    with library.Gallery(tmp_path / "one.db") as gallery:
+        gallery.enroll("Ada", studio(known, "neutral_front"))
+    names = [line["name"] for line in enface("identify", video, "-g", tmp_path / "one.db", "--json").lines]
+    assert (set(names[:3]), set(names[-5:])) == ({None}, {"Ada"})
+
+
 def test_a_crossing_carries_no_name(london_gallery, tmp_path):
     known, stranger, frames, lefts = studio(4)[20:280, 65:235], studio(8)[20:280, 65:235], [], range(0, 471, 10)
     for left in lefts:

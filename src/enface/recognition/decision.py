@@ -74,9 +74,6 @@ class Ranking:
     def best_score(self) -> float:
         return float(self.scores.max(initial=-np.inf))
 
-    def score_of(self, name: str) -> float:
-        return float(self.scores[self.names.index(name)]) if name in self.names else -np.inf
-
     def decide(self, rate: float, top: int, taken: Container[str | None] = ()) -> Match:
         """Name the best candidate if it passes the threshold and leads the next. Other faces have the `taken` names."""
         calibration, method = self.recogniser.calibration, self.recogniser.name

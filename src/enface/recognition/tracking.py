@@ -5,6 +5,7 @@ import time as clock
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from numbers import Real
 
 from enface.errors import BadArgumentError
@@ -33,6 +34,7 @@ class Tracked:
     time: float
     face: Face
     match: Match | None = None
+    since: float = math.inf  # the time from which every view that was asked about could be the named person
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -69,6 +71,7 @@ class _Questions:
     counts: Counter[int] = field(default_factory=Counter)  # by grade
     times: dict[int, float] = field(default_factory=dict)  # of the latest, by grade
     answer: _Answer | None = None
+    agreeing: dict[str, float] = field(default_factory=dict)  # whom it could be, and since when
 
     @property
     def name(self) -> str | None:
@@ -97,6 +100,11 @@ class TrackNamer:
             self._tracks[number].answer = _Answer(match, rate, state)
         return {number: track.answer.match for number, track in self._tracks.items() if track.answer}
 
+    def since(self, number: int) -> float:
+        """Return the time from which a track has agreed with its name. Before a dissolve, it was someone else."""
+        track = self._tracks[number]
+        return track.agreeing.get(track.name, math.inf) if track.name else math.inf
+
     def _question(self, number: int, face: Face, time: float, state: Hashable) -> tuple[Ranking, float] | None:
         """Return a ranking and the rate at which to decide on it, or None if the track's answer stands."""
         track, grade = self._tracks[number], _grade(face)
@@ -106,7 +114,9 @@ class TrackNamer:
             return None
         track.times[grade] = time
         ranking = self._rank(face)
-        if track.name and ranking.score_of(track.name) >= agreement_threshold(ranking.recogniser, face):
+        agreeing = compress(ranking.names, ranking.scores >= agreement_threshold(ranking.recogniser, face))
+        track.agreeing = {name: track.agreeing.get(name, time) for name in agreeing}
+        if track.name in track.agreeing:
             return None
         track.counts[grade] += 1
         return ranking, self._rate * GRADE_SHARES[grade] / (track.counts[grade] * (track.counts[grade] + 1))
@@ -136,4 +146,4 @@ class Tracker:
         if self._namer is None:
             return tracked
         matches = self._namer(faces, time)
-        return [each.answered(matches[each.track]) for each in tracked]
+        return [replace(each.answered(matches[each.track]), since=self._namer.since(each.track)) for each in tracked]

@@ -19,7 +19,7 @@ def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) 
     """Yield each frame's faces, without their pixels.
 
     Unlike a camera, a file can wait: a frame comes out once its tracks are named or have ended, so that a track
-    has its name from its first frame.
+    has its name from its first frame, or else from when it last looked like someone else.
     """
     waiting: deque[list[Tracked]] = deque()
     named: set[int] = set()
@@ -67,7 +67,10 @@ def appearances(faces: Iterable[Tracked]) -> Iterator[Appearance]:
 
 def _backdate(faces: list[Tracked], named: Tracked) -> None:
     if named.match and not any(each.name == named.name for each in faces):
-        faces[:] = [each.answered(named.match) if each.track == named.track else each for each in faces]
+        faces[:] = [
+            each.answered(named.match) if each.track == named.track and each.time >= named.since else each
+            for each in faces
+        ]
 
 
 def _without_pixels(tracked: Tracked) -> Tracked:
