@@ -44,6 +44,7 @@ PAGE = "performance.md"
 PEER_JOBS = Path(__file__).parent / "peers"
 ENFACE, OURS = [sys.executable, "-m", "enface"], [sys.executable, "-m", "benchmarks.jobs"]
 PHOTOS, PEOPLE, CROWD = 30, 100, 100_000
+BUSY_LOAD = 1.0
 PORTRAIT_HEIGHTS = (400, 600, 900, 1400)  # of the face, in pixels
 
 
@@ -304,6 +305,14 @@ def finding(inputs: Inputs) -> None:
     publish(PAGE, "finding", fidelity.finding(Engine(), inputs.data))
 
 
+def machine() -> str:
+    name = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0] or platform.machine()
+    text = f"The machine: {name}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}."
+    if (load := os.getloadavg()[0]) > BUSY_LOAD:
+        text += f" **It was busy (load {load:.1f}), so the times are high and the rows for two cores mean little.**"
+    return text
+
+
 def main() -> None:
     parts = {
         part.__name__: part for part in (headline, other_jobs, breakdown, precision, finding, large_gallery, long_runs)
@@ -313,14 +322,7 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(parts)}")
     options = parser.parse_args()
     compileall.compile_dir(Path(enface.__file__).parent, quiet=1)  # as installing would, and did for the old release
-    processor = (
-        Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0] or platform.machine()
-    )
-    publish(
-        PAGE,
-        "machine",
-        f"The machine: {processor}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}.",
-    )
+    publish(PAGE, "machine", machine())
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(options.data, Path(scratch))
         for name in options.only or parts:
