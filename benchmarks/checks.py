@@ -10,9 +10,8 @@ from enface.evaluation.flow import flow_error
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces, upright_crop
 from enface.imaging.reading import read_photo
-from enface.models.shipped import trained
 from enface.recognition.calibration import DEFAULT_RATE
-from enface.recognition.recogniser import PAIR_THRESHOLD, Recogniser
+from enface.recognition.recogniser import PAIR_THRESHOLD
 from enface.recognition.waveletface import waveletface_as_printed
 from tests.faceless import faceless_pictures
 from training.landmarks.teacher import OURS, THEIRS, read_mesh

@@ -31,6 +31,7 @@ from training.recognition.photos import STUDIO_STYLES, Faces, TrainingPhotos, st
 POSE_OFFSET_SHARE = 0.8
 EVERYDAY_CENTRES, STUDIO_CENTRES, SYNTHETIC_CENTRES = 1400, 30, 20
 RATE_SHARE = 0.5  # the tail aims at this share of the rate, since some galleries are more alike than any setting
+MIN_SET_SPREADS = 0.15  # London's sets are from one sitting; strangers score higher against everyday ones
 ANCHOR_RATES = (1e-2, 1e-4)
 # How many everyday adults are enrolled, and how many are strangers to them. CNFS takes too long for more.
 SIZES = {MethodName.fusion: (400, 1700), MethodName.eigenface: (300, 900), MethodName.waveletface: (150, 700)}
@@ -152,7 +153,7 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measur
         f"three photos, {view}": in_studio(london, lambda sample: sample.in_three_photos, view)
         for view in ("front", "3quarter", "profile")
     }
-    set_cost = max(0.0, *(_excess(setting, tail, costs) for setting in sets.values())) / math.log(3)
+    set_cost = max(MIN_SET_SPREADS * tail.spread, *(_excess(each, tail, costs) / math.log(3) for each in sets.values()))
 
     for label, setting in (settings | sets).items():
         print(f"{method.name}, {label}: {_excess(setting, tail, costs):+.3f} from the tail")
