@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import enface
 from enface.recognition.calibration import Calibration, Tail
@@ -21,6 +22,26 @@ def test_a_name_comes_at_once_and_stays_through_a_turn_to_profile(rendered_galle
         seen = follow(gallery.tracker(), [rendered("Head B", yaw) for yaw in range(0, 91, 5)])
     assert {(each.track, each.name) for [each] in seen} == {(1, "Head B")}
     assert seen[-1][0].pose.yaw == pytest.approx(90, abs=10)
+
+
+@pytest.mark.parametrize("person", [2, 4])
+def test_a_name_stays_through_a_real_turn_that_comes_in_jumps(data, person):
+    def view(series, pan):
+        with Image.open(next(data.glob(f"pointing04/*/person{person:02}{series}??+0{pan:+}.jpg"))) as photo:
+            return np.asarray(photo.convert("RGB"))
+
+    with enface.Gallery(":memory:") as gallery:
+        gallery.enroll("Ada", view(1, 0))
+        seen = follow(gallery.tracker(), [view(2, pan) for pan in range(0, 91, 15) for _ in range(3)])
+    assert {(each.track, each.name) for [each] in seen} == {(1, "Ada")}
+
+
+def test_a_cut_ends_a_track_although_the_camera_reuses_its_buffer(london_gallery):
+    tracker, frame = london_gallery.tracker(), studio(3).copy()
+    [before] = tracker.update(frame, 0)
+    frame[:] = studio(10)
+    [after] = tracker.update(frame, 0.04)
+    assert [(each.track, each.name) for each in (before, after)] == [(1, "003"), (2, None)]
 
 
 def test_poses_are_steadier_than_each_frames_own():

@@ -35,6 +35,7 @@ class _Track:
     face: Face  # smoothed
     thumbnail: Floats
     reference: Face  # the clearest view so far: who the track is of
+    checked: Face  # the latest view that was checked
     checked_thumbnail: Floats
     usual_change: float = 0.02
 
@@ -43,10 +44,14 @@ class FaceTracker:
     """The landmark network follows each face by itself, and the detector looks for new ones now and then.
 
     `same_person` is asked whenever a face has changed noticeably, which catches a dissolve as well as a cut.
+    An abrupt change may be a cut, or a quick turn seen at a few frames a second. It ends the track unless
+    `surely_same` says that the faces before and after it are one person's.
     """
 
-    def __init__(self, finder: FaceFinder, same_person: SamePerson | None = None) -> None:
-        self._finder, self._same_person = finder, same_person
+    def __init__(
+        self, finder: FaceFinder, same_person: SamePerson | None = None, surely_same: SamePerson | None = None
+    ) -> None:
+        self._finder, self._same_person, self._surely_same = finder, same_person, surely_same
         self._tracks: list[_Track] = []
         self._numbers = itertools.count(1)
         self._time = self._searched = -math.inf
@@ -70,7 +75,8 @@ class FaceTracker:
             if track is not None and track.crossing == crossing and self._goes_on(track, face, thumbnail):
                 track.face = _smoothed(track.face, face, elapsed)
             else:
-                track = _Track(next(self._numbers), crossing, face, thumbnail, face.cropped(), thumbnail)
+                crop = face.cropped()
+                track = _Track(next(self._numbers), crossing, face, thumbnail, crop, crop, thumbnail)
             self._tracks.append(track)
         return {track.number: track.face for track in self._tracks}
 
@@ -85,15 +91,18 @@ class FaceTracker:
 
     def _goes_on(self, track: _Track, face: Face, thumbnail: Floats) -> bool:
         change = 1 - float(thumbnail @ track.thumbnail)
-        if change > min(max(NOTICEABLE_CHANGE, ABRUPT * track.usual_change), LARGEST_CHANGE):
+        is_abrupt = change > min(max(NOTICEABLE_CHANGE, ABRUPT * track.usual_change), LARGEST_CHANGE)
+        if is_abrupt and not (self._surely_same and self._surely_same(track.checked, face)):
             return False
         if self._same_person and 1 - thumbnail @ track.checked_thumbnail > NOTICEABLE_CHANGE:
             if not self._same_person(track.reference, face):
                 return False
-            track.checked_thumbnail = thumbnail
+            track.checked, track.checked_thumbnail = face.cropped(), thumbnail
             if face.pose.turn < track.reference.pose.turn - CLEARER_DEGREES:
-                track.reference = face.cropped()
-        track.thumbnail, track.usual_change = thumbnail, 0.7 * track.usual_change + 0.3 * change
+                track.reference = track.checked
+        track.thumbnail = thumbnail
+        if not is_abrupt:  # or else a real cut just after it would pass for a usual change
+            track.usual_change = 0.7 * track.usual_change + 0.3 * change
         return True
 
 

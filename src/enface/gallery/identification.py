@@ -11,7 +11,7 @@ from enface.faces.tracking import FaceTracker
 from enface.gallery.search import Search
 from enface.imaging.video import Clip
 from enface.recognition.calibration import check_rate
-from enface.recognition.consistency import same_person_check
+from enface.recognition.consistency import same_person_check, surely_same_check
 from enface.recognition.decision import Match, Ranking, decide_together
 from enface.recognition.recogniser import Probe
 from enface.recognition.tracking import Tracker, TrackNamer
@@ -63,7 +63,8 @@ class Identifier:
 
     def tracker(self) -> Tracker:
         checker = self._engine.checker(self._recogniser.name, self._recogniser.calibration.own)
-        faces = FaceTracker(self._engine.finder, same_person_check(checker) if checker else None)
+        checks = (same_person_check(checker), surely_same_check(checker)) if checker else ()
+        faces = FaceTracker(self._engine.finder, *checks)
         return Tracker(faces, TrackNamer(self._ranked, self._search.state, self._rate, self._top))
 
     def _ranked(self, face: Face) -> Ranking:

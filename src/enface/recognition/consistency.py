@@ -16,6 +16,7 @@ from enface.recognition.recogniser import Probe, Recogniser
 FRONTAL_RATE, TURNED_RATE = 0.004, 0.042
 FRONTAL_TURN, FULL_TURN = 15.0, 40.0  # degrees
 KNOWN_FACE_RATE = 0.002  # the chance that anybody in a photo of strangers is picked as the held person
+SURE_RATE = 1e-6  # the chance that a track goes on across a cut to a stranger
 
 
 def agreement_threshold(recogniser: Recogniser, face: Face) -> float:
@@ -36,6 +37,14 @@ def same_person_check(recogniser: Recogniser) -> SamePerson:
     reference_probe = lru_cache(maxsize=32)(recogniser.probe)
     return lambda reference, face: bool(
         agreement(recogniser, [reference_probe(reference), recogniser.probe(face)])[0, 1] >= 0
+    )
+
+
+def surely_same_check(recogniser: Recogniser) -> SamePerson:
+    """Return a far stricter test, which one person's faces pass when they were seen a moment apart."""
+    threshold = recogniser.calibration.threshold(SURE_RATE)
+    return lambda before, face: bool(
+        recogniser.pair_scores([recogniser.probe(before), recogniser.probe(face)])[0, 1] >= threshold
     )
 
 
