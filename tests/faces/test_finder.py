@@ -100,6 +100,10 @@ def test_a_profile_is_found_though_hair_hides_it_and_its_confidence_says_so(arti
         subject_among([hidden])
 
 
+def test_the_hair_on_a_head_is_no_second_face():
+    assert len(find_faces(london(2, "neutral_left_3quarter"))) == 1
+
+
 def test_confidence_falls_as_a_face_is_covered_and_a_masked_one_is_still_found():
     random = np.random.default_rng(0)
     for person in range(1, 7):

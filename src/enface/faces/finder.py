@@ -18,7 +18,7 @@ from enface.models.shipped import TRAINED
 TURNS = (90.0, -90.0, 180.0)
 UPRIGHT_ROLL = 60.0
 # Hair can hide every point of a profile. The network is then sure that it is a face, and rightly unsure of the points.
-VEILED_YAW, VEILED_LOGIT, VEILED_MM = 75.0, 6.0, 8.0
+VEILED_YAW, VEILED_PITCH, VEILED_LOGIT, VEILED_MM = 75.0, 45.0, 6.0, 8.0
 # An animal can pass for a face in the frame that suits it best. A person does so in these too: zoom, turn, mirrored.
 OTHER_FRAMES = ((0.85, 12.0, False), (1.15, -12.0, False), (0.85, -12.0, True), (1.15, 12.0, True))
 STEADY_LOGIT, STEADY_LOGIT_LYING = 6.1, 7.0
@@ -170,7 +170,9 @@ def same_place(first: Square, second: Square) -> bool:
 def _is_veiled(face: Face) -> bool:
     """Return whether this is an upright head in profile, whose face hair may hide."""
     is_a_head = face.landmarks.face_logit > VEILED_LOGIT and face.landmarks.uncertainty_mm < VEILED_MM
-    return is_a_head and abs(face.pose.yaw) > VEILED_YAW and abs(face.pose.roll) < UPRIGHT_ROLL
+    if not (is_a_head and abs(face.pose.yaw) > VEILED_YAW):
+        return False
+    return abs(face.pose.pitch) < VEILED_PITCH and abs(face.pose.roll) < UPRIGHT_ROLL
 
 
 def _evidence(faces: Iterable[Face]) -> float:
