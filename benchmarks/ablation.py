@@ -36,7 +36,7 @@ class Steps:
     @classmethod
     def of(cls, recogniser: Recogniser, face: Face) -> "Steps":
         points = face.landmarks.ibug
-        photo_from_patch = Similarity.fit(ARCFACE_POINTS, five_points(points)).matrix
+        photo_from_patch = Similarity.fit(five_points(points), ARCFACE_POINTS).inverse.matrix  # as OpenCV fits it
         plain = cut_patch(face.pixels, photo_from_patch, (SIZE, SIZE), repeat_edge=False)
         five, aligned = recogniser.method.embedder([plain, aligned_face(face.pixels, points, face.pose)])
         mirrored = recogniser.method.embed(face)

@@ -156,7 +156,7 @@ def synthetic_pile(recogniser: Recogniser, count: int, seed: int = 0) -> tuple[F
     likeness = np.clip(random.normal(np.where(turned, 0.62, 0.83), 0.08), 0.2, 0.95)[:, None]
     own, noise = (unit(random.standard_normal((rows, size), np.float32)) for rows in (people.max() + 1, count))
     embeddings = unit(likeness * own[people] + np.sqrt(1 - likeness**2) * noise)
-    allowances = recogniser.normalisation.turn_allowance * turned
+    allowances = -recogniser.normalisation.condition_costs[0] * turned
     keys = np.column_stack([embeddings, turned, np.zeros((count, 2)), np.ones(count), allowances])
     return keys.astype(np.float32), people, photos
 

@@ -10,7 +10,7 @@ from enface import Gallery, errors
 from enface.gallery import gallery as gallery_module
 from enface.storage.records import Person
 from tests.gallery.support import expire, name_of
-from tests.support import cfp, london, rendered, studio
+from tests.support import cfp, encoded, london, rendered, studio
 
 
 def test_a_strangers_profile_is_refused_and_ones_own_is_not(in_memory):
@@ -113,3 +113,9 @@ def test_a_review_looks_for_overruled_photos_under_other_names(in_memory):
         return [*review.photos, *(error.code for error in review.name)]
 
     assert [doubts(), doubts(0, 1), doubts(0, 1, "already_enrolled")] == [[0, 1], ["already_enrolled"], []]
+
+
+def test_a_held_photo_is_not_added_again_when_it_was_saved_anew_or_cropped_a_little(in_memory):
+    in_memory.enroll("002", studio(2, "neutral_front", 500))
+    copies = [encoded(studio(2, "neutral_front", 500), quality=70), studio(2, "neutral_front", 500)[2:, 3:]]
+    assert (in_memory.enroll("002", copies).added, in_memory.enroll("002", studio(2, size=500)).added) == (0, 1)

@@ -68,6 +68,14 @@ def test_a_name_is_not_dated_back_through_a_dissolve(tmp_path, stranger, known):
     assert (set(names[:3]), set(names[-5:])) == ({None}, {"Ada"})
 
 
+def test_a_cut_with_one_blended_frame_carries_no_name(london_gallery):
+    for known, stranger in zip(range(1, 7), range(7, 13), strict=True):
+        tracker, frames = london_gallery.tracker(), [studio(known), studio(stranger)]
+        frames.insert(1, cv2.addWeighted(frames[0], 0.5, frames[1], 0.5, 0))
+        names = [tracker.update(frame, number / 25)[0].name for number, frame in enumerate(frames)]
+        assert (names[0], names[2]) == (f"{known:03}", None)
+
+
 def test_a_crossing_carries_no_name(london_gallery, tmp_path):
     known, stranger, frames, lefts = studio(4)[20:280, 65:235], studio(8)[20:280, 65:235], [], range(0, 471, 10)
     for left in lefts:

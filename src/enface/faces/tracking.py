@@ -20,6 +20,7 @@ CROSSING_DISTANCE = 0.55  # of a face's frame; any closer, and one face covers t
 THUMBNAIL_SIZE = 24
 # A change is 1 − the correlation of two thumbnails. Two people in the same seat differ by 0.05 or more.
 NOTICEABLE_CHANGE, LARGEST_CHANGE = 0.04, 0.2
+CHECKED_CHANGE = NOTICEABLE_CHANGE / 4  # what is left of a dissolve between them at half way
 ABRUPT = 4  # times the track's usual change from frame to frame
 CLEARER_DEGREES = 15.0
 # Points are smoothed over this time while they move less than their own noise, and not at all once they move more.
@@ -94,7 +95,7 @@ class FaceTracker:
         is_abrupt = change > min(max(NOTICEABLE_CHANGE, ABRUPT * track.usual_change), LARGEST_CHANGE)
         if is_abrupt and not (self._surely_same and self._surely_same(track.checked, face)):
             return False
-        if self._same_person and 1 - thumbnail @ track.checked_thumbnail > NOTICEABLE_CHANGE:
+        if self._same_person and 1 - thumbnail @ track.checked_thumbnail > CHECKED_CHANGE:
             if not self._same_person(track.reference, face):
                 return False
             track.checked, track.checked_thumbnail = face.cropped(), thumbnail

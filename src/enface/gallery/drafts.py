@@ -6,7 +6,9 @@ from datetime import date
 
 from enface.engine import Engine
 from enface.errors import AlreadyEnrolledError, BadArgumentError, DifferentPeopleError, NameTakenError, PhotoError
+from enface.faces.duplicates import is_among
 from enface.faces.face import Face, Source
+from enface.faces.landmarks import MARKED
 from enface.gallery.upkeep import MAX_PHOTOS, remeasured
 from enface.head.reconstruction import spread_views
 from enface.json_lines import MethodName
@@ -89,6 +91,9 @@ def draft_from_crops(
     """Build everything from the crops as they will be stored, so that a later rebuild gives the same templates."""
     known = {photo.fingerprint for photo in held.photos}
     fresh = list({photo.fingerprint: photo for photo in offered if photo.fingerprint not in known}.values())
+    if fresh and held.photos:  # another version or another processor crops the same photo a little differently
+        seen = held.enrolment().faces
+        fresh = [photo for photo in fresh if photo.landmark_model == MARKED or not is_among(photo.face(), seen)]
     if len(held.photos) + len(fresh) > MAX_PHOTOS:
         raise too_many_photos(held.person.name)
     kept = remeasured(held, engine).photos if fresh else []

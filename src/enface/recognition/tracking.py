@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from numbers import Real
 
+from enface.arrays import Pixels
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.faces.quality import sharpness
@@ -140,8 +141,12 @@ class Tracker:
         time = clock.monotonic() if time is None else time
         if not (isinstance(time, Real) and math.isfinite(time)):
             raise BadArgumentError("a frame's time must be a number of seconds")
-        faces = {track: face.cropped() for track, face in self._faces.update(read_photo(frame).pixels, time).items()}
-        tracked = [Tracked(track, self._frames, float(time), face) for track, face in faces.items()]
+        return self.follow(read_photo(frame).pixels, float(time), crop=True)
+
+    def follow(self, pixels: Pixels, time: float, crop: bool) -> list[Tracked]:
+        """Without `crop` the faces hold the frame itself, which is quicker where nobody will write over it."""
+        faces = {track: face.cropped() if crop else face for track, face in self._faces.update(pixels, time).items()}
+        tracked = [Tracked(track, self._frames, time, face) for track, face in faces.items()]
         self._frames += 1
         if self._namer is None:
             return tracked

@@ -25,7 +25,7 @@ def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) 
     named: set[int] = set()
     try:
         for frame in clip.frames(max_frames=max_frames):
-            faces = [_without_pixels(tracked) for tracked in tracker.update(frame.pixels, frame.time)]
+            faces = [_without_pixels(tracked) for tracked in tracker.follow(frame.pixels, frame.time, crop=False)]
             for tracked in faces:
                 if tracked.match and tracked.name and tracked.track not in named:
                     named.add(tracked.track)
