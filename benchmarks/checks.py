@@ -100,7 +100,7 @@ def against_mediapipe(engine: Engine, data: Path) -> list[Figure]:
 def parts(engine: Engine, data: Path) -> list[Figure]:
     london = [sample for sample in datasets.london(data) if not sample.training]
     faces = stored_faces(engine, london)
-    fronts = {sample.person: face for sample, face in faces.items() if sample.is_mugface}
+    fronts = {sample.person: face for sample, face in faces.items() if sample.is_mugshot}
 
     def roll_error(sample: datasets.Sample) -> float:
         pixels = read_photo(sample.path).pixels
