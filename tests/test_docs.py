@@ -9,13 +9,19 @@ from enface import Pose
 from tests.faces.test_marked import pts, true_points
 from tests.support import ROOT, enface, rendered, saved, write_video
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # These need a server, a GPU or the benchmark data. Other tests run them, and here only their options are checked.
 NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def anchors(page):
+    """Return the headings' anchors, as GitHub makes them."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.+)", prose)}
 
 
 def commands(page):
@@ -58,3 +64,9 @@ def test_the_links_and_the_source_files_that_are_named_exist(page):
     assert not [link for link in re.findall(r"\]\(([^):#]+)[)#]", text) if not (page.parent / link).exists()]
     named = re.findall(r"`(\w+/[\w/]+\.py)`", text)
     assert not [path for path in named if not (ROOT / path).exists() and not (ROOT / "src/enface" / path).exists()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_anchor_is_a_heading_of_its_page(page):
+    links = re.findall(r"\]\(([^):#]*)#([^)]*)\)", page.read_text())
+    assert not [(path, anchor) for path, anchor in links if anchor not in anchors(page.parent / (path or page.name))]
