@@ -210,7 +210,7 @@ def breakdown(inputs: Inputs) -> None:
         return wrapper
 
     parts = {
-        "Decoding": (enface.engine, "read_media"),
+        "Decoding": (enface.engine.models, "read_media"),
         "Detectors": (Detector, "__call__"),
         "Landmarks": (LandmarkReader, "__call__"),
         "Descriptor": (Embedder, "__call__"),

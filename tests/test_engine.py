@@ -9,8 +9,10 @@ import pytest
 from PIL import Image
 
 import enface
+from enface.errors import SeveralFacesError
 from enface.recognition.recogniser import PAIR_THRESHOLD
-from tests.support import encoded, london, rendered
+from tests.support import encoded, london, rendered, saved
+from tests.support import enface as command
 
 
 def test_importing_loads_nothing_heavy():
@@ -83,6 +85,15 @@ def test_every_form_of_a_photo_gives_the_same_face(tmp_path):
 def test_a_wrong_argument_is_an_enface_error(call):
     with pytest.raises(enface.EnfaceError):
         call()
+
+
+def test_only_a_caller_who_can_pick_a_face_is_advised_to(tmp_path):
+    pair = saved(tmp_path / "pair.jpg", np.hstack([rendered("Head A"), rendered("Head B")]))
+    with pytest.raises(SeveralFacesError, match=r"crop the photo$"):
+        enface.verify(pair, pair)
+    with pytest.raises(SeveralFacesError, match="or pick one"):
+        enface.reconstruct(pair)
+    assert "crop the photo, or pick one with --face N" in command("verify", pair, pair).err
 
 
 def test_debug_logging_names_nobody(caplog):

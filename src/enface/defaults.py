@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from PIL import Image
 
-from enface.engine import Engine, Settings, descriptor_path, shared_engine
+from enface.engine.engine import Engine, shared_engine
+from enface.engine.models import Settings, descriptor_path
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
 from enface.head.reconstruction import Head

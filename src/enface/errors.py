@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from enface.json_lines import FailureLine
@@ -16,6 +16,10 @@ class EnfaceError(Exception):
 
     def as_json(self) -> "FailureLine":
         return {"error": self.code, "message": str(self)}
+
+    def detached(self) -> Self:
+        """Return a copy to keep. It has no traceback, whose frames would hold a photo's pixels in memory."""
+        return type(self)(str(self))
 
 
 class PhotoError(EnfaceError):

@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 import enface
 from enface.defaults import default_engine
+from enface.engine import subjects
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
 from enface.faces.occlusion import occlusion_of
@@ -12,7 +15,7 @@ from enface.json_lines import MethodName
 from enface.storage.records import StoredPhoto
 from tests.support import london
 
-subject_of = default_engine().subject_of
+subject_of = partial(subjects.subject_of, default_engine())
 
 
 def wearing(occluders, person, view="neutral_front"):

@@ -94,13 +94,14 @@ def verify(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Say whether two photos show one person."""
+    from enface.faces.subject import offering_a_pick
     from enface.gallery.gallery import Gallery
 
     with reporting(as_json) as output:
         engine = opt.engine_for(jobs, device, descriptor)
         # A descriptor of the user's own has no thresholds but a gallery's.
         location = gallery if gallery or engine.settings.descriptor else ":memory:"
-        with Gallery(location, engine=engine, must_exist=bool(gallery)) as calibrated:
+        with Gallery(location, engine=engine, must_exist=bool(gallery)) as calibrated, offering_a_pick():
             a, b = _picked(engine, [first, second], face) if face else (first, second)
             verdict = calibrated.verify(a, b, method=method, false_accept_rate=false_accept_rate)
         answer = "The same person" if verdict.same else "Not shown to be the same person"

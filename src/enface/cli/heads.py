@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from enface.engine import Engine
-    from enface.faces.face import Face
+    from enface.engine.heads import Views
     from enface.head.reconstruction import Head
 
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
@@ -42,6 +42,9 @@ def frontalize(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Show a face from the front, or from any other direction."""
+    from enface.engine.heads import faces_of_one_person, head_of
+    from enface.head.frontal import paper_view
+
     with reporting(as_json) as output:
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
@@ -52,13 +55,11 @@ def frontalize(
         if not (views := _usable_views(output, engine, paths, method, face)):
             return
         if method == MethodName.waveletface:
-            from enface.head.frontal import paper_view
-
-            faces = engine.one_person(views, force)
+            faces = faces_of_one_person(engine, views, force)
             _write_picture(paper_view(faces, yaw, pitch, size, as_printed), target, paths)
             output.result({"output": str(target), "poses": [each.pose.as_json() for each in faces]}, f"Wrote {target}.")
         else:
-            head = engine.head_of(views, method, force)
+            head = head_of(engine, views, method, force)
             _write_picture(head.render(yaw, pitch, size), target, paths)
             _report_head(output, head, target)
 
@@ -76,6 +77,7 @@ def reconstruct(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Fit a textured 3D head."""
+    from enface.engine.heads import head_of
     from enface.head.export import check_head_path, save_mesh
 
     with reporting(as_json) as output:
@@ -83,22 +85,23 @@ def reconstruct(
         check_output(target, paths := media_at(output, photos))
         engine = opt.engine_for(jobs, device, landmarks=landmarks)
         if views := _usable_views(output, engine, paths, method, face):
-            head = engine.head_of(views, method, force)
+            head = head_of(engine, views, method, force)
             save_mesh(head.mesh, target, paths, head.rig if rig else None)
             _report_head(output, head, target)
 
 
 def _usable_views(
     output: Output, engine: "Engine", paths: list[Path], method: str | None, face: int | None
-) -> "list[tuple[Path, int, list[Face]]]":
+) -> "list[Views]":
     """Return each photo that can be used, with its place and its faces, and report the others."""
-    from enface.engine import check_head_request
+    from enface.engine.heads import check_head_request
+    from enface.engine.subjects import views_of
 
     check_head_request(len(paths), method)
-    views = []
+    views: list[Views] = []
     for place, path in enumerate(paths):
         try:
-            views.append((path, place, engine.views_of(path, face)))
+            views.append((path, place, views_of(engine, path, face)))
         except PhotoError as error:
             output.failure(error, path)
     return views

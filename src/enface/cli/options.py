@@ -56,7 +56,7 @@ def engine_for(
     scheduler: str | None = None,
     landmarks: Path | None = None,
 ) -> "Engine":
-    from enface.engine import Engine, shared_engine
+    from enface.engine.engine import Engine, shared_engine
 
     engine = Engine(device, jobs, descriptor=descriptor, scheduler=scheduler, landmarks=landmarks)
     return engine if landmarks else shared_engine(engine.settings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from enface.engine import Engine
+from enface.engine.subjects import views_of
 from enface.errors import AlreadyEnrolledError, BadArgumentError, DifferentPeopleError, NameTakenError, PhotoError
 from enface.faces.duplicates import is_among
 from enface.faces.face import Face, Source
@@ -78,7 +79,7 @@ def draft_from_photos(engine: Engine, held: Record, photos: Sequence[Source], op
 
     for place, photo in enumerate(photos):
         try:
-            views = engine.views_of(photo, options.face, known, options.method, options.own_tail)
+            views = views_of(engine, photo, options.face, known, options.method, options.own_tail)
             offered |= dict.fromkeys(map(StoredPhoto.of, views), place)
         except PhotoError as error:
             refused[place] = error

@@ -10,7 +10,9 @@ from typing import Self
 
 from enface.arguments import checked_count, checked_path, wrong_type
 from enface.defaults import default_engine
-from enface.engine import Engine, descriptor_path, shared_engine
+from enface.engine.engine import Engine, shared_engine
+from enface.engine.models import descriptor_path
+from enface.engine.subjects import verify_photos
 from enface.errors import BadArgumentError, BadGalleryError
 from enface.faces.face import Source
 from enface.gallery.corrections import HeldPhoto, held_photos, merged, without_photo
@@ -186,7 +188,7 @@ class Gallery:
     ) -> Verdict:
         """Return whether two photos show one person, by this gallery's calibration."""
         recogniser = calibrated(self.engine.recogniser(method), self.store)
-        return self.engine.verify_with(recogniser, first, second, false_accept_rate)
+        return verify_photos(self.engine, recogniser, first, second, false_accept_rate)
 
     def people(self) -> list[Person]:
         """Return everyone who is held, by name, with those who have expired and are not yet erased."""

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from enface.arguments import checked_count
-from enface.engine import Engine, Failure
+from enface.engine import Engine
+from enface.engine.batches import Failure, batch_then, for_worker
 from enface.errors import EnfaceError, PhotoError
 from enface.faces.face import Face, Source
 from enface.faces.tracking import FaceTracker
@@ -51,15 +52,15 @@ class Identifier:
             try:
                 yield Matches(self._by_track(found) if isinstance(found, Clip) else found)
             except PhotoError as error:
-                yield Matches(error=type(error)(str(error)))
+                yield Matches(error=error.detached())
 
     def stream(self, sources: Iterable[Source], total: int | None = None) -> Iterator[list[Match] | Clip | Failure]:
         """Yield each photo's matches, and each video as a clip for the caller to track.
 
         A cluster's workers get photos and return probes. They never see the gallery or its address.
         """
-        work, sources = partial(_probes, self._recogniser.name), map(self._engine.handed_over, sources)
-        return self._engine.batch_then(work, self._named, sources, "Identifying", total)
+        work, sources = partial(_probes, self._recogniser.name), map(partial(for_worker, self._engine), sources)
+        return batch_then(self._engine, work, self._named, sources, "Identifying", total)
 
     def tracker(self) -> Tracker:
         checker = self._engine.checker(self._recogniser.name, self._recogniser.calibration.own)

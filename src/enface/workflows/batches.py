@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from enface.engine import Engine, Failure
+from enface.engine import Engine
+from enface.engine.batches import Failure, batch, for_worker
 from enface.errors import (
     AlreadyEnrolledError,
     BadArgumentError,
@@ -77,7 +78,8 @@ def sources_of(paths: Iterable[Path], pipes: Pipes | None) -> Iterator[PhotoLike
 
 
 def pose_files(engine: Engine, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
-    found = engine.batch(_faces, map(engine.handed_over, sources_of(paths, pipes)), "Finding poses", len(paths))
+    sources = (for_worker(engine, source) for source in sources_of(paths, pipes))
+    found = batch(engine, _faces, sources, "Finding poses", len(paths))
     return _by_file(paths, found, engine.tracker)
 
 
@@ -129,9 +131,9 @@ def enroll_people(
         with suppress(BadArgumentError):
             held = held_record(store, name)
         boxed = ((photo.path, photo.box) if isinstance(photo, Boxed) else (photo, None) for photo in photos)
-        return _Applicant(name, held, [(engine.handed_over_whole(photo), box) for photo, box in boxed])
+        return _Applicant(name, held, [(for_worker(engine, photo, reads_clips=True), box) for photo, box in boxed])
 
-    drafts = engine.batch(partial(_draft, options), (applicant(*each) for each in people), "Enrolling", len(people))
+    drafts = batch(engine, partial(_draft, options), (applicant(*each) for each in people), "Enrolling", len(people))
     for (_, photos), draft in zip(people, drafts, strict=True):
         if isinstance(draft, Failure):
             yield FailedResult(None, draft.error)
@@ -158,5 +160,5 @@ def _face_in(engine: Engine, photo: Source, box: Box, name: str) -> Face | Unrea
     try:
         faces = engine.find_faces(photo, boxes=[box])
     except PhotoError as error:
-        return Unreadable(type(error)(str(error)))
+        return Unreadable(error.detached())
     return faces[0] if faces else Unreadable(NoFaceError(f"no face was found in the region that is named {name}"))

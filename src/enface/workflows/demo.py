@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from enface.engine import Engine
+from enface.engine.subjects import subject_of
 from enface.errors import BadArgumentError, EnfaceError, PhotoError
 from enface.faces.face import HEAD_CENTRE, Face
 from enface.gallery.gallery import Gallery
@@ -60,7 +61,7 @@ def run_demo(
                 faces: list[Face] = []
                 for place, photo in enumerate(subject.enrol):
                     try:
-                        faces.append(engine.subject_of(photo))
+                        faces.append(subject_of(engine, photo))
                     except PhotoError as error:
                         yield error.about(photo, place)
                 if faces:
@@ -73,7 +74,7 @@ def run_demo(
                 row = _enrolment_tiles(*heads[subject.name])
             try:
                 if subject.probe is not None:
-                    face = engine.subject_of(subject.probe)
+                    face = subject_of(engine, subject.probe)
                     [match] = gallery.identify(face, method=method, top=3)
                     row.append(_tile(face, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
                     yield DemoResult(f"{subject.name} {subject.note}".strip(), match)

@@ -102,7 +102,7 @@ def write_groups(
         try:
             picture, region = _picture(sources[place], wanted[place][0][0].photo_size)
         except PhotoError as error:
-            return type(error)(str(error))
+            return error.detached()
         write_outputs({file: _jpeg(head.cut(picture, region), 95) for head, file in wanted[place]}, private=True)
         return None
 

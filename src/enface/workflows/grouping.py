@@ -10,7 +10,8 @@ import numpy as np
 
 from enface.arguments import checked_path, wrong_type
 from enface.arrays import Floats
-from enface.engine import Engine, Failure
+from enface.engine import Engine
+from enface.engine.batches import Failure, batch_then, for_worker
 from enface.errors import BadArgumentError, EnfaceError
 from enface.faces.face import Source
 from enface.gallery.gallery import Gallery
@@ -108,7 +109,7 @@ def group(
 
     given, sources = as_iterable(photos), list[Source]()
     total = len(given) if isinstance(given, Sized) else None
-    results = engine.batch_then(_probes, summaries, _kept(engine, given, sources), "Describing faces", total)
+    results = batch_then(engine, _probes, summaries, _kept(engine, given, sources), "Describing faces", total)
     faces, keys, errors = list[GroupedFace](), list[Floats](), dict[int, EnfaceError]()
     for place, found in enumerate(results):
         if isinstance(found, Failure):
@@ -127,9 +128,9 @@ def group(
 def _kept(engine: Engine, photos: Iterable[Source], sources: list[Source]) -> Iterator[Source]:
     """Yield each photo for a worker, and add it to `sources` in a form that can be read again: a file as its path."""
     for photo in photos:
-        handed = engine.handed_over(photo)
-        sources.append(photo if lasting_path(photo) else handed)
-        yield handed
+        sent = for_worker(engine, photo)
+        sources.append(photo if lasting_path(photo) else sent)
+        yield sent
 
 
 def _probes(engine: Engine, source: Source) -> list[Probe]:

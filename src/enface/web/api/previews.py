@@ -7,6 +7,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from enface.arrays import Pixels
+from enface.engine.subjects import views_of
 from enface.errors import NoFaceError, SeveralFacesError
 from enface.faces.face import Face
 from enface.faces.subject import subject_among
@@ -63,7 +64,7 @@ def preview_enroll(gallery: ServedGallery, photo: Upload) -> list[Enrollable]:
     """Give a photo's faces to pick from, or the few views that a video would be enrolled by."""
     if not isinstance(found := gallery.engine.faces_or_clip(photo.file.read()), Clip):
         return [_enrollable(found)]
-    stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in gallery.engine.views_of(found)]
+    stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in views_of(gallery.engine, found)]
     return [{**_enrollable(gallery.engine.faces_in(still)), "still": data_url(still)} for still in stills]
 
 
