@@ -17,7 +17,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from benchmarks.peers import peer_python
 from benchmarks.tables import figure_table, publish, table
+from benchmarks.timing import memory_mb
 from enface import Engine, Face, group
 from enface.arrays import Floats, Indices, unit
 from enface.evaluation import datasets
@@ -37,7 +39,6 @@ DBSCAN, WHISPERS, DLIB = "DBSCAN, plain SFace", "Chinese whispers, plain SFace",
 # dlib's network almost none, so it is also run at a usual distance.
 PEER_THRESHOLDS = {DBSCAN: [0.49], WHISPERS: [0.47], DLIB: [0.34, 0.5]}
 DBSCAN_MIN_SAMPLES = 3
-DLIB_NEEDS = ["dlib-bin", "face_recognition_models", "numpy", "setuptools<80"]
 
 
 def pile(data: Path, validation: bool) -> list[datasets.Sample]:
@@ -66,15 +67,6 @@ def dbscan(embeddings: Floats, cosine: float) -> list[int | None]:
     return [int(labels[row.argmax()]) if row.max() >= cosine else None for row in scores[:, is_core]]
 
 
-def dlib_python() -> Path:
-    folder = Path(sys.prefix) / "peers" / "dlib"
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *DLIB_NEEDS], check=True)
-        (folder / "ready").touch()
-    return folder / "bin/python"
-
-
 def peer_labels(
     engine: Engine, faces: Sequence[Face], thresholds: dict[str, list[float]]
 ) -> dict[str, list[list[int | None]]]:
@@ -98,7 +90,7 @@ def peer_labels(
             **crops,
         )
         whispers = json.loads(
-            subprocess.check_output([dlib_python(), Path(__file__).parent / "peers/whispers_job.py", job])
+            subprocess.check_output([peer_python("dlib"), Path(__file__).parent / "peers/whispers_job.py", job])
         )
     found = [dbscan(sface, cosine) for cosine in thresholds[DBSCAN]]
     return {DBSCAN: found, WHISPERS: whispers["sface"], DLIB: whispers["own"]}
@@ -172,7 +164,7 @@ def large_pile_job() -> None:
     for _ in range(100):
         recogniser.method.embedder(blank)
     embedding = (time.process_time() - started) / 100 * LARGE_PILE
-    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    peak = memory_mb("self", "VmHWM")
     print(json.dumps([seconds, embedding, peak, *pair_counts(labels.tolist(), people.tolist())]))
 
 

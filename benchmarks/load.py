@@ -10,6 +10,7 @@ from typing import Any
 
 import httpx
 
+from benchmarks.timing import memory_mb
 from tests.support import KNOWN, encoded, rendered
 
 ENROL_EVERY = 10
@@ -24,10 +25,6 @@ class Load:
     health_failures: int = 0
     slowest_health: float = 0.0
     memory_mb: list[float] = field(default_factory=list)
-
-
-def memory_mb(pid: int | str, kind: str = "VmRSS") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
 
 
 def run_load(server: Any, clients: int, seconds: float, photos: list[bytes] | None = None, enrol: bool = True) -> Load:

@@ -9,12 +9,10 @@ from enface import Engine
 from enface.evaluation import datasets
 from enface.evaluation.datasets import Sample
 from enface.evaluation.metrics import shares
-from enface.evaluation.occlusion import Occluder, occluded, with_mask, with_sunglasses
+from enface.evaluation.occlusion import OCCLUDERS, Occluder, occluded, style_of
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Trial, enrolments, mapped, run_trials, stored_faces
 from enface.json_lines import MethodName
-
-OCCLUDERS = {"sunglasses": [with_sunglasses], "a mask": [with_mask], "both": [with_mask, with_sunglasses]}
 
 
 def occluded_faces(engine: Engine, data: Path) -> list[Figure]:
@@ -36,8 +34,8 @@ def occluded_faces(engine: Engine, data: Path) -> list[Figure]:
 
 
 def _trial(engine: Engine, sample: Sample, label: str, occluders: Sequence[Occluder]) -> Trial:
-    """There are only three styles, since people are most alike behind the same one."""
-    style = int(sample.person[-3:]) % 3
+    """Return a trial of the photo with the occluders drawn on it."""
+    style = style_of(sample)
     return Trial(
         sample, label, lambda _: occluded(engine.faces_in(sample.path)[0], occluders, np.random.default_rng(style))
     )

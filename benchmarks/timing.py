@@ -7,9 +7,8 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
-
-from benchmarks.load import memory_mb
 
 ROUNDS = 4  # the first also warms up
 
@@ -32,6 +31,11 @@ class Timing:
     wall: float  # ms for each item
     cpu: float  # the same in processor time, which a busy neighbour disturbs less
     mb: float  # the peak
+
+
+def memory_mb(pid: int | str, kind: str = "VmRSS") -> float:
+    """Return a process's resident memory: now, or with "VmHWM" at its peak."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
 
 
 def race(*jobs: Job, rounds: int = ROUNDS) -> list[Timing]:

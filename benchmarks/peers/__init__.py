@@ -8,6 +8,7 @@ FOLDER = Path(sys.prefix) / "peers"
 # The arguments of each `pip install`. Their own dependency lists would compile dlib and fetch JAX.
 INSTALLS = {
     "opencv": [["opencv-python-headless==4.12.*"]],  # 5.1 can't load SFace's file
+    "dlib": [["dlib-bin", "face_recognition_models", "numpy", "setuptools<80"]],
     "face_recognition": [
         ["dlib-bin", "face_recognition_models", "numpy", "pillow", "setuptools<80"],
         ["--no-deps", "face_recognition==1.3.0"],

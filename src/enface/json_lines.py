@@ -13,6 +13,7 @@ class MethodName(StrEnum):
 
 
 Reason = Literal["empty_gallery", "below_threshold", "too_close", "named_twice"]
+UngroupedReason = Literal["poor_face", "no_match"]
 
 
 class FailureLine(TypedDict):
@@ -57,7 +58,7 @@ class IdentifyLine(PoseLine):
 class GroupLine(PoseLine):
     group: int | None
     name: str | None
-    reason: Literal["poor_face", "no_match"] | None  # why it is in no group
+    reason: UngroupedReason | None  # why it is in no group
 
 
 class EmbeddingLine(PoseLine):

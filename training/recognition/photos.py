@@ -9,16 +9,14 @@ from enface import Engine, Face, Pose
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.datasets import Sample, fairface, london, pointing, valid_heads
 from enface.evaluation.degradation import KINDS, degraded
-from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
+from enface.evaluation.occlusion import OCCLUDERS, occluded, style_of
 from enface.evaluation.trials import stored_faces
 from enface.faces.occlusion import occlusion_of
 from enface.head.synthetic import photograph, synthetic_head
 
 LEARNING_ADULTS = 2500  # of FairFace, with half of its children. The rest set the tail, so that it isn't flattered
-OCCLUDERS = {"sunglasses": [with_sunglasses], "mask": [with_mask], "both": [with_mask, with_sunglasses]}
 ALTERATIONS = (*KINDS, *OCCLUDERS)
 ALTERED_EVERY = 3
-STUDIO_STYLES = 3
 SYNTHETIC_SEEDS = range(1000, 1240)
 
 Faces = dict[Sample, Face]
@@ -63,11 +61,6 @@ class TrainingPhotos:
             {Sample(Path(), f"synthetic {seed}", True): faces[0] for seed, faces in drawn if faces},
             profiles_behind_hair(engine, data),
         )
-
-
-def style_of(sample: Sample) -> int:
-    """Return which sunglasses or mask one of London's people wears."""
-    return int(sample.person[-3:]) % STUDIO_STYLES
 
 
 def profiles_behind_hair(engine: Engine, data: Path) -> Faces:

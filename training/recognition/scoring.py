@@ -18,6 +18,7 @@ import numpy as np
 from enface import Engine, Face
 from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import Sample, by_person
+from enface.evaluation.occlusion import STUDIO_STYLES, style_of
 from enface.evaluation.trials import enrolments, mapped
 from enface.json_lines import MethodName
 from enface.recognition.calibration import Calibration, Tail
@@ -25,7 +26,7 @@ from enface.recognition.method import Description, Method, Template
 from enface.recognition.normalisation import CONDITIONS, Normalisation, conditions_of
 from enface.recognition.recogniser import Probe, Recogniser
 from training.recognition.cohort import blended_centres, cluster_centres
-from training.recognition.photos import STUDIO_STYLES, Faces, TrainingPhotos, style_of
+from training.recognition.photos import Faces, TrainingPhotos
 
 # These were chosen on validation people.
 POSE_OFFSET_SHARE = 0.8
@@ -102,8 +103,8 @@ class Measurer:
         return StrangerScores(scores[others], np.dstack([both, one])[others], pairs)
 
 
-def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measurer: Measurer | None = None) -> Arrays:
-    measurer = measurer or Measurer(engine, method)
+def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos) -> Arrays:
+    measurer = Measurer(engine, method)
     london = measurer.measure({sample: face for sample, face in photos.studio.items() if sample.view})
     normalisation_for = _normalisations(measurer, photos, london)
     everyone = sorted(set(london.people))
@@ -143,7 +144,7 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos, measur
     alike = [  # for each of the CONDITIONS
         [in_studio(london, lambda sample: sample.view == "neutral_left_profile", "profile")],
         behind("sunglasses"),
-        behind("mask"),
+        behind("a mask"),
         [*behind("both"), replace(behind_hair, is_small=True)],
     ]
     # In raw pixels a shared occluder decides the match, and it may be noticed on only one of the two faces.

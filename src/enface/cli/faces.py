@@ -1,13 +1,13 @@
 """The commands that find, name and compare faces."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.output import Output, reporting
+from enface.cli.inputs import media_at
+from enface.cli.output import reporting
 from enface.errors import BadArgumentError, NoSuchPersonError, PhotoError
 
 if TYPE_CHECKING:
@@ -109,29 +109,6 @@ def verify(
             verdict.as_json(),
             f"{answer}: score {verdict.score:.2f}, threshold {verdict.threshold:.2f}, {verdict.method}",
         )
-
-
-def media_at(output: Output, paths: list[Path]) -> list[Path]:
-    """Return the photos and videos that the paths name or hold, and say which files were passed over."""
-    from enface.imaging.folders import media_in
-
-    found = list(media_in(paths, passed_over := Counter[str]()))
-    output.passed_over(passed_over)
-    if not found:
-        raise BadArgumentError(f"there are no photos or videos in {', '.join(map(str, paths))}")
-    return found
-
-
-def photos_at(output: Output, paths: list[Path]) -> list[Path]:
-    """Return the same, for a command that reads no videos."""
-    from enface.imaging.video import is_video
-
-    media = media_at(output, paths)
-    photos = [path for path in media if not is_video(path)]
-    output.passed_over(Counter({"video, and only photos are read here": len(media) - len(photos)}))
-    if not photos:
-        raise BadArgumentError(f"there are no photos in {', '.join(map(str, paths))}")
-    return photos
 
 
 def _enrolled_name(gallery: "Gallery", name: str) -> str:

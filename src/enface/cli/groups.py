@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.faces import photos_at
+from enface.cli.inputs import photos_at
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, UnwritableError
 from enface.text import counted

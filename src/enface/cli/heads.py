@@ -1,13 +1,12 @@
 """The commands that fit a head."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.faces import media_at
+from enface.cli.inputs import media_at
 from enface.cli.output import Output, reporting
 from enface.errors import BadArgumentError, PhotoError
 from enface.json_lines import MethodName
@@ -108,8 +107,9 @@ def _usable_views(
 
 
 def _write_picture(picture: "Image", target: Path, inputs: list[Path]) -> None:
-    picture.save(file := io.BytesIO(), PICTURE_FORMATS[target.suffix.lower()], quality=95)
-    write_outputs({target: file.getvalue()}, inputs)
+    from enface.imaging.encoding import encoded
+
+    write_outputs({target: encoded(picture, PICTURE_FORMATS[target.suffix.lower()], quality=95)}, inputs)
 
 
 def _report_head(output: Output, head: "Head", target: Path) -> None:

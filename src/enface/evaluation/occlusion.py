@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from enface.arrays import Floats, Pixels
+from enface.evaluation.datasets import Sample
 from enface.faces.face import Face
 from enface.imaging.warps import blurred
 from enface.models.generic_head import generic_head
 
 CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24).view(np.float64).reshape(-1, 2)
 MASK_COLOURS = np.array([[150, 190, 220], [225, 228, 232], [28, 28, 32], [140, 195, 180]])
+STUDIO_STYLES = 3  # few, since people are most alike behind the very same thing
 
 Occluder = Callable[[Face, np.random.Generator], Pixels]
 
@@ -50,15 +52,27 @@ def with_mask(face: Face, random: np.random.Generator) -> Pixels:
     return _painted(face.pixels, outline, colour * random.uniform(0.75, 1.05), 1.0, random.uniform(0.03, 0.15), random)
 
 
+OCCLUDERS: dict[str, list[Occluder]] = {
+    "sunglasses": [with_sunglasses],
+    "a mask": [with_mask],
+    "both": [with_mask, with_sunglasses],
+}
+
+
+def style_of(sample: Sample) -> int:
+    """Return the seed of the sunglasses or the mask that one of London's people wears."""
+    return int(sample.person[-3:]) % STUDIO_STYLES
+
+
 def _painted(
     pixels: Pixels, outline: Floats, colour: Floats, opacity: float, unevenness: float, random: np.random.Generator
 ) -> Pixels:
     """Fill the points' hull, with folds or reflections."""
-    hull, cover = cv2.convexHull(outline.round().astype(np.int32)), np.zeros(pixels.shape[:2], np.float32)
-    cv2.fillConvexPoly(cover, hull, opacity)
+    hull, alpha = cv2.convexHull(outline.round().astype(np.int32)), np.zeros(pixels.shape[:2], np.float32)
+    cv2.fillConvexPoly(alpha, hull, opacity)
     size = max(cv2.boundingRect(hull)[2:])
-    cells = np.array(cover.shape) * random.uniform(2, [9, 4]) / size + 2
+    cells = np.array(alpha.shape) * random.uniform(2, [9, 4]) / size + 2
     pattern = random.normal(1, unevenness, cells.astype(int)).astype(np.float32)
-    paint = cv2.resize(pattern, cover.shape[::-1], interpolation=cv2.INTER_CUBIC)[:, :, None] * colour
-    mixed = pixels + blurred(cover, 0.4 + size / 200)[:, :, None] * (paint - pixels)
+    paint = cv2.resize(pattern, alpha.shape[::-1], interpolation=cv2.INTER_CUBIC)[:, :, None] * colour
+    mixed = pixels + blurred(alpha, 0.4 + size / 200)[:, :, None] * (paint - pixels)
     return np.asarray(np.clip(mixed, 0, 255), np.uint8)

@@ -12,6 +12,7 @@ from PIL import Image
 
 from enface.errors import writing_to
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
+from enface.imaging.encoding import encoded
 from enface.outputs import check_output, write_outputs
 from enface.text import printable, spreadsheet_safe
 
@@ -109,18 +110,16 @@ def _chart(chart: Chart) -> str:
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8)
     drawing.savefig(file := io.BytesIO(), format="png", dpi=150, metadata={"Software": None})
-    return _image(file, "png", chart.title)
+    return _image(file.getvalue(), "png", chart.title)
 
 
 def _mistake(mistake: Mistake) -> str:
     figures = ""
     for caption, pixels in mistake.pictures:
-        Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=88)
-        figures += f"<figure>{_image(file, 'jpeg', caption)}<figcaption>{escape(caption)}</figcaption></figure>"
+        jpeg = encoded(Image.fromarray(pixels), "JPEG", quality=88)
+        figures += f"<figure>{_image(jpeg, 'jpeg', caption)}<figcaption>{escape(caption)}</figcaption></figure>"
     return f'<div class="mistake"><p>{escape(mistake.caption)}</p><div class="row">{figures}</div></div>'
 
 
-def _image(file: io.BytesIO, kind: str, description: str) -> str:
-    return (
-        f'<img alt="{escape(description)}" src="data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}">'
-    )
+def _image(content: bytes, kind: str, description: str) -> str:
+    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'

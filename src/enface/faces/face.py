@@ -22,9 +22,12 @@ from enface.json_lines import PoseLine
 from enface.models.generic_head import generic_head
 
 SURE_MM = 1.5  # a point this certain has weight 1
+FACE_WIDTH_MM = 145
 HEAD_CENTRE = np.array([0.0, -15.0, 60.0])
 # A stored photo is known by its crop's pixels, so with other values the same photo would be enrolled twice.
 CROP_MM, CROP_PIXELS_PER_MM = 340.0, 1.8
+
+PixelBox = tuple[int, int, int, int]  # x0, y0, x1, y1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +87,7 @@ class Face:
         return visible * (sureness.round() if self.landmarks.model == MARKED else sureness)  # unmarked is unknown
 
     @cached_property
-    def box(self) -> tuple[int, int, int, int]:
+    def box(self) -> PixelBox:
         """(x0, y0, x1, y1) from forehead to chin, within the photo."""
         points = self.region.to_photo(self.landmarks.points[generic_head().dense_on_face, :2])
         (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()

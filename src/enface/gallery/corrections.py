@@ -50,7 +50,7 @@ def merged(old: Record, into: Record, engine: Engine, checker: Recogniser | None
     names = old.person.name, into.person.name
     if names[0] == names[1]:
         raise BadArgumentError(f"{names[0]} can't be merged into themselves")
-    known = {photo.fingerprint for photo in into.photos}
+    known = into.fingerprints
     moved = [photo for photo in old.photos if photo.fingerprint not in known]
     if len(known) + len(moved) > MAX_PHOTOS:
         raise too_many_photos(into.person.name)

@@ -90,7 +90,7 @@ def draft_from_crops(
     engine: Engine, held: Record, offered: Offered, refused: dict[int, PhotoError], options: EnrolOptions
 ) -> Draft:
     """Build everything from the crops as they will be stored, so that a later rebuild gives the same templates."""
-    known = {photo.fingerprint for photo in held.photos}
+    known = held.fingerprints
     fresh = list({photo.fingerprint: photo for photo in offered if photo.fingerprint not in known}.values())
     if fresh and held.photos:  # another version or another processor crops the same photo a little differently
         seen = held.enrolment().faces

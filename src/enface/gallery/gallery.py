@@ -13,7 +13,7 @@ from enface.defaults import default_engine
 from enface.engine.engine import Engine, shared_engine
 from enface.engine.models import descriptor_path
 from enface.engine.subjects import verify_photos
-from enface.errors import BadArgumentError, BadGalleryError
+from enface.errors import BadArgumentError
 from enface.faces.face import Source
 from enface.gallery.corrections import HeldPhoto, held_photos, merged, without_photo
 from enface.gallery.drafts import Doubt, EnrolOptions, checked_doubts, draft_from_photos
@@ -65,7 +65,7 @@ class Gallery:
         self._searches: dict[Recogniser, Search] = {}
         try:
             if not self.store.exists() and must_exist:
-                raise BadGalleryError(f"there is no gallery at {self.store.location}; `enface enroll` makes one")
+                raise self.store.missing()
         except BaseException:
             self.close()
             raise
@@ -119,8 +119,7 @@ class Gallery:
         someone who is here under another name, and a name that reads like another's. `overrule` accepts only
         some of those, which `review` gave: photos by their places, and errors about the name by their codes.
         """
-        options, sources = self.enrol_options(method, consent, expires, face, force), as_list(photos)
-        options = replace(options, overruled=checked_doubts(overrule))
+        options, sources = self.enrol_options(method, consent, expires, face, force, overrule), as_list(photos)
         draft = draft_from_photos(self.engine, held_record(self.store, name), sources, options)
         result = commit(self.store, self.engine, self.search(options.method), draft, options, tolerated=0)
         if result.enrolled is None:
@@ -143,7 +142,7 @@ class Gallery:
 
         Only the photos that would be stored are looked for under other names, so overruling one may raise a new doubt.
         """
-        options = replace(self.enrol_options(method, consent, expires, face), overruled=checked_doubts(overrule))
+        options = self.enrol_options(method, consent, expires, face, overrule=overrule)
         draft = draft_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
         return review(self.store, self.search(options.method), draft, options)
 
@@ -277,10 +276,12 @@ class Gallery:
         expires: date | str | None = None,
         face: int | None = None,
         force: bool = False,
+        overrule: Iterable[Doubt] = (),
     ) -> EnrolOptions:
+        """Return `enroll`'s arguments, checked, as plain data that a worker can be sent."""
         terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
         own_tail = calibrated(recogniser, self.store).calibration.own
-        return EnrolOptions(recogniser.name, *terms, face, force, own_tail)
+        return EnrolOptions(recogniser.name, *terms, face, force, own_tail, checked_doubts(overrule))
 
     def _unexpired(self, name: str) -> Record:
         refuse_expired((record := self.record(name)).person)

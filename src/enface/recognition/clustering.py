@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from enface.arrays import Floats, Indices, Mask
-from enface.faces.face import Face
+from enface.faces.face import FACE_WIDTH_MM, Face
 from enface.faces.landmarks import SURE
 from enface.recognition.normalisation import CONDITIONS
 from enface.recognition.recogniser import Recogniser
@@ -28,7 +28,7 @@ FRAGMENT = 3  # a cluster this small may join a larger one
 JOINED_SIZES = (3, 2)  # the smallest group that may be joined, in each pass; a pair is often itself a fragment
 TURNED = 0.7  # a cluster's mean turn, from 0 at the front to 1 at profile, beyond which it is one of profiles
 TURN_COLUMN = CONDITIONS.index("turned") - len(CONDITIONS) - 2  # in a probe's key
-MIN_WIDTH_PIXELS, FACE_WIDTH_MM, MAX_UNCERTAINTY_MM = 20, 145, 2.5
+MIN_WIDTH_PIXELS, MAX_UNCERTAINTY_MM = 20, 2.5
 BLOCK_SCORES = 2**23  # held at once
 TIE = 1e-5  # copies of a photo differ by rounding alone
 SURE_SPREADS, SLIGHT = 1.5, 1 / 8  # above the threshold; of a cluster's size

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.arrays import Floats
-from enface.faces.face import Face
+from enface.faces.face import Face, PixelBox
 from enface.geometry.pose import Pose
 from enface.json_lines import IdentifyLine, MethodName, Reason
 from enface.recognition.recogniser import Recogniser
@@ -38,7 +38,7 @@ class Match:
     time: float | None = None
 
     @property
-    def box(self) -> tuple[int, int, int, int]:
+    def box(self) -> PixelBox:
         return self.face.box
 
     @property

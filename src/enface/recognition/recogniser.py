@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -49,9 +48,9 @@ class Recogniser:
     calibration: Calibration
 
     @classmethod
-    def load(cls, method: Method, folder: Path = TRAINED) -> "Recogniser":
+    def load(cls, method: Method) -> "Recogniser":
         """Return the method with what `training/` fitted to its embeddings, if anything."""
-        if not (path := folder / f"{method.family}.scoring.npz").exists():
+        if not (path := TRAINED / f"{method.family}.scoring.npz").exists():
             return cls(method, Normalisation.neutral(method.size), Calibration(None))
         with np.load(path) as file:
             centre, spread, pairs = file["tail"].tolist()

@@ -10,7 +10,7 @@ from numbers import Real
 
 from enface.arrays import Pixels
 from enface.errors import BadArgumentError
-from enface.faces.face import Face
+from enface.faces.face import Face, PixelBox
 from enface.faces.quality import sharpness
 from enface.faces.tracking import FaceTracker
 from enface.geometry.pose import Pose
@@ -38,7 +38,7 @@ class Tracked:
     since: float = math.inf  # the time from which every view that was asked about could be the named person
 
     @property
-    def box(self) -> tuple[int, int, int, int]:
+    def box(self) -> PixelBox:
         return self.face.box
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from enface.errors import BadGalleryError
 from enface.folders import data_folder
-from enface.storage.sqlite import MemoryStore
+from enface.storage.sqlite import SqliteStore
 from enface.storage.sqlite_file import FileStore
 from enface.storage.store import Store
 
@@ -15,7 +15,7 @@ def open_store(location: str | os.PathLike[str] | None) -> Store:
         location = os.environ.get("ENFACE_GALLERY") or data_folder() / "gallery.db"
     text = os.fspath(location)
     if text == ":memory:":
-        return MemoryStore()
+        return SqliteStore(text)
     if text.startswith(("postgresql://", "postgres://")):
         try:
             from enface.storage.postgres import PostgresStore

@@ -109,7 +109,7 @@ class PostgresStore(Store):
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[Query]:
         if not (writing or self.exists()):
-            raise self._missing()
+            raise self.missing()
         with self._begun(writing) as query:
             if (version := self._version(query)) < FORMAT_VERSION:
                 if not writing:

@@ -11,6 +11,7 @@ from PIL import Image
 from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.faces.landmarks import Landmarks
+from enface.imaging.encoding import encoded
 from enface.imaging.region import Region
 from enface.json_lines import PersonLine
 from enface.recognition.method import Enrolment
@@ -53,8 +54,8 @@ class StoredPhoto:
     @classmethod
     def of(cls, face: Face) -> "StoredPhoto":
         crop = face.cropped()
-        Image.fromarray(crop.pixels).save(picture := io.BytesIO(), "JPEG", quality=95, subsampling=0)
-        return cls(hashlib.sha256(crop.pixels.tobytes()).digest(), picture.getvalue(), b"", "").measured(crop.landmarks)
+        picture = encoded(Image.fromarray(crop.pixels), "JPEG", quality=95, subsampling=0)
+        return cls(hashlib.sha256(crop.pixels.tobytes()).digest(), picture, b"", "").measured(crop.landmarks)
 
     @property
     def id(self) -> str:

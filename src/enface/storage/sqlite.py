@@ -75,7 +75,7 @@ class SqliteStore(Store):
     @contextmanager
     def _transaction(self, writing: bool) -> Iterator[Query]:
         if not (writing or self._made):
-            raise self._missing()
+            raise self.missing()
         self._connection = self._connection or connect(":memory:")
         with self._begun(self._connection, writing) as query:
             if writing:
@@ -130,13 +130,6 @@ class SqliteStore(Store):
 
     def _foreign(self) -> BadGalleryError:
         return BadGalleryError(f"{self.location} is not an enface gallery")
-
-
-class MemoryStore(SqliteStore):
-    """A gallery that never touches a disk."""
-
-    def __init__(self) -> None:
-        super().__init__(":memory:")
 
 
 @contextmanager

@@ -106,7 +106,7 @@ class FileStore(SqliteStore):
         if writing and not self._made:
             self._create()
         if self._connection is None or not (writing or self._made):
-            raise self._missing()
+            raise self.missing()
         if self._upgraded and not writing:
             with self._begun(self._upgraded, writing) as query:
                 yield query

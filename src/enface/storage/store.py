@@ -314,7 +314,8 @@ class Store(ABC):
             raise BadGalleryError(f"{self.location} has format {version}, from a newer enface; upgrade to open it")
         return version
 
-    def _missing(self) -> BadGalleryError:
+    def missing(self) -> BadGalleryError:
+        """Return the error for reading a gallery that doesn't exist."""
         return BadGalleryError(f"there is no gallery at {self.location}; `enface enroll` makes one")
 
     def _damaged(self) -> BadGalleryError:

@@ -1,6 +1,5 @@
 """A first run: enrol, identify, and draw it all in one picture. Nothing is prepared in advance."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from enface.geometry.mesh import facing
 from enface.geometry.pose import Pose
 from enface.head.reconstruction import Head, fit_head
 from enface.head.synthetic import photograph, synthetic_head
+from enface.imaging.encoding import encoded
 from enface.imaging.folders import labelled_media, media_in
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
@@ -81,8 +81,7 @@ def run_demo(
             except PhotoError as error:
                 yield error.about(subject.probe, 0)
             rows.append((f"{subject.name} {subject.note}", row))
-    _sheet(rows).save(picture := io.BytesIO(), "PNG")
-    write_outputs({output: picture.getvalue()}, inputs)
+    write_outputs({output: encoded(_sheet(rows), "PNG")}, inputs)
 
 
 def _built_in() -> list[Subject]:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from enface.arrays import Indices, Pixels
 from enface.errors import writing_to
-from enface.faces.face import Face
+from enface.faces.face import Face, PixelBox
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip, video_writer
@@ -26,8 +26,6 @@ NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
 TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen
 GRID = 32  # places across and down that a crowded label may move to
-
-Box = tuple[int, int, int, int]
 
 
 def annotated(
@@ -51,9 +49,11 @@ def annotated(
     return picture
 
 
-def label_places(faces: Sequence[Box], sizes: Sequence[tuple[int, int]], picture: tuple[int, int]) -> list[Box]:
+def label_places(
+    faces: Sequence[PixelBox], sizes: Sequence[tuple[int, int]], picture: tuple[int, int]
+) -> list[PixelBox]:
     """Return where each face's label goes: inside the picture, off other labels, and if it can, just above or below."""
-    placed: list[Box] = []
+    placed: list[PixelBox] = []
     for (x0, y0, x1, y1), (width, height) in zip(faces, sizes, strict=True):
         room = np.maximum(np.subtract(picture, (width, height)), 0)
         lefts = [x0, x1 - width, x1, x0 - width, *np.linspace(0, room[0], GRID)]
@@ -72,7 +72,7 @@ def label_places(faces: Sequence[Box], sizes: Sequence[tuple[int, int]], picture
     return placed
 
 
-def _overlaps(options: Indices, boxes: Sequence[Box]) -> Indices:
+def _overlaps(options: Indices, boxes: Sequence[PixelBox]) -> Indices:
     """Return the area that each of the options (N, 4) shares with the boxes."""
     others = np.array(boxes, int).reshape(-1, 4)
     sides = np.minimum(options[:, None, 2:], others[:, 2:]) - np.maximum(options[:, None, :2], others[:, :2])

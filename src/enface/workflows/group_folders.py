@@ -1,6 +1,5 @@
 """Groups as folders of heads, which `enroll --folder` takes, and contact sheets to check them by."""
 
-import io
 import math
 import os
 import re
@@ -14,7 +13,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, PhotoError, UnreadableImageError, writing_to
-from enface.faces.face import CROP_PIXELS_PER_MM, HEAD_CENTRE, Face, Source
+from enface.faces.face import CROP_PIXELS_PER_MM, HEAD_CENTRE, Face, PixelBox, Source
+from enface.imaging.encoding import encoded
 from enface.imaging.folders import CONTACT_SHEET, IS_CONTACT_SHEET, IS_UNNAMED_GROUP, THUMBNAIL_FOLDERS, UNNAMED_GROUP
 from enface.imaging.reading import read_photo
 from enface.imaging.region import Region
@@ -32,8 +32,6 @@ SHEET_WIDTH, MAX_SHEET_HEIGHT = COLUMNS * (TILE + GAP) + GAP, 4000
 # What some system forbids in a folder's name, or hides it for.
 NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
-Box = tuple[int, int, int, int]
-
 
 @dataclass(frozen=True, slots=True)
 class HeadCrop:
@@ -46,7 +44,7 @@ class HeadCrop:
     yaw: float
     quarter_turns: int  # anticlockwise, that stand it upright
     place: int  # of its own box among the `faces`
-    faces: tuple[Box, ...]  # all the photo's, in one tuple that its heads share
+    faces: tuple[PixelBox, ...]  # all the photo's, in one tuple that its heads share
 
     @classmethod
     def of_each(cls, faces: Sequence[Face]) -> list["HeadCrop"]:
@@ -103,7 +101,8 @@ def write_groups(
             picture, region = _picture(sources[place], wanted[place][0][0].photo_size)
         except PhotoError as error:
             return error.detached()
-        write_outputs({file: _jpeg(head.cut(picture, region), 95) for head, file in wanted[place]}, private=True)
+        heads = {file: encoded(head.cut(picture, region), "JPEG", quality=95) for head, file in wanted[place]}
+        write_outputs(heads, private=True)
         return None
 
     with writing_to(folder):
@@ -147,11 +146,6 @@ def _picture(source: Source, size: tuple[int, int]) -> tuple[Image.Image, Region
     if (picture := Image.fromarray(read_photo(source).pixels)).size != size:
         raise UnreadableImageError("the photo has changed since its faces were found")
     return picture, Region.whole(*size)
-
-
-def _jpeg(picture: Image.Image, quality: int) -> bytes:
-    picture.save(file := io.BytesIO(), "JPEG", quality=quality)
-    return file.getvalue()
 
 
 @dataclass(frozen=True)
@@ -198,4 +192,4 @@ def _sheet(page: _Page) -> bytes:
             if file.exists():
                 sheet.paste(ImageOps.pad(Image.fromarray(read_photo(file).pixels), (TILE, TILE), color="white"), corner)
                 sheet.paste(label(f"{place + 1:03}", 11, PLAIN, TILE), corner)
-    return _jpeg(sheet, 88)
+    return encoded(sheet, "JPEG", quality=88)

@@ -4,7 +4,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from enface.arrays import Floats
 from enface.engine import Engine
 from enface.engine.batches import Failure, batch_then, for_worker
 from enface.errors import BadArgumentError, EnfaceError
-from enface.faces.face import Source
+from enface.faces.face import PixelBox, Source
 from enface.gallery.gallery import Gallery
 from enface.geometry.pose import Pose
 from enface.imaging.reading import as_iterable
 from enface.imaging.sources import lasting_path
-from enface.json_lines import GroupLine, MethodName
+from enface.json_lines import GroupLine, MethodName, UngroupedReason
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.recognition.clustering import cluster, is_poor
 from enface.recognition.decision import decide_together
@@ -34,13 +33,13 @@ NAMING_SHARE = 1 / 3
 class GroupedFace:
     photo: int  # the photo's place among those given, from 0
     number: int  # the face's place in its photo, from 1 for the largest
-    box: tuple[int, int, int, int]
+    box: PixelBox
     pose: Pose
     confidence: float
     size: tuple[int, int]  # the upright photo's
     group: int | None
     name: str | None
-    reason: Literal["poor_face", "no_match"] | None  # why it is in no group
+    reason: UngroupedReason | None  # why it is in no group
     _head: HeadCrop = field(repr=False)
 
     def as_json(self) -> GroupLine:
@@ -139,7 +138,7 @@ def _probes(engine: Engine, source: Source) -> list[Probe]:
 
 def _summary(probe: Probe, head: HeadCrop, name: str | None) -> GroupedFace:
     face = probe.face
-    reason: Literal["poor_face", "no_match"] = "poor_face" if is_poor(face) else "no_match"
+    reason: UngroupedReason = "poor_face" if is_poor(face) else "no_match"
     return GroupedFace(0, 0, face.box, face.pose, face.confidence, face.region.photo_size, None, name, reason, head)
 
 

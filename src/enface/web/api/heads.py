@@ -1,6 +1,5 @@
 """3D heads and portraits, from uploads or of an enrolled person."""
 
-import io
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +8,7 @@ from PIL import Image
 
 from enface.head.export import check_head_path, mesh_files
 from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
+from enface.imaging.encoding import encoded
 from enface.text import file_stem
 from enface.web.api.fields import FaceNumber, Flag, Method, ServedGallery, Text, Uploads, contents, new_router
 from enface.web.api.files import BINARY, download, returns, zipped
@@ -67,8 +67,7 @@ def portrait(gallery: ServedGallery, name: Text, yaw: Degrees = 0, pitch: Degree
 
 
 def _png(picture: Image.Image) -> Response:
-    picture.save(file := io.BytesIO(), "PNG")
-    return Response(file.getvalue(), media_type="image/png")
+    return Response(encoded(picture, "PNG"), media_type="image/png")
 
 
 def _head_file(fitted: Head, stem: str, ending: str, rig: bool = False) -> Response:

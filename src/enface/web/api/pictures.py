@@ -1,7 +1,6 @@
 """Faces and matches as a page shows them: with small JPEGs, and with sureness as a word."""
 
 import base64
-import io
 from collections.abc import Sequence
 from typing import Literal
 
@@ -11,6 +10,7 @@ from PIL import Image
 from enface.arrays import Pixels
 from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
+from enface.imaging.encoding import encoded
 from enface.json_lines import IdentifyLine, PoseLine
 from enface.recognition.decision import Match
 
@@ -58,8 +58,7 @@ def thumbnail_of(face: Face) -> bytes:
 def jpeg(pixels: Pixels, max_side: int, quality: int = 88) -> bytes:
     picture = Image.fromarray(pixels)
     picture.thumbnail((max_side, max_side))
-    picture.save(file := io.BytesIO(), "JPEG", quality=quality)
-    return file.getvalue()
+    return encoded(picture, "JPEG", quality=quality)
 
 
 def data_url(jpeg: bytes) -> str:

@@ -1,0 +1,30 @@
+"""The files that a command's PATH arguments stand for."""
+
+from collections import Counter
+from pathlib import Path
+
+from enface.cli.output import Output
+from enface.errors import BadArgumentError
+
+
+def media_at(output: Output, paths: list[Path]) -> list[Path]:
+    """Return the photos and videos that the paths name or hold, and say which files were passed over."""
+    from enface.imaging.folders import media_in
+
+    found = list(media_in(paths, passed_over := Counter[str]()))
+    output.passed_over(passed_over)
+    if not found:
+        raise BadArgumentError(f"there are no photos or videos in {', '.join(map(str, paths))}")
+    return found
+
+
+def photos_at(output: Output, paths: list[Path]) -> list[Path]:
+    """Return the photos that the paths name or hold, for a command that reads no videos."""
+    from enface.imaging.video import is_video
+
+    media = media_at(output, paths)
+    photos = [path for path in media if not is_video(path)]
+    output.passed_over(Counter({"video, and only photos are read here": len(media) - len(photos)}))
+    if not photos:
+        raise BadArgumentError(f"there are no photos in {', '.join(map(str, paths))}")
+    return photos
