@@ -20,7 +20,7 @@ LARGE_GALLERY = 600
 
 
 def gallery_sizes(engine: Engine, data: Path) -> list[Figure]:
-    """FairFace's test photos, cut into galleries of each size and the strangers to them."""
+    """Return the share of strangers who pass in galleries of each size, all cut from FairFace's test photos."""
     recogniser = engine.recogniser("fusion")
     faces = list(stored_faces(engine, [sample for sample in datasets.fairface(data) if not sample.training]).items())
     bench = Bench.of(engine, recogniser, enrolments(dict(faces[:LARGE_GALLERY])))
@@ -70,7 +70,7 @@ def as_printed(engine: Engine, data: Path) -> list[Figure]:
 
 
 def against_mediapipe(engine: Engine, data: Path) -> list[Figure]:
-    """Near the front, on the 28 points of eyes, nose and mouth that both give."""
+    """Compare our landmarks with MediaPipe's near the front, on the 28 of eyes, nose and mouth that both give."""
     turn = np.array(
         [[np.cos(np.radians(15)), np.sin(np.radians(15))], [-np.sin(np.radians(15)), np.cos(np.radians(15))]]
     )

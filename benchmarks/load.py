@@ -28,7 +28,7 @@ class Load:
 
 
 def run_load(server: Any, clients: int, seconds: float, photos: list[bytes] | None = None, enrol: bool = True) -> Load:
-    """`server` comes from `tests.web.serving`."""
+    """Keep so many clients busy against a server from `tests.web.serving`, and return how it fared."""
     photos = photos or [encoded(rendered(name)) for name in KNOWN]
     load, promised, lock, end = Load(), set(), threading.Lock(), time.monotonic() + seconds
 

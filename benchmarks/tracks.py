@@ -18,7 +18,10 @@ SECONDS, SECONDS_PER_PHOTO, GALLERY_SIZE = 60, 1 / 3, 25
 
 
 def long_tracks(engine: Engine, data: Path) -> list[Figure]:
-    """A track shows all of a test person's photos in turn. They differ more than a video's frames, so it is harder."""
+    """Return how often a stranger's track is named, by the tracker and by deciding on each frame alone.
+
+    A track shows all of a test person's photos in turn. They differ more than a video's frames, so it is harder.
+    """
     recogniser, figures = engine.recogniser("fusion"), []
     studio = datasets.london(data) + [each for each in datasets.pointing(data) if abs(each.tilt) <= 30]
     for label, samples in (("CFP", datasets.cfp(data)), ("London and Pointing'04", studio)):

@@ -9,7 +9,10 @@ LEVELS = np.linspace(0, 1, 256)[:, None]
 
 
 def with_camera_effects(patch: Array, noise: Floats, random: np.random.Generator) -> Pixels:
-    """`patch` is square. `noise` is twice as wide and high, and is drawn once because that is slow."""
+    """Return a square patch with some of the effects, at random.
+
+    `noise` is twice as wide and high as the patch, and is drawn once because that is slow.
+    """
     side, size = len(patch), patch.shape[:2]
     if random.random() < 0.3:  # hard light
         shadow = cv2.resize(random.normal(0, 1, (3, 3)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)

@@ -1,4 +1,4 @@
-"""Compute the generic head from ICT-FaceKit: `python -m training.generic_head DATA`."""
+"""Compute the generic head from ICT-FaceKit: `python -m training.generic_head DATA OUTPUT`."""
 
 from pathlib import Path
 

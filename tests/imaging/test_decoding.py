@@ -73,9 +73,9 @@ def test_malformed_exif_does_the_pixels_no_harm(picture, kind, broken):
     (exif := Image.Exif())[Tag.Make] = "maker"
     block = exif.tobytes()
     content = heic(picture, exif=block) if kind == "HEIC" else encoded(picture, kind, exif=block)
-    spoiled = broken.ljust(len(block) - 6, b"\xff")
+    malformed = broken.ljust(len(block) - 6, b"\xff")
     assert block[6:] in content
-    content = encoded(picture, kind, exif=spoiled) if kind == "PNG" else content.replace(block[6:], spoiled)
+    content = encoded(picture, kind, exif=malformed) if kind == "PNG" else content.replace(block[6:], malformed)
     assert error_of(content, picture) < 4
 
 

@@ -26,7 +26,7 @@ class Batches:
         self._noise = self._random.normal(0, 1, (2 * PATCH_SIZE, 2 * PATCH_SIZE, 3)).astype(np.float32)
 
     def batch(self, step: int, size: int) -> Arrays:
-        """The same step gives the same batch, so that a resumed run goes on as it would have."""
+        """Return a step's batch. It is the same each time, so that a resumed run goes on as it would have."""
         self._random = np.random.default_rng([self._seed, step])
         names = self._random.choice(list(self._shares), size, p=list(self._shares.values()))
         examples = [self._example(name) for name in names]

@@ -40,14 +40,17 @@ def frame_of(points: Floats) -> Square:
 
 
 def record(picture: Pixels, label: Label) -> Array:
-    """`picture` is RGBA at the stored size."""
+    """Return a row of a pool, from an RGBA picture at the stored size."""
     square = frame_of(label.points)
     points = label.points - [0, 0, label.points[:68, 2].mean()]
     return np.array((picture, points, label.sigma_mm, (square.x, square.y, square.side, square.angle)), record_type())
 
 
 def photo_record(pixels: Pixels, label: Label) -> Array:
-    """Past the photo's edge the colours repeat, as they will for the product, and the alpha is 0."""
+    """Return a row of a pool, cut from a photo.
+
+    Past the photo's edge the colours repeat, as they will for the product, and the alpha is 0.
+    """
     square = frame_of(label.points)
     side = square.side * STORED_MM / PATCH_MM
     photo_from_patch = Square(square.x, square.y, side, square.angle).photo_from_patch(STORED_SIZE)

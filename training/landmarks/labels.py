@@ -117,11 +117,11 @@ def _agreed(reader: LandmarkReader, pixels: Pixels, random: np.random.Generator)
     points, sigma = np.mean([copy.points for copy in copies], axis=0), np.mean([copy.sigma for copy in copies], axis=0)
     mean = Landmarks(points, sigma, float(np.mean([copy.face_logit for copy in copies])))
     apart = np.mean([np.linalg.norm((copy.points - mean.points)[17:68, :2], axis=1) for copy in copies])
-    return mean if mean.evidence > 0 and apart / mean.photo_from_head.scale < MAX_DISAGREEMENT_MM else None
+    return mean if mean.face_score > 0 and apart / mean.photo_from_head.scale < MAX_DISAGREEMENT_MM else None
 
 
 def _plausible(sample: Sample, found: Landmarks) -> bool:
-    """Pointing'04's pan and London's view are a weak check."""
+    """Return whether the yaw roughly agrees with Pointing'04's pan or London's view, where there is one."""
     yaw = Pose.from_rotation(found.photo_from_head.rotation).yaw
     if "profile" in sample.view:
         return abs(yaw) > 55

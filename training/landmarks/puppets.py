@@ -42,7 +42,7 @@ class BakedHead:
 
     @classmethod
     def of(cls, photos: Sequence[Fitted], donor: "BakedHead | None" = None) -> "BakedHead":
-        """A `donor` lends the ears, hair and neck that a single tight photo doesn't show."""
+        """Bake a head from photos. A `donor` lends the ears, hair and neck that a single tight photo doesn't show."""
         baked = bake_texture([photo.overlay for photo in photos], TEXTURE_SIZE, plain_fill=True)
         texture = baked.pixels
         if donor is not None:

@@ -17,7 +17,7 @@ BACK_OF_HEAD = np.array([0.0, -15.0, 185.0])
 
 
 def rendered_record(head: Posable, dressed: bool, random: np.random.Generator, wide_share: float = 0.4) -> Array:
-    """`wide_share` of the views are kept to the widest angles."""
+    """Render a head at a random pose, as a row of a pool. `wide_share` of the views keep to the widest angles."""
     yaw = random.choice([-1, 1]) * random.uniform(50 if random.random() < wide_share else 0, 100)
     view = _any_view(yaw, PATCH_CENTRE, random)
     picture = staged(head.mesh, dressed, view, STORED_SIZE, random)

@@ -163,7 +163,7 @@ class Teacher:
         return fit, overlays
 
     def _sigma_mm(self, view: View) -> Floats:
-        """Wider than the true errors, because neighbouring points err together."""
+        """Return each point's assumed error. It is wider than the true one, since neighbours err together."""
         generic = generic_head()
         visible = unoccluded(view.project(self._places), view.project(generic.vertices), generic.triangles)
         visible = visible * ramp(facing(self._places, self._normals, view), -0.2, 0.4)

@@ -28,7 +28,7 @@ class Wig:
         self.size = len(triangles)  # 0 for short hair, which is one piece with the skin
 
     def on(self, head: Posable, random: np.random.Generator) -> Posable:
-        """`head` has the generic head's vertices."""
+        """Return a head wearing this hair, often dyed. The head must have the generic head's vertices."""
         fitted = self._mesh.vertices + self._follow(head.mesh.vertices - self.owner.registered)
         askew = Pose(*random.normal(0, [4, 3, 2])).rotation
         vertices = CROWN + (fitted - CROWN) * random.uniform(0.99, 1.06, 3) @ askew.T

@@ -134,7 +134,7 @@ def learn_scoring(engine: Engine, method: Method, photos: TrainingPhotos) -> Arr
     }
 
     def behind(kind: str) -> list[StrangerScores]:
-        """People are most alike behind the very same thing, so each style is a setting of its own."""
+        """Return strangers' scores behind each style of an occluder, since people are most alike behind the same."""
         wearing = measurer.measure(photos.occluded[kind])
         styles = (wearing.where(lambda each, style=style: style_of(each) == style) for style in range(STUDIO_STYLES))
         return [in_studio(each, lambda sample: "neutral" in sample.view) for each in styles]

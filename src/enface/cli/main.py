@@ -50,7 +50,7 @@ def about(version: Annotated[bool, typer.Option("--version", help="Show the vers
 
 
 def command_first(arguments: list[str]) -> list[str]:
-    """`enface -g people.db list` means what `enface list -g people.db` does."""
+    """Move the command to the front, so that `enface -g people.db list` means `enface list -g people.db`."""
     for place, argument in enumerate(arguments):
         if argument in COMMANDS and arguments[place - 1 : place] not in (["-g"], ["--gallery"]):
             return [argument, *arguments[:place], *arguments[place + 1 :]]

@@ -102,7 +102,7 @@ class Report:
         return self.only is None or (isinstance(found, Match) and found.name == self.only)
 
     def _nearest(self, found: Face | Match | None) -> str | None:
-        """Return the best candidate. A table gives it only for "unknown", and with its rival where they are close."""
+        """Return the best candidate. A table gives it only for "unknown", and with the next where they are close."""
         if not isinstance(found, Match) or not found.candidates or (found.name and not self.output.is_csv):
             return None
         count = 2 if found.reason == "too_close" and not self.output.is_csv else 1

@@ -39,7 +39,11 @@ class Detection:
 
 class BlazeFace:
     def __init__(self, model: ModelFile, size: Size, grids: Grids, forward: float, up: float) -> None:
-        """A box moves to the landmark network's frame by shares of ears to nose and of mouth to eyes."""
+        """Load a detector whose file takes pictures of `size`.
+
+        `forward` and `up` move a box's centre to the landmark network's: by a share of the way from the ears to
+        the nose, and of the way from the mouth to the eyes.
+        """
         self._model, self._content, self._grids = model, obtain(model).read_bytes(), grids
         self._networks = {size: LiteNetwork(self._content)}
         self._recentring = np.array([1.0, 0, up / 2, up / 2, forward, -up, -forward / 2, -forward / 2])

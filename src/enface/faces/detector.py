@@ -1,6 +1,6 @@
 """Where faces may be: the detectors, run in tiles over a photo at several scales.
 
-The far network judges a face by its share of the tile more than by its pixels. Run on 128 pixels in place of its own
+The far network responds to a face's share of the tile more than to its pixels. Run on 128 pixels in place of its own
 192, it finds the same faces in under half the time: those from an eighth of the tile to two thirds. On larger tiles it
 misses most small ones, so a level is never run whole.
 """
@@ -18,7 +18,7 @@ from enface.imaging.warps import MAX_STEP, Square, cut_patch
 from enface.models.manifest import FAR_DETECTOR, NEAR_DETECTOR
 
 MIN_LOGIT = -1.0  # low, because the landmark network has the last word
-SURE_LOGIT, SECOND_LOOK_LOGIT, GUESS_LOGIT = 0.8, 0.25, -1.5
+SURE_LOGIT, HINTED_LOGIT, GUESS_LOGIT = 0.8, 0.25, -1.5
 GUESSED_SHARE = 0.65  # of a photo's shorter side
 TILE, OVERLAP = 128, 20
 TILE_SIZES = ((TILE, 96), (96, TILE), (TILE, TILE))
@@ -99,7 +99,7 @@ class Detector:
             if len(places) < HINTS and all(math.hypot(hint.x - at.x, hint.y - at.y) > at.side / 2 for at in places):
                 places.append(hint)
         tiles = [Tile(at.x, at.y, (HINT_TILE, HINT_TILE), max(at.side / HINT_FRAME, 2.0), angle) for at in places]
-        small = [each for each in _run(self._far, photo, tiles) if each.logit > SECOND_LOOK_LOGIT]
+        small = [each for each in _run(self._far, photo, tiles) if each.logit > HINTED_LOGIT]
         return Proposals.of(self(photo, angle, step).detections + small, step).detections
 
     def closer(self, photo: Photo, step: float, angle: float, around: Sequence[Square]) -> Proposals | None:

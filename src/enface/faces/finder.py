@@ -18,13 +18,13 @@ from enface.models.shipped import TRAINED
 TURNS = (90.0, -90.0, 180.0)
 UPRIGHT_ROLL = 60.0
 # Hair can hide every point of a profile. The network is then sure that it is a face, and rightly unsure of the points.
-VEILED_YAW, VEILED_PITCH, VEILED_LOGIT, VEILED_MM = 75.0, 45.0, 6.0, 8.0
+HAIR_YAW, HAIR_PITCH, HAIR_LOGIT, HAIR_MM = 75.0, 45.0, 6.0, 8.0
 # An animal can pass for a face in the frame that suits it best. A person does so in these too: zoom, turn, mirrored.
 OTHER_FRAMES = ((0.85, 12.0, False), (1.15, -12.0, False), (0.85, -12.0, True), (1.15, 12.0, True))
 STEADY_LOGIT, STEADY_LOGIT_LYING = 6.1, 7.0
 # Other detectors draw their boxes tightly or loosely, so a box is tried at several of these sizes.
 FRAMES_PER_BOX = (1.3, 1.9, 0.85)
-# A face in a large JPEG's half is worth decoding the whole for at this evidence, unless it has this detail already.
+# A face in a large JPEG's half is worth decoding the whole for at this face score, unless it has this detail already.
 PROMISING, ENOUGH_PIXELS_PER_MM = 2.0, 1.0
 
 Box = tuple[float, float, float, float]
@@ -44,17 +44,17 @@ class FaceFinder:
         """
         latest = upright = self.detector(photo)
         faces = self.confirm(photo, upright.detections)
-        if _evidence(faces) <= SURE:
+        if _best_score(faces) <= SURE:
             latest = self.detector.thorough(photo, upright.step)
             faces = self.confirm(photo, latest.detections, faces)
         for turn in TURNS:
-            if _evidence(faces) > SURE:
+            if _best_score(faces) > SURE:
                 break
             turned = self.confirm(photo, self.detector.turned(photo, turn, upright.hints))
-            faces = turned if _evidence(turned) > _evidence(faces) + 1 else faces
+            faces = turned if _best_score(turned) > _best_score(faces) + 1 else faces
         if angle := _way_up(faces):
             # One face that was caught lying down says which way the others lie.
-            latest, sure = self.detector(photo, angle), [face for face in faces if face.landmarks.evidence > SURE]
+            latest, sure = self.detector(photo, angle), [face for face in faces if face.landmarks.face_score > SURE]
             faces = self.confirm(photo, latest.detections, sure) or faces
         faces = self._with_neighbours(photo, faces, latest.step, angle)
         return sorted(faces, key=lambda face: -face.area) if len(faces) > 1 else faces
@@ -74,7 +74,7 @@ class FaceFinder:
                 continue
             parts = [other for other in faces if _within(other.photo_frame, face.photo_frame)]
             is_new = not any(_within(face.photo_frame, other.photo_frame) for other in faces)
-            if is_new and face.landmarks.evidence > _evidence(parts) - 2 and self._is_a_person(face):
+            if is_new and face.landmarks.face_score > _best_score(parts) - 2 and self._is_human(face):
                 faces = [*(other for other in faces if other not in parts), face]
         return faces
 
@@ -85,7 +85,9 @@ class FaceFinder:
             if (rough := self._landmarks_in(photo.halved.pixels, halved)) is None:
                 return None
             face = Face.in_half_of(photo, rough)
-            if face.pixels_per_mm >= ENOUGH_PIXELS_PER_MM or (rough.evidence < PROMISING and not _is_veiled(face)):
+            if face.pixels_per_mm >= ENOUGH_PIXELS_PER_MM or (
+                rough.face_score < PROMISING and not _is_behind_hair(face)
+            ):
                 return face
             square = face.photo_frame
         found = self._landmarks_in(photo.pixels, square)
@@ -114,7 +116,7 @@ class FaceFinder:
         """Read the landmarks, reframing until the frame fits. Every other reading is mirrored, and two are averaged."""
         previous = self.read_landmarks(pixels, square)
         for attempt in range(3):
-            if previous.evidence < HOPELESS:
+            if previous.face_score < HOPELESS:
                 return None
             refit = square_around(previous.photo_from_head)
             current = self.read_landmarks(pixels, refit, mirrored=attempt % 2 == 0)
@@ -123,9 +125,9 @@ class FaceFinder:
             previous, square = current, refit
         return current
 
-    def _is_a_person(self, face: Face) -> bool:
+    def _is_human(self, face: Face) -> bool:
         """Return whether a face is certain, or else stays a face when it is framed in other ways."""
-        if face.landmarks.evidence > SURE or _is_veiled(face):
+        if face.landmarks.face_score > SURE or _is_behind_hair(face):
             return True
         frame = face.frame
         logit = fmean(
@@ -147,13 +149,14 @@ class FaceFinder:
                 left, top, right, bottom = face.box
                 if left <= (x0 + x1) / 2 <= right and top <= (y0 + y1) / 2 <= bottom:  # not a neighbour's
                     found.append(face)
-                    if face.landmarks.evidence > SURE:
+                    if face.landmarks.face_score > SURE:
                         return face
-        return max(found, key=lambda face: face.landmarks.evidence, default=None)
+        return max(found, key=lambda face: face.landmarks.face_score, default=None)
 
 
-def is_accepted(face: Face, detector_doubt: float = 0.0) -> bool:
-    return face.landmarks.evidence + detector_doubt >= ACCEPTED or _is_veiled(face)
+def is_accepted(face: Face, penalty: float = 0.0) -> bool:
+    """Return whether this is a face. `penalty` is the detector's logit, where that is negative."""
+    return face.landmarks.face_score + penalty >= ACCEPTED or _is_behind_hair(face)
 
 
 def well_framed(used: Square, ideal: Square) -> bool:
@@ -167,21 +170,21 @@ def same_place(first: Square, second: Square) -> bool:
     return _within(first, second) and _within(second, first)
 
 
-def _is_veiled(face: Face) -> bool:
+def _is_behind_hair(face: Face) -> bool:
     """Return whether this is an upright head in profile, whose face hair may hide."""
-    is_a_head = face.landmarks.face_logit > VEILED_LOGIT and face.landmarks.uncertainty_mm < VEILED_MM
-    if not (is_a_head and abs(face.pose.yaw) > VEILED_YAW):
+    is_a_head = face.landmarks.face_logit > HAIR_LOGIT and face.landmarks.uncertainty_mm < HAIR_MM
+    if not (is_a_head and abs(face.pose.yaw) > HAIR_YAW):
         return False
-    return abs(face.pose.pitch) < VEILED_PITCH and abs(face.pose.roll) < UPRIGHT_ROLL
+    return abs(face.pose.pitch) < HAIR_PITCH and abs(face.pose.roll) < UPRIGHT_ROLL
 
 
-def _evidence(faces: Iterable[Face]) -> float:
-    return max((face.landmarks.evidence for face in faces), default=-math.inf)
+def _best_score(faces: Iterable[Face]) -> float:
+    return max((face.landmarks.face_score for face in faces), default=-math.inf)
 
 
 def _way_up(faces: Sequence[Face]) -> float:
     """Return how the surest face lies, to the nearest quarter turn."""
-    return 90.0 * round(max(faces, key=lambda face: face.landmarks.evidence).frame.angle / 90) if faces else 0.0
+    return 90.0 * round(max(faces, key=lambda face: face.landmarks.face_score).frame.angle / 90) if faces else 0.0
 
 
 def _within(part: Square, whole: Square) -> bool:

@@ -16,7 +16,7 @@ from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
 
 MARKED = "marked"  # the model of points that a user gave, which no network may replace
-# Of `Landmarks.evidence`, which is about 10 for a clear face, and below −5 for most things that fool the detector.
+# Of `Landmarks.face_score`, which is about 10 for a clear face, and below −5 for most things that fool the detector.
 HOPELESS, ACCEPTED, SURE = -9.0, 2.0, 6.5
 
 
@@ -45,14 +45,14 @@ class Landmarks:
         return float(sum(sorted(self.sigma[17:68].tolist())[:30])) / (30 * self.photo_from_head.scale)
 
     @property
-    def evidence(self) -> float:
+    def face_score(self) -> float:
         """How sure the network is of an upright face. Where there is none, it is also very unsure of its points."""
         return self.face_logit - self.uncertainty_mm
 
     @property
     def confidence(self) -> float:
-        """The evidence on a logistic scale from 0 to 1, which is 0.5 at ACCEPTED and 0.9 at SURE."""
-        return (1 + math.tanh(math.atanh(0.8) * (self.evidence - ACCEPTED) / (SURE - ACCEPTED))) / 2
+        """The face score on a logistic scale from 0 to 1, which is 0.5 at ACCEPTED and 0.9 at SURE."""
+        return (1 + math.tanh(math.atanh(0.8) * (self.face_score - ACCEPTED) / (SURE - ACCEPTED))) / 2
 
     def moved_to(self, points: Floats, zoom: float = 1.0) -> "Landmarks":
         """Return the landmarks at points that are about the same, but for a shift and a zoom, with no new fit."""

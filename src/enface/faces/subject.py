@@ -29,7 +29,7 @@ def subject_among(faces: Sequence[Face], number: int | None = None) -> Face:
     if number is None and (count := len(comparable(faces))) > 1:
         raise SeveralFacesError(f"{count} faces of similar size; crop the photo")
     face = faces[(number or 1) - 1]
-    if face.landmarks.evidence < ACCEPTED:
+    if face.landmarks.face_score < ACCEPTED:
         raise NoFaceError("a head was found, but too little of its face shows")
     return face
 

@@ -42,8 +42,9 @@ class _Track:
 
 
 class FaceTracker:
-    """The landmark network follows each face by itself, and the detector looks for new ones now and then.
+    """Numbers the faces of a video, and keeps each one's number from frame to frame.
 
+    The landmark network follows each face by itself, and the detector looks for new ones now and then.
     `same_person` is asked whenever a face has changed noticeably, which catches a dissolve as well as a cut.
     An abrupt change may be a cut, or a quick turn seen at a few frames a second. It ends the track unless
     `surely_same` says that the faces before and after it are one person's.

@@ -1,1 +1,1 @@
-"""The store, and the decision between a name and "unknown": scores -> Match."""
+"""The gallery: enrolment, search, consent and corrections."""

@@ -1,4 +1,4 @@
-"""Seeing and mending what is held: a person's photos, a wrong one among them, and one person under two names."""
+"""Corrections: listing a person's photos, removing a wrong one, and merging one person's two names."""
 
 from dataclasses import dataclass, field, replace
 

@@ -89,7 +89,10 @@ def draft_from_photos(engine: Engine, held: Record, photos: Sequence[Source], op
 def draft_from_crops(
     engine: Engine, held: Record, offered: Offered, refused: dict[int, PhotoError], options: EnrolOptions
 ) -> Draft:
-    """Build everything from the crops as they will be stored, so that a later rebuild gives the same templates."""
+    """Return a draft of the held person with those offered crops that are new and seem to be theirs.
+
+    Everything is built from the crops as they will be stored, so that a later rebuild gives the same templates.
+    """
     known = held.fingerprints
     fresh = list({photo.fingerprint: photo for photo in offered if photo.fingerprint not in known}.values())
     if fresh and held.photos:  # another version or another processor crops the same photo a little differently

@@ -32,7 +32,7 @@ class Matches(list[Match]):
 
 
 class Identifier:
-    """One question to a gallery: by which method, at which false-accept rate, and with how many candidates."""
+    """Names faces from a gallery, by one method, at one false-accept rate, with so many candidates."""
 
     def __init__(self, engine: Engine, search: Search, rate: float, top: int) -> None:
         check_rate(rate)

@@ -174,7 +174,10 @@ def _from_image(image: Image.Image) -> Photo:
 
 
 def _as_array(image: Image.Image) -> Pixels:
-    """NumPy's way copies a picture three times over, so a large one goes in strips that stay in the CPU's cache."""
+    """Return an RGB image's pixels.
+
+    NumPy's way copies a picture three times over, so a large one goes in strips that stay in the CPU's cache.
+    """
     width, height = image.size
     if width * height <= 8 * STRIP_PIXELS:
         return np.asarray(image)

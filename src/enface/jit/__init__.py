@@ -27,7 +27,7 @@ class _Compiled:
 
     @property
     def _numba_type_(self) -> Any:
-        """Lets one compiled loop call another."""
+        """Numba's type for the loop, which lets one compiled loop call another."""
         return self.dispatcher._numba_type_
 
 

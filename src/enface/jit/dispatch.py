@@ -37,7 +37,7 @@ class _CheckedFiles(IndexDataCacheFile):
         return Path(f"{self._stem}.{hashlib.sha256(signature_and_processor).hexdigest()[:12]}.nbc")
 
     def _checksum(self, key: Any, content: bytes) -> bytes:
-        """It covers the source and Numba's version too, so a stale file fails it like a damaged one."""
+        """Return a digest of the code, its source and Numba's version, so a stale file fails like a damaged one."""
         return hashlib.sha256(repr((self._stamp, key)).encode() + content).digest()
 
 
@@ -57,7 +57,10 @@ class _DispensableCache(FunctionCache):
 
 
 def dispatcher_of(function: Callable[..., Any]) -> Any:
-    """The machine code is kept beside the package, or in enface's cache if that is read-only, or else nowhere."""
+    """Return Numba's dispatcher for a function.
+
+    The machine code is kept beside the package, or in enface's cache if that is read-only, or else nowhere.
+    """
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
     settings: Any = numba.config
     users_folder = settings.CACHE_DIR

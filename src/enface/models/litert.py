@@ -47,7 +47,10 @@ class LiteNetwork:
 
 @contextmanager
 def _native_stderr_silenced() -> Iterator[None]:
-    """LiteRT announces its delegate from C++, and has no setting to stop it."""
+    """Discard what is written to the process's standard error meanwhile.
+
+    LiteRT announces its delegate from C++, and has no setting to stop it.
+    """
     saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
     try:

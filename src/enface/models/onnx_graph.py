@@ -95,7 +95,7 @@ def _evaluator(model: Any, nodes: list[Any], inputs: list[str], output: str) -> 
 
 
 def _fold_constants(model: Any) -> None:
-    """ONNX Runtime would dequantise the weights anew for each face."""
+    """Work out the nodes that read only constants, or ONNX Runtime would dequantise weights anew for each face."""
     graph, kept = model.graph, []
     constant = {tensor.name for tensor in graph.initializer}
     for node in graph.node:

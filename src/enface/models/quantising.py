@@ -31,7 +31,10 @@ def quantised(model: Any, size: int) -> bytes:
 
 
 class _Translation:
-    """Pictures are held with their channels last, so a flattened one is in another order than ONNX's."""
+    """Writes an ONNX graph's nodes, in order, as LiteRT's operators.
+
+    Pictures are held with their channels last, so a flattened one is in another order than ONNX's.
+    """
 
     def __init__(self, graph: Any, size: int) -> None:
         self._graph, self._writer = graph, GraphWriter()

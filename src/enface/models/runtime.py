@@ -56,7 +56,7 @@ class OnnxNetwork:
 
 
 class Batching:
-    """Whichever thread gets the device next runs all the calls that are waiting, as one batch."""
+    """Joins threads' calls into batches: whichever gets the device next runs all that are waiting."""
 
     def __init__(self, run: Run) -> None:
         self._run = run

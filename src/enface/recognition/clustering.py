@@ -37,7 +37,7 @@ SURE_SPREADS, SLIGHT = 1.5, 1 / 8  # above the threshold; of a cluster's size
 def is_poor(face: Face) -> bool:
     """Return whether a face is so small, blurred, dark or hidden that its scores say little about whose it is."""
     found, width = face.landmarks, FACE_WIDTH_MM * face.photo_pixels_per_mm
-    return width < MIN_WIDTH_PIXELS or found.evidence < SURE or found.uncertainty_mm > MAX_UNCERTAINTY_MM
+    return width < MIN_WIDTH_PIXELS or found.face_score < SURE or found.uncertainty_mm > MAX_UNCERTAINTY_MM
 
 
 def cluster(recogniser: Recogniser, keys: Floats, photos: Indices) -> Indices:

@@ -23,7 +23,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Match:
-    """`name` is None for "unknown", and `reason` then says why. `candidates` is the ranking either way."""
+    """A gallery's answer for one face.
+
+    `name` is None for "unknown", and `reason` then says why. `candidates` is the ranking either way.
+    """
 
     face: Face
     name: str | None

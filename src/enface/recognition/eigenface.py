@@ -44,7 +44,10 @@ def _oval() -> Floats:
 
 
 class Eigenface:
-    """The eigenfaces come from the training people, so they serve a gallery of any size, and hold nothing of it."""
+    """The `eigenface` method.
+
+    The eigenfaces come from the training people, so they serve a gallery of any size, and hold nothing of it.
+    """
 
     name = MethodName.eigenface
     family = "eigenface"

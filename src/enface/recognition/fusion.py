@@ -40,7 +40,7 @@ class Fusion:
         return unit(self.embedder([aligned, aligned[:, ::-1]] if mirrored_too else [aligned]).sum(axis=0))
 
     def describe(self, person: Enrolment) -> Description:
-        """The rendered views count for less as the photos grow in number."""
+        """Embed each photo, and views of a head that is fitted to them. Those count for less with more photos."""
         head = fit_head(spread_views(person.faces, HEAD_VIEWS), texture_size=256)
         rendered = unit(self.embedder([_rendered_face(head, Pose(yaw)) for yaw in RENDERED_YAWS])).mean(axis=0)
         embeddings = np.array([self.embed_photo(face, mirrored_too=True) for face in person.faces])

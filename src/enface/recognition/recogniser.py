@@ -83,7 +83,7 @@ class Recogniser:
         return Template(self.normalisation.person_keys(description, conditions), description.details)
 
     def matcher(self, templates: Sequence[Template]) -> Matcher:
-        """A person's score is that of their best key."""
+        """Return a function that scores a probe against each template. A person's score is their best key's."""
         compare, size = self.method.comparer(templates), self.method.size
         terms = np.vstack([template.keys[:, size:] for template in templates])
         starts = np.cumsum([0, *(len(template.keys) for template in templates[:-1])])

@@ -87,7 +87,7 @@ class TrackNamer:
     """
 
     def __init__(self, rank: Callable[[Face], Ranking], state: Callable[[], Hashable], rate: float, top: int) -> None:
-        """`state` changes whenever the gallery does."""
+        """`rank` scores a face against the gallery, and `state` changes whenever the gallery does."""
         self._rank, self._state, self._rate, self._top = rank, state, rate, top
         self._tracks: dict[int, _Questions] = {}
 
@@ -144,7 +144,10 @@ class Tracker:
         return self.follow(read_photo(frame).pixels, float(time), crop=True)
 
     def follow(self, pixels: Pixels, time: float, crop: bool) -> list[Tracked]:
-        """Without `crop` the faces hold the frame itself, which is quicker where nobody will write over it."""
+        """Do what `update` does, for decoded pixels.
+
+        Without `crop` the faces hold the frame itself, which is quicker where nobody will write over it.
+        """
         faces = {track: face.cropped() if crop else face for track, face in self._faces.update(pixels, time).items()}
         tracked = [Tracked(track, self._frames, time, face) for track, face in faces.items()]
         self._frames += 1

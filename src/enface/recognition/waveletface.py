@@ -75,7 +75,10 @@ def distance_from(span: Floats, vector: Floats) -> float:
 
 
 class Waveletface:
-    """The embedding is the waveletface through the generic head. It only shortlists and normalises; CNFS compares."""
+    """The `waveletface` method.
+
+    The embedding is the waveletface through the generic head. It only shortlists and normalises; CNFS compares.
+    """
 
     name = MethodName.waveletface
     family = "waveletface"
@@ -94,7 +97,10 @@ class Waveletface:
         return Description(self._projected(vectors), details=np.concatenate([person.head.ravel(), vectors.ravel()]))
 
     def comparer(self, templates: Sequence[Template]) -> Comparer:
-        """The scatters start from the training people's, so that one person or one photo each is enough."""
+        """Fit the discriminants to these people, and return a comparer by CNFS.
+
+        The scatters start from the training people's, so that one person or one photo each is enough.
+        """
         prior, details = self._prior, [template.details for template in templates]
         meshes = np.array([front_of(deformed_head(each[:HEAD_NUMBERS].reshape(68, 3))) for each in details])
         classes = [each[HEAD_NUMBERS:].reshape(-1, len(prior["mean"])) for each in details]

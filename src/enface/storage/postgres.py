@@ -35,7 +35,7 @@ PATIENCE = {
 
 
 class PostgresStore(Store):
-    """Its tables are in the schema `enface`."""
+    """A gallery in the schema `enface` of a PostgreSQL database."""
 
     def __init__(self, address: str) -> None:
         try:

@@ -77,12 +77,16 @@ class FileStore(SqliteStore):
             self._file, self._modified, self._made = file, modified, version > 0
 
     def _refuse_foreign_file(self) -> None:
-        """Look without locks or recovery first, because merely opening another program's database can change it."""
+        """Raise if the file is not a gallery.
+
+        It is read without locks or recovery, because merely opening another program's database can change it.
+        """
         if not self._path.is_file():
             raise self._foreign()
-        with closing(sqlite3.connect(f"{file_uri(self._path)}?immutable=1", uri=True)) as look:
+        with closing(sqlite3.connect(f"{file_uri(self._path)}?immutable=1", uri=True)) as unlocked:
             try:
-                [(application,)], [(pages,)] = look.execute("PRAGMA application_id"), look.execute("PRAGMA page_count")
+                [(application,)] = unlocked.execute("PRAGMA application_id")
+                [(pages,)] = unlocked.execute("PRAGMA page_count")
             except sqlite3.DatabaseError:
                 return  # perhaps ours, caught in the middle of a write; opening it properly will tell
         if application != APPLICATION_ID and (pages or self._path.stat().st_size == 1):

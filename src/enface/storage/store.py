@@ -22,7 +22,7 @@ CURRENT = "(expires IS NULL OR expires >= ?)"
 
 
 class Store(ABC):
-    """Each method is one transaction, so a person is wholly there or not at all."""
+    """A gallery's tables. Each method is one transaction, so a person is wholly there or not at all."""
 
     def __init__(self, location: str) -> None:
         self.location = location  # safe to show: it holds no password

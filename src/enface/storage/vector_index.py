@@ -8,7 +8,7 @@ from enface.arrays import Floats, Indices
 
 
 class VectorIndex:
-    """One thread may extend it while others search."""
+    """One model's search keys, by template. One thread may extend it while others search."""
 
     def __init__(self, width: int) -> None:
         self._keys: Floats = np.zeros((0, width), np.float32)

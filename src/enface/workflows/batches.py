@@ -116,7 +116,7 @@ class Boxed:
 @dataclass(frozen=True)
 class _Applicant:
     name: str
-    held: Record | None  # None if the name is no name
+    held: Record | None  # None if the name is invalid, which `_draft` then reports
     photos: list[tuple[Source, Box | None]]
 
 

@@ -100,7 +100,7 @@ def _built_in() -> list[Subject]:
 
 
 def _from_folder(folder: Path) -> list[Subject]:
-    """The last photo of each person is kept back as the probe."""
+    """Return a subject for each person's folder. Their last photo is kept back as the probe."""
     people = [(name, paths[: MAX_PHOTOS + 1]) for name, paths in labelled_media(folder) if paths][:MAX_PEOPLE]
     if not people:
         raise BadArgumentError(f"the folders in {folder} hold no photos")

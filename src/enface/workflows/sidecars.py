@@ -140,7 +140,10 @@ def named_regions(photos: Sequence[Path], failed: Callable[[PhotoError, Path], N
 
 
 def _sample(regions: list[Boxed]) -> list[Boxed]:
-    """Choose by a hash of the file's name, so that the choice spans the years and changes little with new photos."""
+    """Return at most MAX_REGIONS.
+
+    They are chosen by a hash of the file's name, so that they span the years and change little with new photos.
+    """
     chosen = set(sorted(regions, key=lambda region: zlib.crc32(os.fsencode(region.path.name)))[:MAX_REGIONS])
     return [region for region in regions if region in chosen]
 

@@ -15,10 +15,10 @@ def listed(visit):
 
 def pad_the_list(visit, server, count):
     """Put so many made-up lines before the real ones."""
-    made_up = [{"name": f"Filler {number:05}", "photos": 1} for number in range(count)]
+    fillers = [{"name": f"Filler {number:05}", "photos": 1} for number in range(count)]
 
     def answer(route):
-        route.fulfill(json=made_up + [person.as_json() for person in server.people.people()])
+        route.fulfill(json=fillers + [person.as_json() for person in server.people.people()])
 
     visit.page.route("**/api/list", answer)
 
