@@ -49,6 +49,12 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
     faces: photos.map((photo) => photo.pick),
   });
 
+  /** The doubts that are shown, as the server takes them to overrule: codes, and places among these photos. */
+  const shownDoubts = (photos) => [
+    ...nameDoubts.map(({ error }) => error),
+    ...photos.flatMap(({ doubt }, place) => (doubt ? place : [])),
+  ];
+
   function showIn(screen) {
     const [filming, loading] = [new Tasks(screen, parts.cameraStatus), new Tasks(screen, parts.namesStatus)];
     const loadNames = () =>
@@ -96,11 +102,12 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
     if (!isChecked && !isChanging) checks.run("Checking the photos…", review);
   }
 
-  /** Mark all that the server doubts. */
-  async function review(task) {
+  /** Mark all that the server doubts. Overruled doubts stay marked, beside any that overruling them brings up. */
+  async function review(task, isOverruling = false) {
     const [name, photos] = [typedName() || NAMELESS, draft.usable];
     if (!photos.length) return;
-    const doubts = await task.call("review", { name, consent: agreement(), ...photoFields(photos) });
+    const overrule = isOverruling ? shownDoubts(photos) : [];
+    const doubts = await task.call("review", { name, consent: agreement(), overrule, ...photoFields(photos) });
     const worded = doubts.map((doubt) => ({
       ...doubt,
       message:
@@ -108,8 +115,11 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
           ? "This seems to be someone other than in the other photos."
           : sentence(doubt.message, { name }),
     }));
-    nameDoubts = worded.filter((doubt) => doubt.photo === undefined);
-    photos.forEach((photo, place) => (photo.doubt = worded.find((doubt) => doubt.photo === place)));
+    const aboutTheName = worded.filter((doubt) => doubt.photo === undefined);
+    nameDoubts = isOverruling ? [...nameDoubts, ...aboutTheName] : aboutTheName;
+    photos.forEach((photo, place) => {
+      photo.doubt = worded.find((doubt) => doubt.photo === place) ?? (isOverruling ? photo.doubt : null);
+    });
     isChecked = true;
     draw();
   }
@@ -147,18 +157,14 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
       throw new Error("Nothing was stored, because a photo could not be read. Try again.");
     if (offered.some((photo) => photo.needsPick)) throw new Error("Pick the face to enrol in each group photo.");
     if (!photos.length) throw new Error("Add at least one photo of a face first.");
-    const shown = [
-      ...nameDoubts.map(({ error }) => error),
-      ...photos.flatMap(({ doubt }, place) => (doubt ? place : [])),
-    ];
-    const overrule = isOverruling ? shown : [];
+    const overrule = isOverruling ? shownDoubts(photos) : [];
 
     setSending(photos, true);
     try {
       const consent = note || !(await hasConsent(task, name)) ? agreement(note) : null;
       await task.change("enroll", { name, consent, expires, overrule, ...photoFields(photos) }, describeEnrolment);
     } catch (error) {
-      throw await explained(task, error, name, photos);
+      throw await explained(error, name, isOverruling);
     } finally {
       setSending(photos, false);
     }
@@ -168,16 +174,9 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   }
 
   /** The server names only its first doubt, and by its place. This marks them all, where they belong. */
-  async function explained(task, error, name, photos) {
-    const isAboutName = NAME_DOUBTS.includes(error.code);
-    if (!isAboutName && !/^Photo \d+: /.test(error.message)) return error;
-    await checks.run("Checking the photos…", review);
-    const isCurrent = name === typedName() && photos.length === draft.usable.length;
-    // A review can't look for a second name among photos that it doubts, so overruling those may bring this up.
-    if (isAboutName && isCurrent && !nameDoubts.some((doubt) => doubt.error === error.code)) {
-      nameDoubts.push({ error: error.code, message: error.message });
-    }
-    draw();
+  async function explained(error, name, isOverruling) {
+    if (!NAME_DOUBTS.includes(error.code) && !/^Photo \d+: /.test(error.message)) return error;
+    await checks.run("Checking the photos…", (task) => review(task, isOverruling));
     return new Error(`Nothing was stored for ${name}. See what is marked on the form.`);
   }
 
