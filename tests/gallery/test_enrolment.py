@@ -83,7 +83,8 @@ def test_a_known_person_is_picked_out_of_a_group_photo(in_memory):
     with pytest.raises(errors.SeveralFacesError):
         in_memory.enroll("004", np.hstack([studio(7), studio(8)]))
     assert in_memory.enroll("004", np.hstack([studio(7), studio(4), studio(8)])).added == 1
-    beside_a_larger_face = np.hstack([studio(7, size=500), np.pad(studio(4, size=220), ((140, 140), (0, 0), (0, 0)))])
+    small = studio(4, "smiling_left_3quarter", 220)  # a photo that is held already would add nothing
+    beside_a_larger_face = np.hstack([studio(7, size=500), np.pad(small, ((140, 140), (0, 0), (0, 0)))])
     assert in_memory.enroll("004", beside_a_larger_face).added == 1
     assert all(in_memory.verify(photo.jpeg, london(4)) for photo in in_memory.photos("004")[:2])
     assert in_memory.identify(london(7))[0].name is None
