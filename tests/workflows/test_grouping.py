@@ -14,6 +14,7 @@ from benchmarks.grouping import pair_counts, synthetic_pile
 from enface.defaults import default_engine
 from enface.recognition import clustering
 from enface.recognition.clustering import cluster
+from enface.recognition.normalisation import CONDITIONS
 from enface.workflows import group_folders
 from enface.workflows.group_folders import folder_names
 from enface.workflows.grouping import group_name
@@ -29,7 +30,7 @@ def recogniser():
 
 def keys_scoring(scores, turned=()):
     """Return keys whose embeddings have these cosines."""
-    keys = np.zeros((len(scores), 133), np.float32)
+    keys = np.zeros((len(scores), 128 + len(CONDITIONS) + 2), np.float32)
     keys[:, : len(scores)], keys[:, -2] = np.linalg.cholesky(scores), 1
     keys[list(turned), 128] = 1
     return keys
