@@ -26,6 +26,7 @@ from enface.evaluation import datasets
 from enface.evaluation.results import Evaluation, Figure
 from enface.recognition.alignment import aligned_face
 from enface.recognition.clustering import cluster
+from enface.recognition.normalisation import CONDITIONS
 from enface.recognition.recogniser import Recogniser
 
 STRANGERS, LARGE_PILE = 500, 50_000
@@ -149,7 +150,7 @@ def synthetic_pile(recogniser: Recogniser, count: int, seed: int = 0) -> tuple[F
     own, noise = (unit(random.standard_normal((rows, size), np.float32)) for rows in (people.max() + 1, count))
     embeddings = unit(likeness * own[people] + np.sqrt(1 - likeness**2) * noise)
     allowances = -recogniser.normalisation.condition_costs[0] * turned
-    keys = np.column_stack([embeddings, turned, np.zeros((count, 2)), np.ones(count), allowances])
+    keys = np.column_stack([embeddings, turned, np.zeros((count, len(CONDITIONS) - 1)), np.ones(count), allowances])
     return keys.astype(np.float32), people, photos
 
 
