@@ -47,7 +47,8 @@ def _lookalikes(figures: Sequence[Figure]) -> str:
     def span(group: str, size: int) -> str:
         chosen = [each for each in figures if each.measure.endswith(f"gallery of {size}")]
         values = [each.value for each in chosen if (group in each.measure if group else ", age " not in each.measure)]
-        return " to ".join(f"{value:.1f}%" for value in sorted({min(values), max(values)}))
+        ends = sorted({min(values), max(values)}) if values else []
+        return " to ".join(f"{value:.1f}%" for value in ends) or "too few photos"
 
     groups = {
         "Adults, by each race and gender label": "",
