@@ -56,7 +56,7 @@ def pair_threshold(engine: Engine, data: Path) -> list[Figure]:
             for who, pairs in (("one person", same), ("two people", ~same)):
                 if (counted := passed[np.triu(chosen & pairs, 1)]).size:
                     figures.append(
-                        Figure(f"pairs that pass, {label}{kind}", who, 100 * counted.mean(), "%", counted.size)
+                        Figure(f"pairs of {who}, {label}{kind}", "pass", 100 * counted.mean(), "%", counted.size)
                     )
     return figures
 

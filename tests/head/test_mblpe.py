@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from enface import find_faces
 from enface.evaluation import synthetic
 from enface.evaluation.synthetic import SETTINGS, Scene, paper_model
-from enface.head.mblpe import MblpeOptions, Observation, deformed_head, mblpe, mouth_is_open
+from enface.head.mblpe import ImagePoints, MblpeOptions, deformed_head, mblpe, mouth_is_open
 from enface.models.generic_head import generic_head
 from tests.support import london
 
@@ -66,7 +66,7 @@ def test_an_open_mouth_leaves_the_rigid_body():
 
 def test_the_open_mouth_rule_on_real_photos():
     smiling, neutral = (
-        Observation.of(find_faces(london(2, view))[0]) for view in ("smiling_front", "neutral_left_profile")
+        ImagePoints.of(find_faces(london(2, view))[0]) for view in ("smiling_front", "neutral_left_profile")
     )
     assert not smiling.weights[48:].any()
     assert smiling.weights[17:48].all()

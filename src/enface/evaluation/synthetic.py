@@ -12,7 +12,7 @@ from enface.evaluation.results import Chart, Evaluation
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
-from enface.head.mblpe import MblpeFit, Observation, mblpe
+from enface.head.mblpe import ImagePoints, MblpeFit, mblpe
 from enface.models.generic_head import generic_head
 from enface.progress import bar
 
@@ -38,7 +38,7 @@ def paper_model() -> tuple[Floats, Indices]:
 class Scene:
     face: Floats
     poses: list[Pose]
-    observations: list[Observation]
+    observations: list[ImagePoints]
 
     @classmethod
     def draw(
@@ -60,7 +60,7 @@ class Scene:
         for pose in poses:
             view = View(CAMERA, pose.rotation, random.uniform(-100, 100, 3) + np.array([0, 0, DISTANCE]))
             points = view.project(face)[:, :2] + random.normal(0, sigma_2d, (len(face), 2))
-            observations.append(Observation(points, np.ones(len(face)), CAMERA))
+            observations.append(ImagePoints(points, np.ones(len(face)), CAMERA))
         return cls(face, poses, observations)
 
     def pose_error(self, fit: MblpeFit) -> float:

@@ -18,7 +18,7 @@ from enface.geometry.mesh import facing, unoccluded, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import draw_triangles, rasterise
 from enface.geometry.ray_pose import solve_pose
-from enface.head.mblpe import Observation, deformed_head, fit_faces
+from enface.head.mblpe import ImagePoints, deformed_head, fit_faces
 from enface.imaging.warps import Square, blurred, cut_patch, inverted, sample, transformed
 from enface.jit import compiled
 from enface.models.generic_head import generic_head
@@ -133,7 +133,7 @@ def _patch(face: Face, pixel_mm: float) -> tuple[Pixels, Floats]:
 
 def _placed(face: Face, heads: Floats, as_printed: bool) -> tuple[Floats, Floats, Floats]:
     """Return each head's pose (M, 3, 4), and the pixels (M, V) along x and along y that adjust it onto the photo."""
-    seen, points = Observation.of(face), heads[:, _front().landmarks]
+    seen, points = ImagePoints.of(face), heads[:, _front().landmarks]
     poses = _poses(points.astype(np.float64), seen.camera.rays(seen.points), seen.weights, face.view.rotation)
     in_camera = points @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]  # Eq. 16
     misses = seen.points - seen.camera.project(in_camera.reshape(-1, 3))[:, :2].reshape(len(heads), 68, 2)

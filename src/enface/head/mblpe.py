@@ -31,7 +31,7 @@ MIN_NOISE_MM = 1.5  # a network's errors are smooth, so its residuals understate
 
 
 @dataclass(frozen=True, eq=False)
-class Observation:
+class ImagePoints:
     """The model's points in one photo."""
 
     points: Floats  # (N, 2) pixels
@@ -40,7 +40,7 @@ class Observation:
     rotation: Floats | None = None  # a first guess, if there is one
 
     @classmethod
-    def of(cls, face: Face) -> "Observation":
+    def of(cls, face: Face) -> "ImagePoints":
         """Return the 68 points under the paper's rule that an open mouth leaves the rigid body, with the jaw."""
         weights = face.weights
         if mouth_is_open(face.landmarks.points):
@@ -86,7 +86,7 @@ def mouth_is_open(points: Floats) -> bool:
 def fit_faces(faces: Sequence[Face]) -> MblpeFit:
     """Adapt the generic head's 68 points to one person's faces."""
     generic = generic_head()
-    return mblpe([Observation.of(face) for face in faces], generic.points, generic.dense_mirror[:68])
+    return mblpe([ImagePoints.of(face) for face in faces], generic.points, generic.dense_mirror[:68])
 
 
 def deformed_head(points: Floats) -> Floats:
@@ -102,7 +102,7 @@ def _deformation() -> Floats:
 
 
 def mblpe(
-    observations: Sequence[Observation], generic: Floats, mirror: Indices | None, options: MblpeOptions | None = None
+    observations: Sequence[ImagePoints], generic: Floats, mirror: Indices | None, options: MblpeOptions | None = None
 ) -> MblpeFit:
     """Adapt the points `generic` (N, 3), in mm, to the observations, and pose them in each.
 
@@ -172,7 +172,7 @@ def mblpe(
     return MblpeFit(model(), scale, views, residuals, costs, converged)
 
 
-def _measured_noise_mm(observations: Sequence[Observation], generic: Floats, mirror: Indices | None) -> float:
+def _measured_noise_mm(observations: Sequence[ImagePoints], generic: Floats, mirror: Indices | None) -> float:
     """Return the points' noise: the residual of a short and loosely held fit, over its degrees of freedom."""
     loose = mblpe(observations, generic, mirror, MblpeOptions(noise_mm=2.0, max_passes=2))
     squares = sum(

@@ -43,9 +43,9 @@ def outline_measurements(pixels: Pixels, view: View, vertices: Floats, search_mm
     offsets_mm = offsets_mm[2:-2]
     best = (contrast * np.exp(-((offsets_mm / search_mm) ** 2))).argmax(axis=1)
     strength = contrast[np.arange(len(best)), best]
-    rival = np.where(np.abs(offsets_mm - offsets_mm[best, None]) > 2, contrast, 0).max(axis=1)
+    second_edge = np.where(np.abs(offsets_mm - offsets_mm[best, None]) > 2, contrast, 0).max(axis=1)
     inside = ((lines > 0) & (lines < pixels.shape[1::-1])).all(axis=(1, 2))
-    clear = inside & (strength > MIN_CONTRAST) & (strength > 1.4 * rival)
+    clear = inside & (strength > MIN_CONTRAST) & (strength > 1.4 * second_edge)
 
     position = (projected[chosen, :2] * outward).sum(axis=1) + offsets_mm[best] * view.pixels_per_mm
     sigma = np.full(clear.sum(), max(EDGE_SIGMA_MM * view.pixels_per_mm, 1.0))

@@ -9,7 +9,7 @@ from enface.arrays import Floats, Indices
 from enface.errors import BadArgumentError
 from enface.geometry.camera import Camera, View
 from enface.geometry.ray_pose import MIN_POINTS, is_seen_from_behind
-from enface.head.mblpe import MblpeFit, Observation, mblpe
+from enface.head.mblpe import ImagePoints, MblpeFit, mblpe
 
 RADIUS_MM = 57.0  # of a face's points about their centre. The priors are in mm, so a model is brought to this size
 TWIN_TOLERANCE_MM = 3.0
@@ -39,7 +39,7 @@ def fit_mblpe(
         marked = ~np.isnan(view).any(axis=1)
         if len(np.unique(view[marked], axis=0)) < MIN_POINTS:
             raise BadArgumentError(f"view {place + 1} needs at least {MIN_POINTS} distinct points")
-        observations.append(Observation(np.where(marked[:, None], view, camera.centre), marked.astype(float), camera))
+        observations.append(ImagePoints(np.where(marked[:, None], view, camera.centre), marked.astype(float), camera))
     if any(is_seen_from_behind(in_mm, each.points, each.weights, each.camera) for each in observations):
         raise BadArgumentError(
             "the points show the model from behind; its x must run right, its y down, and its nose toward −z"

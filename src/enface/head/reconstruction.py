@@ -21,7 +21,7 @@ from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.head.dense_fit import DenseFit
 from enface.head.export import save_mesh
-from enface.head.mblpe import MblpeOptions, Observation, mblpe
+from enface.head.mblpe import ImagePoints, MblpeOptions, mblpe
 from enface.head.overlay import Overlay
 from enface.head.refine import AnnotatedPhoto, overlays_of, refine
 from enface.head.rendering import TexturedMesh, over
@@ -174,8 +174,8 @@ def _occlusion(face: Face) -> tuple[float, float]:
     return eyes, mouth
 
 
-def _observation(face: Face) -> Observation:
-    seen = Observation.of(face)
+def _observation(face: Face) -> ImagePoints:
+    seen = ImagePoints.of(face)
     if face.focal is None or face.focal / face.photo_pixels_per_mm < MIN_DISTANCE_MM:
         return seen
     x, y = face.region.from_photo((np.array(face.region.photo_size) - 1) / 2).tolist()
