@@ -78,7 +78,7 @@ def test_fusion_and_pose_keep_their_bars_on_pointing(data, engine, tmp_path):
 
 
 def test_rolled_tells_the_gain_of_each_step_apart(data, engine, tmp_path):
-    views = ("neutral_front", "smiling_left_3quarter")
+    views = ("neutral_front", "smiling_front", "smiling_left_3quarter")  # alignment in 2D helps only the front
     london = [s for s in datasets.london(data) if s.person <= "london 014" and s.view in views]
     first, *_, last = [s for s in training(datasets.pointing(data)) if s.is_mugshot]
     as_orl(engine, linked(data, tmp_path, [*london, first]), [[last]])
