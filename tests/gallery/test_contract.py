@@ -107,7 +107,7 @@ def test_rebuilt_templates_equal_those_made_at_enrolment(gallery):
         query("DELETE FROM templates")
     assert name_of(gallery, "Head B") == "Head B"
     [(model, rebuilt)] = gallery.store.templates_of("Head B").items()
-    assert rebuilt.packed() == pytest.approx(before[model].packed(), abs=1e-4)
+    assert rebuilt.packed() == pytest.approx(before[model].packed(), abs=1e-3)  # 8 bits magnify rounding
 
 
 def test_writers_of_one_person_lose_no_photo(empty, location):

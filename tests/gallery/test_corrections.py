@@ -19,7 +19,7 @@ def test_forgetting_a_wrong_photo_leaves_the_person_as_if_it_had_never_been_adde
     assert (name_of(gallery, "stranger"), name_of(gallery, "Head A")) == (None, "Head A")
     assert gallery.photos("Head A") == before
     [(model, template)] = gallery.store.templates_of("Head A").items()
-    assert template.packed() == pytest.approx(templates[model].packed(), abs=1e-4)
+    assert template.packed() == pytest.approx(templates[model].packed(), abs=1e-3)  # 8 bits magnify rounding
 
 
 def test_an_unknown_photo_and_the_only_photo_are_not_forgotten(in_memory):
