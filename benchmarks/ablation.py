@@ -10,7 +10,7 @@ from benchmarks.profiles import protocols
 from enface import Engine, Face
 from enface.arrays import Floats, unit
 from enface.evaluation.results import Figure
-from enface.evaluation.trials import Trial, enrolments, mapped, stored_faces
+from enface.evaluation.trials import Trial, enrolments, stored_faces
 from enface.geometry.alignment import Similarity
 from enface.imaging.warps import cut_patch
 from enface.recognition.alignment import ARCFACE_POINTS, SIZE, aligned_face, five_points
@@ -63,7 +63,7 @@ def _scores(
     engine: Engine, recogniser: Recogniser, people: Sequence[Enrolment], faces: Sequence[Face]
 ) -> dict[str, Floats]:
     def each(work: Callable, items: Sequence) -> list:
-        return list(mapped(engine, work, dict(enumerate(items)), "Ablating").values())
+        return list(engine.in_threads(work, items, "Ablating"))
 
     held = each(lambda person: Steps.of(recogniser, person.faces[0]), people)
     shown, templates = each(lambda face: Steps.of(recogniser, face), faces), each(recogniser.template, people)

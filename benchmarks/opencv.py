@@ -26,7 +26,8 @@ CHILDREN = ("age 0-2", "age 3-9")
 
 
 def against_opencv(engine: Engine, data: Path) -> list[Figure]:
-    listed, groups = protocols(data), {label: lookalike_groups(data)[label] for label in CHILDREN}
+    listed, every_group = protocols(data), lookalike_groups(data)
+    groups = {label: every_group[label] for label in CHILDREN}
     photos = [sample for each in listed for sample in (*each.enrolled, *each.probes)]
     embeddings = _embedded(
         engine, list(dict.fromkeys([*photos, *(each for group in groups.values() for each in group)]))

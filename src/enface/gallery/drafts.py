@@ -61,10 +61,11 @@ class Draft:
 
 
 def checked_doubts(doubts: Iterable[Doubt]) -> frozenset[Doubt]:
-    listed = list(doubts) if isinstance(doubts, Iterable) else [None]
-    if not all(type(each) is int or each in (AlreadyEnrolledError.code, NameTakenError.code) for each in listed):
+    listed = list(doubts) if isinstance(doubts, Iterable) else None
+    codes = (AlreadyEnrolledError.code, NameTakenError.code)
+    if listed is None or not all(type(each) is int or each in codes for each in listed):
         raise BadArgumentError("only photos' places, `already_enrolled` and `name_taken` can be overruled")
-    return frozenset(each for each in listed if each is not None)
+    return frozenset(listed)
 
 
 def draft_from_photos(engine: Engine, held: Record, photos: Sequence[Source], options: EnrolOptions) -> Draft:

@@ -1,6 +1,7 @@
 """Storing a draft: the checks against everyone else, and the race with other writers."""
 
 import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -77,14 +78,12 @@ def commit(store: Store, engine: Engine, search: Search, draft: Draft, options: 
 
 def review(store: Store, search: Search, draft: Draft, options: EnrolOptions) -> Review:
     """Return what `commit` would raise or refuse, all at once. Nothing is stored."""
-    name, checks, errors = draft.record.person.name, [], list[EnfaceError]()
+    name, checks, errors = draft.record.person.name, list[Callable[[], None]](), list[EnfaceError]()
     refuse_invisible(name)
     if draft.probe and not options.allows(AlreadyEnrolledError.code):
         checks.append(partial(_refuse_second_name, search, name, draft.probe))
-    if store.exists() and not draft.record.revision:
-        checks.append(partial(refuse_return, store, name, options.consent, options.expires))
-        if not options.allows(NameTakenError.code):
-            checks.append(partial(refuse_namesake, store, name))
+    if store.exists():
+        checks += _newcomer_checks(store, draft.record, options)
     for check in checks:
         try:
             check()
@@ -100,11 +99,17 @@ def _saved(store: Store, draft: Draft, options: EnrolOptions) -> bool:
         return True
     refuse_invisible(person.name)
     with store.writing():
-        if not draft.record.revision:
-            refuse_return(store, person.name, options.consent, options.expires)
-            if not options.allows(NameTakenError.code):
-                refuse_namesake(store, person.name)
+        for check in _newcomer_checks(store, draft.record, options):
+            check()
         return store.save(replace(draft.record, person=person), draft.templates)
+
+
+def _newcomer_checks(store: Store, record: Record, options: EnrolOptions) -> Iterator[Callable[[], None]]:
+    """Yield the checks on a name that isn't stored yet. Each raises if it fails."""
+    if not record.revision:
+        yield partial(refuse_return, store, record.person.name, options.consent, options.expires)
+        if not options.allows(NameTakenError.code):
+            yield partial(refuse_namesake, store, record.person.name)
 
 
 def _refuse_second_name(search: Search, name: str, probe: Probe) -> None:

@@ -49,7 +49,8 @@ def blended(
 
     # What was seen only at a glancing angle is smeared, so a much better view of its twin takes its place.
     total = wide.sum(axis=0)
-    advantage = (blurred(best, 1.0) + 1e-6) / (blurred(best, 1.0)[:, ::-1] + 1e-6)
+    smooth_best = blurred(best, 1.0) + 1e-6
+    advantage = smooth_best / smooth_best[:, ::-1]
     borrowed = blurred(ramp(advantage, 1.0, 0.3), 2.0) * total[:, ::-1]
     target = _summed(broad, wide / total)
     target = mixed(target, target[:, ::-1], borrowed / (borrowed + total * (1 - borrowed / total[:, ::-1]) + 1e-12))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from enface.errors import BadArgumentError
 from enface.head.rendering import TexturedMesh
-from enface.head.rig import Y_UP, Rig, rigged
+from enface.head.rig import METRES, Y_UP, Rig, rigged
 from enface.imaging.warps import sample
 from enface.outputs import write_outputs
 
@@ -57,7 +57,7 @@ def mesh_files(mesh: TexturedMesh, name: str, rig: Rig | None = None) -> dict[st
         else material.SimpleMaterial(picture, diffuse=[255] * 4, specular=[0, 0, 0, 255], name=f"{stem}_texture")
     )
     split = trimesh.Trimesh(
-        mesh.vertices[source] * Y_UP * (0.001 if suffix == ".glb" else 1),
+        mesh.vertices[source] * Y_UP * (METRES if suffix == ".glb" else 1),
         triangles.reshape(-1, 3),
         vertex_normals=mesh.normals[source] * Y_UP,
         visual=TextureVisuals(np.column_stack([distinct[:, 1], 1 - distinct[:, 2]]), surface),

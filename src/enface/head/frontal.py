@@ -1,17 +1,14 @@
 """Pose alignment (multi-view paper, §4): the frontal view of one photo, through any person's head."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from numbers import Integral, Real
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from enface.arrays import Floats, Indices, Mask, Pixels, ramp
-from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded, vertex_normals
@@ -19,6 +16,7 @@ from enface.geometry.pose import Pose
 from enface.geometry.raster import draw_triangles, rasterise
 from enface.geometry.ray_pose import solve_pose
 from enface.head.mblpe import ImagePoints, deformed_head, fit_faces
+from enface.head.rendering import BACKDROP, check_portrait
 from enface.imaging.warps import Square, blurred, cut_patch, inverted, sample, transformed
 from enface.jit import compiled
 from enface.models.generic_head import generic_head
@@ -29,7 +27,6 @@ CENTRE_Y_MM = -25.0
 ADJUSTMENT_REACH_MM = 20.0  # Eq. 17's σe
 PRINTED_MIRROR_DEGREES = 15.0
 PATCH_MM = 340.0
-BACKDROP, MAX_PICTURE_SIZE = 226, 2048
 PIVOT_Z_MM = 30.0  # a turned view stays in the middle of the picture
 
 
@@ -102,9 +99,7 @@ def paper_view(
 
     It is square, and in the photo's colours. From the front, its middle two thirds are what `frontal_views` gives.
     """
-    finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
-    if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PICTURE_SIZE):
-        raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PICTURE_SIZE}")
+    check_portrait(yaw, pitch, size)
     front, head = _front(), front_of(deformed_head(fit_faces(faces).points))
     face, pixel_mm = min(faces, key=lambda each: each.pose.turn), PIXEL_MM * SIZE[1] / size
     [pose], [shift_x], [shift_y] = _placed(face, head[None], as_printed)

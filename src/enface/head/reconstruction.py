@@ -5,14 +5,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from numbers import Integral, Real
 
 import numpy as np
 from PIL import Image
 
 from enface.arguments import checked_path
 from enface.arrays import Floats, ramp
-from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.faces.landmarks import MARKED
 from enface.faces.occlusion import occlusion_of
@@ -24,7 +22,7 @@ from enface.head.export import save_mesh
 from enface.head.mblpe import ImagePoints, MblpeOptions, mblpe
 from enface.head.overlay import Overlay
 from enface.head.refine import AnnotatedPhoto, overlays_of, refine
-from enface.head.rendering import TexturedMesh, over
+from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
 from enface.head.rig import Rig, RigPhoto, expression_names
 from enface.head.single_view import recover_surface
 from enface.head.texture import Texture, bake_texture, reference_photo
@@ -34,9 +32,7 @@ from enface.models.generic_head import generic_head
 TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
-BACKDROP = 226
 ROUGH_START = MblpeOptions(noise_mm=2.0, max_passes=2)  # the dense fit forgets any more care
-MAX_PORTRAIT_SIZE = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,9 +72,7 @@ class Head:
 
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
         """Return a square portrait from any direction."""
-        finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
-        if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PORTRAIT_SIZE):
-            raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PORTRAIT_SIZE}")
+        check_portrait(yaw, pitch, size)
         view = View.framing(Pose(yaw, pitch), PORTRAIT_CENTRE, (size, size), size / PORTRAIT_MM, 1500.0)
         fading = ramp(np.linspace(0, 1, size), 1.0, 0.92)[:, None, None]  # hides where the neck is cut
         return Image.fromarray(over((self.mesh.render(view, (size, size)) * fading).astype(np.uint8), BACKDROP))

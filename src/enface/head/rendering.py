@@ -1,16 +1,27 @@
 """Drawing a textured mesh."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral, Real
 
 import cv2
 import numpy as np
 
 from enface.arrays import Floats, Indices, Pixels
+from enface.errors import BadArgumentError
 from enface.geometry.camera import View
 from enface.geometry.mesh import vertex_normals
 from enface.geometry.raster import rasterise
 from enface.imaging.warps import sample
+
+BACKDROP, MAX_PORTRAIT_SIZE = 226, 2048
+
+
+def check_portrait(yaw: float, pitch: float, size: int) -> None:
+    finite = all(isinstance(angle, Real) and math.isfinite(angle) for angle in (yaw, pitch))
+    if not (finite and isinstance(size, Integral) and 16 <= size <= MAX_PORTRAIT_SIZE):
+        raise BadArgumentError(f"the angles must be finite, and the size from 16 to {MAX_PORTRAIT_SIZE}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,8 +57,6 @@ def centred_view(view: View, size: tuple[int, int], points: Floats) -> View:
     facing = Rotation.align_vectors(sight, unit(view.translation))[0].as_matrix() @ view.rotation
 
     def moved(step: Floats) -> View:
-        from scipy.spatial.transform import Rotation
-
         camera = Camera(focal * math.exp(step[6]), centre)
         position = np.column_stack([origin + step[3:5], [camera.focal / view.pixels_per_mm * math.exp(step[5])]])
         return View(camera, Rotation.from_rotvec(step[:3]).as_matrix() @ facing, camera.unproject(position)[0])

@@ -7,7 +7,8 @@ from fastapi import Form, Response
 from PIL import Image
 
 from enface.head.export import check_head_path, mesh_files
-from enface.head.reconstruction import MAX_PORTRAIT_SIZE, Head
+from enface.head.reconstruction import Head
+from enface.head.rendering import MAX_PORTRAIT_SIZE
 from enface.imaging.encoding import encoded
 from enface.text import file_stem
 from enface.web.api.fields import FaceNumber, Flag, Method, ServedGallery, Text, Uploads, contents, new_router

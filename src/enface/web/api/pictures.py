@@ -35,10 +35,12 @@ def shown_face(face: Face) -> ShownFace:
 
 
 def shown_matches(gallery: Gallery, matches: Sequence[Match]) -> list[ShownMatch]:
+    people = len(gallery) if any(match.name for match in matches) else 0
+
     def sureness(match: Match) -> Sureness | None:
         if match.name is None or match.score is None:
             return None
-        threshold, people = gallery.search(match.method).recogniser.calibration.threshold, len(gallery)
+        threshold = gallery.search(match.method).recogniser.calibration.threshold
         return next((word for word, rate in SURENESS_RATES.items() if match.score >= threshold(rate, people)), "likely")
 
     return [
