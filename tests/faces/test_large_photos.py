@@ -89,3 +89,13 @@ def test_a_path_its_bytes_and_its_open_file_give_the_same_crop(portrait, tmp_pat
     with path.open("rb") as file:
         crops = {find_faces(source)[0].pixels.tobytes() for source in (path, portrait, file)}
     assert len(crops) == 1
+
+
+@pytest.mark.parametrize(("orientation", "size"), [(3, (2400, 2399)), (6, (2399, 2400))])
+def test_a_large_jpeg_whose_half_is_square_has_its_upright_size(orientation, size):
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.new("RGB", (2400, 2399)).save(file := io.BytesIO(), "JPEG", exif=exif)
+    photo = read_photo(file.getvalue())
+    assert isinstance(photo, LargeJpeg)
+    assert photo.size == photo.pixels.shape[1::-1] == size

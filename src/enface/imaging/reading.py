@@ -33,6 +33,7 @@ UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+SIDEWAYS = {UPRIGHT[orientation] for orientation in (5, 6, 7, 8)}
 
 
 class Photo:
@@ -118,7 +119,7 @@ def read_file(file: IO[bytes]) -> Photo:
     photo = _from_image(image)
     if image.size == size:
         return photo
-    upright_size = size if photo.size == image.size else size[::-1]
+    upright_size = size[::-1] if _turn_of(image) in SIDEWAYS else size
     return LargeJpeg(contents(file), photo.pixels, upright_size, photo.focal and 2 * photo.focal)
 
 
@@ -153,12 +154,17 @@ def as_list(photos: object) -> list[Any]:
     return listed
 
 
-def _from_image(image: Image.Image) -> Photo:
-    turn = focal = None
+def _turn_of(image: Image.Image) -> Image.Transpose | None:
+    """Return what makes the image upright, by its EXIF."""
     with suppress(Exception):  # malformed EXIF fails in every way there is, and does the pixels no harm
-        exif = image.getexif()
-        turn = UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))
-        equivalent = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
+
+
+def _from_image(image: Image.Image) -> Photo:
+    turn, focal = _turn_of(image), None
+    with suppress(Exception):  # as for the turn
+        equivalent = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
         if isinstance(equivalent, int) and equivalent > 0:
             focal = equivalent * math.hypot(*image.size) / FULL_FRAME_DIAGONAL_MM
     # Pillow's own helper writes the EXIF out again, which fails on the malformed tags that some cameras leave.
