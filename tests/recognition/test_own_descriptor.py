@@ -87,6 +87,11 @@ def test_a_calibration_of_another_version_is_not_dropped_in_silence(gallery_file
     assert enface("calibrate", "--reset", "-g", gallery_file).status == enface(*identify).status == 0
 
 
+def test_a_reset_of_a_mistyped_gallery_is_refused(tmp_path):
+    assert enface("calibrate", "--reset", "-g", tmp_path / "typo.db").status != 0
+    assert not (tmp_path / "typo.db").exists()
+
+
 def test_too_few_people_and_a_file_that_is_no_network_are_refused(labelled, tmp_path):
     shutil.copytree(labelled / "1", tmp_path / "few" / "1")
     assert "too few people" in enface("calibrate", tmp_path / "few").err

@@ -93,7 +93,10 @@ def calibrate(
     from enface.evaluation.datasets import folder_samples
     from enface.gallery.gallery import Gallery
 
-    with reporting(as_json) as output, Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor)) as opened:
+    with (
+        reporting(as_json) as output,
+        Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor), must_exist=reset) as opened,
+    ):
         name, location = opened.engine.recogniser(method).name, opened.store.location
         if reset == (folder is not None):
             raise BadArgumentError("give a DIR, or --reset")

@@ -143,7 +143,7 @@ def merge(
     with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
         person = opened.merge(old, into, force=force)
         line: MergeLine = {"merged": old, **person.as_json()}
-        output.result(line, f"{old} is merged into {person.name}, who has {person.photos} photos.")
+        output.result(line, f"{old} is merged into {person.name}, who has {counted(person.photos, 'photo')}.")
 
 
 def forget(
@@ -201,4 +201,5 @@ def copy(
         Gallery(target) as destination,
     ):
         copied = copy_people(origin.store, destination.store)
-        output.result({"copied": copied}, f"Copied {copied} people to {destination.store.location}.")
+        people = counted(copied, "person", "people")
+        output.result({"copied": copied}, f"Copied {people} to {destination.store.location}.")
