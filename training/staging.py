@@ -16,7 +16,7 @@ def staged(mesh: TexturedMesh, dressed: bool, view: View, size: int, random: np.
     lamp = random.uniform(0, 1.1) * random.uniform(0.85, 1.15, 3)
     light = Light(unit(random.normal([0, -0.4, -0.6], 0.7)), lamp, random.uniform(0.85, 1.1) - 0.6 * lamp.mean())
     picture = mesh.render(view, (size, size), light, oversample=1)
-    return picture if dressed else _with_body(picture, view, random)
+    return picture if dressed else with_body(picture, view, random)
 
 
 def add_hat(picture: Pixels, view: View, random: np.random.Generator) -> None:
@@ -58,7 +58,7 @@ def _fill_hull(picture: Pixels, view: View, points: Floats, colour: list[int]) -
     cv2.fillConvexPoly(picture, cv2.convexHull(view.project(points)[:, :2].astype(np.int32)), colour)
 
 
-def _with_body(picture: Pixels, view: View, random: np.random.Generator) -> Pixels:
+def with_body(picture: Pixels, view: View, random: np.random.Generator) -> Pixels:
     """Hair and shoulders behind the bare head, so that the network doesn't count on a clean silhouette."""
     behind = np.zeros_like(picture)
     ball = unit(random.normal(size=(120, 3)))

@@ -5,36 +5,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from enface.faces.framing import PATCH_SIZE
+from training.layers import Residual, layer
 
 STRIDE = 8
-
-
-def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-class _Residual(nn.Module):
-    def __init__(self, channels: int, depth: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(*(_layer(channels, channels) for _ in range(depth)))
-
-    def forward(self, features: Tensor) -> Tensor:
-        summed: Tensor = features + self.layers(features)
-        return summed
 
 
 class LandmarkNetwork(nn.Module):
     def __init__(self, points: int) -> None:
         super().__init__()
-        self.fine = nn.Sequential(_layer(3, 32, 4, 6), _layer(32, 32), _layer(32, 64, 2), _Residual(64, 1))
-        self.middle = nn.Sequential(_layer(64, 96, 2), _Residual(96, 2))
-        self.coarse = nn.Sequential(_layer(96, 160, 2), _Residual(160, 2))
-        self.whole = nn.Sequential(_layer(160, 64, kernel=1), nn.Flatten(), nn.Linear(64 * 16, 256), nn.ReLU())
+        self.fine = nn.Sequential(layer(3, 32, 4, 6), layer(32, 32), layer(32, 64, 2), Residual(64, 1))
+        self.middle = nn.Sequential(layer(64, 96, 2), Residual(96, 2))
+        self.coarse = nn.Sequential(layer(96, 160, 2), Residual(160, 2))
+        self.whole = nn.Sequential(layer(160, 64, kernel=1), nn.Flatten(), nn.Linear(64 * 16, 256), nn.ReLU())
         self.whole_to_coarse = nn.Linear(256, 32 * 16)
-        self.coarse_to_middle = _layer(160 + 32, 96, kernel=1)
-        self.middle_to_fine = nn.Sequential(_Residual(96, 1), _layer(96, 64, kernel=1))
-        self.merge = _Residual(64, 1)
+        self.coarse_to_middle = layer(160 + 32, 96, kernel=1)
+        self.middle_to_fine = nn.Sequential(Residual(96, 1), layer(96, 64, kernel=1))
+        self.merge = Residual(64, 1)
         self.heat = nn.Conv2d(64, points, 1)
         self.local = nn.Parameter(torch.zeros(points, 64, 3))  # a shift in x and y, and a term of sigma
         self.depth = nn.Linear(256, points)

@@ -12,6 +12,7 @@ from enface.faces.framing import PATCH_SIZE
 from enface.models.generic_head import generic_head
 from training.landmarks.augment import Batches
 from training.landmarks.network import LandmarkNetwork
+from training.muon import muon_step
 
 BATCH = 48
 MATRIX_RATE, OTHER_RATE = 0.012, 0.003
@@ -21,7 +22,7 @@ CHECKPOINT_STEPS = 250
 
 
 class Trainer:
-    """Muon (Jordan and others, 2024) for the convolutions, which needs fewer samples, and AdamW for the rest."""
+    """Muon for the convolutions, and AdamW for the rest."""
 
     def __init__(self, checkpoint: Path, cycle_steps: int, seed: int) -> None:
         torch.manual_seed(seed)
@@ -68,11 +69,7 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0)
         self._adam.param_groups[0]["lr"] = OTHER_RATE * share
         self._adam.step()
-        for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
-            assert matrix.grad is not None
-            momentum.lerp_(matrix.grad, 0.07)
-            direction = _orthogonalised(matrix.grad.lerp(momentum, 0.93).flatten(1))
-            matrix.mul_(1 - 0.02 * MATRIX_RATE * share).sub_(direction.view(matrix.shape), alpha=MATRIX_RATE * share)
+        muon_step(self._matrices, self._momenta, MATRIX_RATE * share)
 
     def _save(self) -> None:
         state = {
@@ -113,12 +110,3 @@ def landmark_loss(points: Tensor, sigma: Tensor, logit: Tensor, batch: dict[str,
     depth = functional.smooth_l1_loss(offset[:, :, 2], torch.zeros_like(squared))
     face = functional.binary_cross_entropy_with_logits(logit, batch["is_face"])
     return placing + 0.2 * likelihood + 0.25 * depth + face, float(distance.detach()[:, 17:68].mean())
-
-
-def _orthogonalised(gradient: Tensor) -> Tensor:
-    """Newton–Schulz steps that bring every singular value near 1."""
-    matrix = (gradient / (gradient.norm() + 1e-12)).bfloat16()
-    for _ in range(4):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix.float()
