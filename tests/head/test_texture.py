@@ -8,53 +8,18 @@ import pytest
 
 import enface
 from enface.evaluation.frontal_views import structural_similarity
-from enface.faces.face import HEAD_CENTRE
-from enface.geometry.camera import View
-from enface.geometry.pose import Pose
 from enface.head.illumination import estimate_light
 from enface.head.layout import GRID, regions
-from enface.head.overlay import Overlay
-from enface.head.reconstruction import fit_head
-from enface.head.rendering import Light, over
-from enface.head.synthetic import synthetic_head
+from enface.head.reconstruction import Guess, fit_head
+from enface.head.rendering import Light
 from enface.head.texture import bake_texture
 from enface.models.generic_head import generic_head
-from enface.recognition.alignment import aligned_face
-from tests.support import SEEDS, london, rendered
-
-HEAD, SIZE, PIXELS_PER_MM = synthetic_head(SEEDS["Head A"]), (480, 480), 1.5
-POINTS = HEAD.vertices[generic_head().landmarks]
-PUPILS = POINTS[[[37, 38, 40, 41], [43, 44, 46, 47]]].mean(axis=1)
-CHEEKS = PUPILS + np.array([[-8, 38, 0], [8, 38, 0]])
-FOREHEAD, CROWN = np.array([0, -85.0, -8]), np.array([0, -135.0, 45])
-
-
-def view_at(yaw):
-    return View.framing(Pose(yaw), HEAD_CENTRE, SIZE, PIXELS_PER_MM)
-
-
-def photo(yaw, light=None, mesh=HEAD):
-    return Overlay(over(mesh.render(view_at(yaw), SIZE, light, 1), 200), view_at(yaw), mesh.vertices)
-
-
-def with_disc(overlay, centre, radius_mm, colour):
-    x, y, _ = overlay.view.project(centre[None])[0].round().astype(int).tolist()
-    return replace(
-        overlay, pixels=cv2.circle(overlay.pixels.copy(), (x, y), round(radius_mm * PIXELS_PER_MM), colour, -1)
-    )
-
-
-def in_grey(overlay):
-    return replace(overlay, pixels=cv2.cvtColor(overlay.pixels, cv2.COLOR_RGB2GRAY)[:, :, None].repeat(3, axis=2))
+from tests.head.known_head import CHEEKS, CROWN, FOREHEAD, HEAD, PUPILS, aligned, colours_at, in_grey, photo, with_disc
+from tests.support import london, rendered
 
 
 def baked(*overlays):
     return replace(HEAD, texture=bake_texture(overlays, 384).pixels)
-
-
-def colours_at(mesh, points, yaw=0):
-    x, y, _ = view_at(yaw).project(np.atleast_2d(points)).round().astype(int).T
-    return cv2.blur(photo(yaw, mesh=mesh).pixels, (3, 3))[y, x].astype(float)
 
 
 def gazes_mm(mesh):
@@ -138,7 +103,7 @@ def test_the_eyes_look_ahead(yaw):
 
 def test_brows_from_a_profile_do_not_meet():
     [face] = enface.find_faces(london(37, "neutral_left_profile"))
-    texture = fit_head([face], 256).mesh.texture.mean(axis=2)
+    texture = fit_head([face], 256, Guess.usual).mesh.texture.mean(axis=2)
     between, brow, cheek = texture[88:102, 126:130].min(), texture[88:102, 145:155].min(), texture[135, 160]
     assert between - brow > 0.5 * (cheek - brow)
 
@@ -177,11 +142,8 @@ def test_the_same_faces_give_the_same_head():
 
 @pytest.mark.parametrize(("view", "least"), [("neutral_left_3quarter", 0.59), ("neutral_right_profile", 0.37)])
 def test_a_real_frontal_view_is_like_the_frontal_photo(view, least):
-    def aligned(picture):
-        face = enface.find_faces(picture)[0]
-        return aligned_face(face.pixels, face.landmarks.ibug, face.pose)
-
-    views = {person: fit_head(enface.find_faces(london(person, view)), 256).render(size=224) for person in range(1, 7)}
+    heads = {person: fit_head(enface.find_faces(london(person, view)), 256, Guess.usual) for person in range(1, 7)}
+    views = {person: head.render(size=224) for person, head in heads.items()}
     assert np.mean([structural_similarity(aligned(views[each]), aligned(london(each))) for each in views]) > least
 
 

@@ -17,6 +17,7 @@ from enface.models.shipped import TRAINED
 def test_the_files_keep_to_their_sizes():
     assert (TRAINED / "generic_head.npz").stat().st_size < 3e6
     assert (TRAINED / "landmarks.onnx").stat().st_size < 8e6
+    assert (TRAINED / "restoration.onnx").stat().st_size < 5e6
 
 
 def test_the_generic_head_is_symmetric_and_open_only_at_the_neck():

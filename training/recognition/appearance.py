@@ -5,7 +5,7 @@ import numpy as np
 from enface import Engine
 from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import by_person
-from enface.head.reconstruction import fit_head
+from enface.head.reconstruction import Guess, fit_head
 from training.recognition.photos import TrainingPhotos
 
 SIZE = 224
@@ -16,9 +16,9 @@ def learn_appearance(engine: Engine, photos: TrainingPhotos) -> Arrays:
     people = by_person(sample for sample in photos.studio if sample.view.startswith("neutral"))
 
     def half_texture(person: str) -> Floats:
-        texture = fit_head(
-            [photos.studio[sample] for sample in people[person]], SIZE, plain_fill=True
-        ).mesh.texture.astype(np.float32)
+        texture = fit_head([photos.studio[sample] for sample in people[person]], SIZE, Guess.plain).mesh.texture.astype(
+            np.float32
+        )
         return (texture + texture[:, ::-1])[:, : SIZE // 2] / 2
 
     halves = np.array(list(engine.in_threads(half_texture, people, "Baking")))

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cache
 
 import numpy as np
@@ -23,6 +24,7 @@ from enface.head.mblpe import ImagePoints, MblpeOptions, mblpe
 from enface.head.overlay import Overlay
 from enface.head.refine import AnnotatedPhoto, overlays_of, refine
 from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
+from enface.head.restoration import restored
 from enface.head.rig import Rig, RigPhoto, expression_names
 from enface.head.single_view import recover_surface
 from enface.head.texture import Texture, bake_texture, reference_photo
@@ -33,6 +35,14 @@ TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
 ROUGH_START = MblpeOptions(noise_mm=2.0, max_passes=2)  # the dense fit forgets any more care
+
+
+class Guess(Enum):
+    """What a texture shows where the photos showed little or nothing."""
+
+    plain = auto()  # the person's colours alone, for the heads that the appearance model is learned from
+    usual = auto()  # and that model's pattern. Recognition takes this, so that no invented feature names anyone
+    restored = auto()  # and a face that was seen only from the side is redrawn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +61,7 @@ class Head:
     photo_sizes: list[tuple[int, int]]
     residuals: list[Floats]  # (68, 2) pixels from the fitted landmarks to those found; NaN where hidden or unmarked
     views: list[View]  # the cameras again, for each `Face.pixels`, which may be a crop
-    seen_share: float  # of the surface; the rest is mirrored, painted or filled in
+    seen_share: float  # of the surface; the rest is mirrored, painted, filled in or redrawn
     face_seen_share: float
 
     def __repr__(self) -> str:
@@ -93,16 +103,25 @@ def fit_shape(faces: Sequence[Face]) -> DenseFit:
     return refine([_annotated(face) for face in faces], DenseFit.starting_at(adapted.views, shape))
 
 
-def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, plain_fill: bool = False) -> Head:
-    """Return one person's head. `plain_fill` leaves out the appearance model, which is learned from such heads."""
+def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, guess: Guess = Guess.restored) -> Head:
+    """Return one person's head."""
     fit = fit_shape(faces)
+    overlays = weighted_overlays(faces, fit)
+    texture = bake_texture(overlays, texture_size, plain_fill=guess is Guess.plain)
+    if guess is Guess.restored:
+        reference = reference_photo(overlays)
+        texture = restored(texture, overlays[reference], fit.vertices_in(reference))
+    return _head(faces, fit, fit.neutral, overlays, texture)
+
+
+def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
+    """Return the fit laid on each photo, with less weight for a strained or a covered face."""
     overlays = overlays_of([_annotated(face) for face in faces], fit)
     strains = np.abs(fit.expression_offsets[:, generic_head().landmarks]).mean(axis=(1, 2))
-    overlays = [
+    return [
         replace(overlay, preference=math.exp(-strain), occlusion=_occlusion(face))
         for face, overlay, strain in zip(faces, overlays, strains, strict=True)
     ]
-    return _head(faces, fit, fit.neutral, overlays, bake_texture(overlays, texture_size, plain_fill))
 
 
 def spread_views(faces: Sequence[Face], count: int) -> list[Face]:

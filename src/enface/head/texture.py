@@ -18,7 +18,7 @@ from enface.head.eyes import straighten_gaze
 from enface.head.illumination import BRIGHTNESS, estimate_light, evened, from_log, to_log
 from enface.head.layout import GRID, cell_areas, regions, resized
 from enface.head.overlay import Overlay
-from enface.head.unwrapping import unwrap
+from enface.head.unwrapping import Unwrapped, unwrap
 from enface.imaging.warps import blurred
 from enface.models.appearance import mean_texture
 
@@ -29,9 +29,18 @@ TURN_SCALE_DEGREES = 25.0
 @dataclass(frozen=True, eq=False)
 class Texture:
     pixels: Pixels  # square, laid out by the generic head's `corner_uv`
-    seen: Floats  # for each texel, 1 where a photo saw it and 0 where it is mirrored, painted or filled in
-    seen_share: float  # of the whole head's surface
-    face_seen_share: float
+    seen: Floats  # 1 where a photo saw it, and 0 where it is mirrored, painted, filled in or redrawn
+    reference: Unwrapped  # the reference photo as it was taken
+    accepted: Floats  # (GRID, GRID): 0 where that photo shows what isn't head, or lost the vote
+
+    @property
+    def seen_share(self) -> float:
+        """Of the whole head's surface."""
+        return float(np.average(resized(self.seen, GRID), weights=cell_areas()[0]))
+
+    @property
+    def face_seen_share(self) -> float:
+        return float(np.average(resized(self.seen, GRID), weights=cell_areas()[1]))
 
 
 def reference_photo(overlays: Sequence[Overlay]) -> int:
@@ -66,10 +75,12 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
     usual = mixed(pattern + skin, np.broadcast_to(hair, pattern.shape), parts.scalp)
 
     colours[grey, :, :, 1:] = usual[:, :, 1:]
-    visible *= _widened_complement([consensus.foreign(each, skin, hair) for each in colours])
+    native = _widened_complement([consensus.foreign(each, skin, hair) for each in colours])
+    visible *= native
     lost = consensus.outvoted(colours, visible * ramp(sharpness, 0.0, 0.5) * np.minimum(trust, 1) ** 0.5, usual)
     lost[reference] *= 1 - parts.features  # a smile differs from the other photos, and is right
-    visible *= _widened_complement(lost)
+    elected = _widened_complement(lost)
+    visible *= elected
     weights = visible**2 * (sharpness + 0.02) ** 3 * trust
     _correct_tints(colours, weights, sharpness, grey, usual)
 
@@ -80,9 +91,7 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
     clarity = (visible * sharpness * (weights >= weights.max(axis=0) / 2)).max(axis=0)
     seen = resized(ramp(clarity, 0.1, 0.25), full_size)
     straighten_gaze(texture, seen, overlays[reference].vertices, resized(clarity, full_size), skin)
-    areas = cell_areas()
-    whole, face = ((areas * resized(seen, GRID)).sum(axis=(1, 2)) / areas.sum(axis=(1, 2))).tolist()
-    return Texture(resized(from_log(texture), size), resized(seen, size), whole, face)
+    return Texture(resized(from_log(texture), size), seen, photos[reference], native[reference] * elected[reference])
 
 
 def _trust(overlay: Overlay, is_reference: bool) -> Floats:

@@ -8,7 +8,7 @@ from enface.arrays import Floats, Pixels, unit
 from enface.faces.face import Face
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
-from enface.head.reconstruction import Head, fit_head, spread_views
+from enface.head.reconstruction import Guess, Head, fit_head, spread_views
 from enface.head.rendering import over
 from enface.json_lines import MethodName
 from enface.models.generic_head import generic_head
@@ -41,7 +41,7 @@ class Fusion:
 
     def describe(self, person: Enrolment) -> Description:
         """Embed each photo, and views of a head that is fitted to them. Those count for less with more photos."""
-        head = fit_head(spread_views(person.faces, HEAD_VIEWS), texture_size=256)
+        head = fit_head(spread_views(person.faces, HEAD_VIEWS), 256, Guess.usual)
         rendered = unit(self.embedder([_rendered_face(head, Pose(yaw)) for yaw in RENDERED_YAWS])).mean(axis=0)
         embeddings = np.array([self.embed_photo(face, mirrored_too=True) for face in person.faces])
         return Description(embeddings, RENDERED_WEIGHT / len(embeddings) ** 0.5 * rendered)

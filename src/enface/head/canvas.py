@@ -1,0 +1,84 @@
+"""A textured head seen from the front, as the planes that the restoring network reads."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from enface.arrays import Floats, Pixels, ramp
+from enface.geometry.mesh import vertex_normals
+from enface.geometry.raster import Fragments, rasterise
+from enface.head.layout import GRID, regions, resized, texels
+from enface.head.overlay import Overlay
+from enface.head.texture import Texture
+from enface.imaging.warps import filled, sample
+from enface.models.appearance import mean_texture
+from enface.models.generic_head import generic_head
+
+WIDTH, HEIGHT, PIXEL_MM = 160, 192, 1.25
+TOP_MM = -138.0
+SAMPLED_SIZE = 384  # of the textures that a canvas is drawn from
+
+# The planes. The first nine are RGB: the texture, the photo as it was taken, and that photo's mirror image.
+BAKED, PHOTO, MIRRORED_PHOTO = slice(0, 3), slice(3, 6), slice(6, 9)
+SKIN, REACH, VISIBLE, MIRRORED_VISIBLE, SHARPNESS, SEEN, MEAN_FACE, TURN = range(9, 17)
+PLANES = 20  # the last three are the normals
+FULL_TURN_DEGREES = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """A head from the front, without perspective. It is mirrored so that the side that was seen is on the left."""
+
+    projected: Floats  # (V, 3): pixels, and the depth in mm
+    drawn: Fragments
+    uv: Floats  # (HEIGHT, WIDTH, 2)
+
+    @classmethod
+    def facing(cls, reference: Overlay, vertices: Floats) -> "Canvas":
+        generic, across = generic_head(), -PIXEL_MM if reference.view.pose.yaw > 0 else PIXEL_MM
+        projected = (vertices - [0, TOP_MM, 0]) / [across, PIXEL_MM, 1] + [(WIDTH - 1) / 2, 0, 0]
+        drawn, corners = rasterise(projected, generic.triangles, (WIDTH, HEIGHT)), generic.corner_uv.reshape(-1, 2)
+        return cls(projected, drawn, drawn.interpolate(corners, np.arange(len(corners)).reshape(-1, 3)))
+
+    def showing(self, texture: Pixels) -> Pixels:
+        """Return a map in the texture's layout as (HEIGHT, WIDTH, C), black around the head."""
+        small = resized(np.ascontiguousarray(texture), min(len(texture), SAMPLED_SIZE))
+        shown: Pixels = sample(small, self.uv * len(small) - 0.5).reshape(HEIGHT, WIDTH, -1)
+        return shown * self.drawn.covered[:, :, None]
+
+    def unwrapped(self, planes: Floats, size: int) -> Floats:
+        """Return planes (HEIGHT, WIDTH, 4 at most) in the texture's layout. They fade to 0 out of the front's reach."""
+        triangles, drawn = generic_head().triangles, self.drawn
+        cells = texels(GRID).interpolate(self.projected, triangles)
+        surface = filled(np.where(drawn.covered, drawn.depth, 0)[:, :, None], drawn.covered * 1.0)
+        behind = cells[:, :, 2] - sample(surface, cells[:, :, :2])
+        shown = reach() * ramp(behind, 30, 12) * ramp(cells[:, :, 1], HEIGHT - 1, HEIGHT - 12)
+        extended = filled(planes, drawn.covered * 1.0)
+        spread: Floats = sample(extended, texels(size).interpolate(self.projected[:, :2], triangles))
+        return spread * resized(shown.astype(np.float32), size)[:, :, None]
+
+
+@cache
+def reach() -> Floats:
+    """Return (GRID, GRID): 1 on the front of the head, falling to 0 at the sides, which a side view shows best."""
+    generic, cells = generic_head(), texels(GRID)
+    front = cells.interpolate(ramp(generic.vertices[:, 2:], 85, 55), generic.triangles)
+    return filled(front, cells.covered * 1.0)[:, :, 0]
+
+
+def as_levels(shares: Floats) -> Pixels:
+    return np.asarray(np.clip(255 * shares + 0.5, 0, 255), np.uint8)
+
+
+def planes_of(canvas: Canvas, texture: Texture, reference: Overlay) -> Pixels:
+    """Return (HEIGHT, WIDTH, PLANES)."""
+    triangles, photo = generic_head().triangles, texture.reference
+    turn = np.full((GRID, GRID), abs(reference.view.pose.yaw) / FULL_TURN_DEGREES)
+    visible = photo.visible * texture.accepted
+    shares = (regions().skin, reach(), visible, visible[:, ::-1], photo.sharpness, texture.seen)
+    colours = (texture.pixels, photo.pixels, photo.pixels[:, ::-1])
+    maps = (*colours, *map(as_levels, shares), mean_texture()[:, :, 1], as_levels(turn))
+    normals = vertex_normals(canvas.projected * [PIXEL_MM, PIXEL_MM, 1], triangles)
+    normals *= -1 if reference.view.pose.yaw > 0 else 1  # a mirror turns the triangles inside out
+    return np.dstack([*map(canvas.showing, maps), as_levels(canvas.drawn.interpolate(normals, triangles) / 2 + 0.5)])

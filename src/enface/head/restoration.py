@@ -1,0 +1,57 @@
+"""Restoring the front of a face that was only seen from the side. docs/restoration.md describes the network."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from enface.arrays import Floats, Pixels, ramp
+from enface.head.blending import mixed
+from enface.head.canvas import BAKED, SAMPLED_SIZE, SKIN, Canvas, planes_of
+from enface.head.illumination import from_log, to_log
+from enface.head.layout import GRID, regions, resized
+from enface.head.overlay import Overlay
+from enface.head.texture import Texture
+from enface.imaging.warps import blurred
+from enface.models.runtime import OnnxNetwork
+from enface.models.shipped import TRAINED
+
+YAWS = (60.0, 75.0)  # where it starts, and where it has its full strength. Nearer the front, the photo does better
+REDRAWN = (0.08, 0.2)  # a change in log brightness, beyond new light, that leaves a feature as seen, and that doesn't
+
+
+def restored(texture: Texture, reference: Overlay, vertices: Floats) -> Texture:
+    """Return the texture after the network's gain and offset, which keep detail that is finer than its canvas."""
+    strength = float(ramp(np.abs(reference.view.pose.yaw), *YAWS))
+    if strength == 0:
+        return texture
+    canvas = Canvas.facing(reference, vertices)
+    planes = planes_of(canvas, _without_rejected(texture), reference)
+    [answer] = _network()(planes[None])
+    terms = strength * canvas.unwrapped(_keeping_the_skin(answer[0].transpose(1, 2, 0), planes), len(texture.pixels))
+    colours = to_log(texture.pixels)
+    change = terms[:, :, :1] * colours + terms[:, :, 1:]
+    brightening = resized(change[:, :, 0], GRID)
+    redrawn = blurred(np.abs(brightening - blurred(brightening, 5.0)), 1.0)
+    seen = texture.seen * resized(1 - ramp(redrawn, *REDRAWN), len(texture.seen))
+    return replace(texture, pixels=from_log(colours + change), seen=seen)
+
+
+def _without_rejected(texture: Texture) -> Texture:
+    """Hide from the network what was masked in the photo, or it would draw a hat or a collar back in."""
+    photo = texture.reference
+    kept = np.maximum(photo.visible, regions().face) * texture.accepted
+    pixels = mixed(*(resized(each, SAMPLED_SIZE) for each in (texture.pixels, photo.pixels, kept)))
+    return replace(texture, reference=replace(photo, pixels=pixels.round().astype(np.uint8)))
+
+
+def _keeping_the_skin(terms: Floats, planes: Pixels) -> Floats:
+    """Shift the offsets so that most skin keeps its colour. The network keeps the mean, which sunglasses pull down."""
+    skin = planes[:, :, SKIN] > 127
+    change = terms[skin, :1] * to_log(planes[:, :, BAKED])[skin] + terms[skin, 1:]
+    return terms - np.array([0, *np.median(change, axis=0)], np.float32)
+
+
+@cache
+def _network() -> OnnxNetwork:
+    return OnnxNetwork((TRAINED / "restoration.onnx").read_bytes(), "cpu")

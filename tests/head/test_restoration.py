@@ -1,0 +1,81 @@
+"""The network that redraws a face which was seen only from the side."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import enface
+from enface.evaluation.frontal_views import structural_similarity
+from enface.head import restoration
+from enface.head.reconstruction import Guess, fit_head
+from enface.head.restoration import restored
+from enface.head.texture import bake_texture
+from tests.head.known_head import CHEEKS, FOREHEAD, HEAD, PUPILS, aligned, colours_at, in_grey, photo, with_disc
+from tests.support import london, rendered
+
+NOT_LEARNED_FROM = (1, 5, 9, 13, 18, 22)
+
+
+def before_and_after(overlay):
+    texture = bake_texture([overlay], 384)
+    return (replace(HEAD, texture=each.pixels) for each in (texture, restored(texture, overlay, HEAD.vertices)))
+
+
+@pytest.mark.parametrize("view", ["neutral_left_profile", "neutral_right_profile"])
+def test_a_real_profile_gives_a_view_like_the_frontal_photo(view):
+    views = {person: enface.frontalize(london(person, view), size=224) for person in NOT_LEARNED_FROM}
+    assert np.mean([structural_similarity(aligned(views[each]), aligned(london(each))) for each in views]) > 0.7
+
+
+def test_what_is_redrawn_is_not_called_seen():
+    faces = enface.find_faces(london(5, "neutral_left_profile"))
+    assert 0.15 < fit_head(faces, 256).face_seen_share < fit_head(faces, 256, Guess.usual).face_seen_share - 0.03
+
+
+@pytest.mark.parametrize("yaws", [[0], [40], [80, -40]])
+def test_a_face_that_a_photo_shows_well_is_left_alone(yaws):
+    faces = [enface.find_faces(rendered("Head A", yaw))[0] for yaw in yaws]
+    assert np.array_equal(fit_head(faces, 128).mesh.texture, fit_head(faces, 128, Guess.usual).mesh.texture)
+
+
+def test_recognition_never_sees_a_redrawn_face(monkeypatch):
+    monkeypatch.setattr(restoration, "_network", lambda: pytest.fail("the network was run"))
+    gallery = enface.Gallery(":memory:")
+    gallery.enroll("Head A", [rendered("Head A", 80)], force=True)
+    assert "Head A" in gallery
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_mark_on_the_cheek_that_was_seen_stays(side):
+    sign = 2 * side - 1
+    mark = CHEEKS[side] + [8 * sign, 0, 8]
+    _, mesh = before_and_after(with_disc(photo(80 * sign), mark, 6, (110, 40, 50)))
+    assert colours_at(mesh, mark, 80 * sign)[0, 1] < 80
+
+
+def test_a_grey_face_stays_grey():
+    _, mesh = before_and_after(in_grey(photo(80)))
+    assert np.ptp(mesh.texture, axis=2).max() <= 1
+
+
+def test_sunglasses_stay_dark_and_the_skin_keeps_its_colour():
+    before, after = before_and_after(with_disc(photo(75), PUPILS[1], 24, (12, 12, 14)))
+    assert colours_at(after, PUPILS + np.array([8, 0, 0])).max() < 60
+    skin = [FOREHEAD, *CHEEKS]
+    assert colours_at(after, skin).mean(axis=0) == pytest.approx(colours_at(before, skin).mean(axis=0), rel=0.12)
+
+
+def test_what_was_masked_is_not_drawn_back_in():
+    _, mesh = before_and_after(with_disc(photo(80), FOREHEAD + np.array([0, -5, 10]), 22, (30, 60, 200)))
+    red, _, blue = colours_at(mesh, FOREHEAD + np.array([25, -5, 0]))[0]
+    assert red > blue + 15
+
+
+@pytest.mark.parametrize("size", [1, 129])
+@pytest.mark.parametrize("change", [np.zeros_like, lambda pixels: pixels * 0 + 255, lambda pixels: pixels[:2, :2]])
+def test_a_photo_that_shows_nothing_still_gives_a_texture(size, change):
+    overlay = replace(each := photo(80), pixels=change(each.pixels))
+    with np.errstate(all="raise", under="ignore"):
+        texture = restored(bake_texture([overlay], size), overlay, HEAD.vertices)
+    assert (texture.pixels.shape, 0 <= texture.seen_share < 1) == ((size, size, 3), True)

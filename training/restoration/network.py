@@ -1,0 +1,87 @@
+"""The network: a U-shaped ResNet that answers with a gain and an offset for the texture's logarithmic colours."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from enface.head import canvas
+from enface.head.illumination import FLOOR, OPPONENT_FROM_RGB
+from training.layers import Residual, layer
+
+WIDTHS, DEPTHS = (24, 48, 64, 96, 128), (1, 2, 2, 2, 2)  # at each halving of the canvas
+
+
+class Logarithm(nn.Module):
+    """`illumination.to_log`, for levels (B, 3, H, W)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.opponent_from_rgb = nn.Buffer(torch.from_numpy(OPPONENT_FROM_RGB)[:, :, None, None].clone())
+        self.rgb_from_opponent = nn.Buffer(torch.from_numpy(OPPONENT_FROM_RGB).inverse()[:, :, None, None])
+
+    def forward(self, levels: Tensor) -> Tensor:
+        return functional.conv2d((levels + FLOOR).log(), self.opponent_from_rgb)
+
+    def undone(self, colours: Tensor) -> Tensor:
+        return functional.conv2d(colours, self.rgb_from_opponent).clamp(max=6).exp() - FLOOR
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """On a GPU alone: many CPUs only emulate it, slowly."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda")
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).mean((2, 3), keepdim=True) / (weights.mean((2, 3), keepdim=True) + 1e-6)
+
+
+def share_in(planes: Tensor, index: int) -> Tensor:
+    return planes[:, index : index + 1] / 255
+
+
+class RestoringNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.logarithm = Logarithm()
+        self.down = nn.ModuleList(
+            nn.Sequential(layer(inputs, width, 2, 4 if level == 0 else 3), Residual(width, depth))
+            for level, (inputs, width, depth) in enumerate(zip((canvas.PLANES, *WIDTHS), WIDTHS, DEPTHS, strict=False))
+        )
+        self.narrow = nn.ModuleList(layer(2 * wide, width, kernel=1) for width, wide in pairwise(WIDTHS))
+        self.up = nn.ModuleList(Residual(width, 2) for width in WIDTHS[:-1])
+        self.answer = nn.Conv2d(WIDTHS[0], 6 * 4, 3, padding=1)
+        nn.init.zeros_(self.answer.weight)
+        nn.init.zeros_(self.answer.bias)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        """Planes (B, H, W, PLANES) in levels -> (B, 4, H, W): the gain, and the three offsets."""
+        planes = planes.float().permute(0, 3, 1, 2)
+        skin, head = share_in(planes, canvas.SKIN), (share_in(planes, canvas.TURN) > 0).float()
+        visible, mirrored_visible = (share_in(planes, each) for each in (canvas.VISIBLE, canvas.MIRRORED_VISIBLE))
+        baked, photo, mirrored = (
+            self.logarithm(planes[:, each]) for each in (canvas.BAKED, canvas.PHOTO, canvas.MIRRORED_PHOTO)
+        )
+        # It sees how colours differ from the skin's, and never the skin's own.
+        tone, photo_tone = weighted_mean(baked, skin), weighted_mean(photo, skin * visible)
+        photo, mirrored = photo - photo_tone, mirrored - photo_tone
+        inputs = torch.cat([2 * (baked - tone), 2 * photo, 2 * mirrored, planes[:, canvas.SKIN :] / 128 - 1], 1) * head
+        with half_precision(planes.device):
+            answer = self._body(inputs)
+        gain, of_photo, of_mirrored, brightness, tint = answer.float().split([1, 1, 1, 1, 2], 1)
+        copied = of_photo * visible * photo[:, :1] + of_mirrored * mirrored_visible * mirrored[:, :1]
+        saturation = weighted_mean(baked[:, 1:].abs().sum(1, keepdim=True), skin)
+        tint = 0.2 * tint * (4 * saturation).clamp(max=1)  # a grey face stays grey
+        return torch.cat([gain, torch.cat([0.5 * brightness + copied, tint], 1) - gain * tone], 1)
+
+    def _body(self, features: Tensor) -> Tensor:
+        skips = []
+        for block in self.down:
+            skips.append(features := block(features))
+        for level in reversed(range(len(self.up))):
+            both_sides = self.narrow[level](torch.cat([features, features.flip(3)], 1))
+            features = self.up[level](
+                skips[level] + functional.interpolate(both_sides, scale_factor=2, mode="bilinear")
+            )
+        return functional.pixel_shuffle(0.3 * self.answer(features), 2)

@@ -1,0 +1,115 @@
+"""The training loop, and the export to ONNX."""
+
+import copy
+import io
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from enface.head import canvas
+from training.muon import muon_step
+from training.restoration.batches import Batches, Variety
+from training.restoration.examples import KNOWN, TRUTH
+from training.restoration.losses import Critic, Features, Likeness
+from training.restoration.network import RestoringNetwork, half_precision, share_in, weighted_mean
+
+BATCH = 8
+MATRIX_RATE, OTHER_RATE, CRITIC_RATE = 0.008, 0.002, 0.001
+WARM_UP_STEPS, AVERAGED_STEPS = 40, 100
+CRITIC_WEIGHT = 0.1
+# VGG-16 takes most of each step, so it sees only the face, and small.
+JUDGED, JUDGED_SCALE = np.s_[:, :, 24:184, 20:140], 0.6
+
+
+class Trainer:
+    def __init__(self, vgg: Path, seed: int) -> None:
+        torch.manual_seed(seed)
+        torch.backends.cudnn.benchmark = True
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._network, self._features, self._critic = (
+            each.to(self.device, memory_format=torch.channels_last)
+            for each in (RestoringNetwork(), Features(vgg), Critic())
+        )
+        self._likeness = Likeness()
+        self._average = AveragedModel(self._network, None, None, get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS), True)
+        named = dict(self._network.named_parameters())
+        self._matrices = [named.pop(name) for name in [*named] if named[name].ndim == 4 and "answer" not in name]
+        self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
+        self._adam = torch.optim.AdamW(named.values(), OTHER_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self._critic_adam = torch.optim.Adam(self._critic.parameters(), CRITIC_RATE, (0.0, 0.99), fused=True)
+
+    def train(self, batches: Batches, variety: Variety, steps: int, paces: tuple[float, float]) -> None:
+        """Run one cycle. `paces` are shares of the full learning rates: they hold the first, and fall to the second."""
+        started = time.monotonic()
+        for step in range(1, steps + 1):
+            share = float(np.interp(step / steps, (0.37, 1), paces)) * min(step / WARM_UP_STEPS, 1)
+            losses = self._learn(batches(BATCH, variety), share)
+            if step % 250 == 0:
+                print(f"step {step}: {losses.tolist()}, {time.monotonic() - started:.0f} s", flush=True)
+
+    def _learn(self, batch: Tensor, share: float) -> Tensor:
+        """Take one step, for the network and for its critic, and return the parts of the loss."""
+        ours, truth, weights, pixel_loss = self._pictures(batch)
+        with half_precision(self.device):
+            our_features, true_features = self._features(ours), self._features(truth)
+            self._critic.requires_grad_(False)
+            fooling = torch.stack([functional.softplus(-each).mean() for each in self._critic(our_features)]).mean()
+        distance, disagreement = self._likeness(our_features, true_features, weights)
+        self._network.zero_grad()
+        (distance + disagreement + pixel_loss + CRITIC_WEIGHT * fooling).backward()
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0)
+        self._adam.param_groups[0]["lr"] = OTHER_RATE * share
+        self._adam.step()
+        muon_step(self._matrices, self._momenta, MATRIX_RATE * share)
+        self._average.update_parameters(self._network)
+
+        self._critic.requires_grad_(True).zero_grad()
+        with half_precision(self.device):
+            both = [torch.cat([our.detach(), true]) for our, true in zip(our_features, true_features, strict=True)]
+            verdicts = [each.chunk(2) for each in self._critic(both)]
+        sum(functional.softplus(torch.cat([restored, -true])).mean() for restored, true in verdicts).backward()
+        self._critic_adam.step()
+        return torch.stack([distance, disagreement, pixel_loss, fooling]).detach()
+
+    def _pictures(self, batch: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the restored and the true faces in levels, where they count, and their distance in pixels."""
+        logarithm = self._network.logarithm
+        baked, truth = logarithm(batch[:, canvas.BAKED]), logarithm(batch[:, TRUTH])
+        skin, reach, known = (share_in(batch, each) for each in (canvas.SKIN, canvas.REACH, KNOWN))
+        truth = truth + weighted_mean(baked - truth, skin * known)  # the skin keeps the side view's colour
+        answer = self._network(batch[:, : canvas.PLANES].permute(0, 2, 3, 1))
+        change, wanted, weights = answer[:, :1] * baked + answer[:, 1:], truth - baked, reach * known
+        pixel_loss = ((change - wanted).abs() * weights + 0.3 * change.abs() * reach * (1 - known)).mean()
+        head = (reach > 0) | (batch[:, canvas.TURN : canvas.TURN + 1] > 0)
+        exposure = (5.0 - weighted_mean(baked, skin)[:, :1]).clamp(-0.3, 1) * baked.new_tensor([1, 0, 0])[:, None, None]
+
+        def picture(difference: Tensor) -> Tensor:
+            levels = torch.where(head, logarithm.undone(baked + exposure + weights * difference), 200)
+            small = functional.interpolate(levels[JUDGED], scale_factor=JUDGED_SCALE, mode="bilinear")
+            return small.contiguous(memory_format=torch.channels_last)
+
+        return picture(change), picture(wanted), weights[JUDGED], pixel_loss
+
+    def export(self, path: Path) -> None:
+        network = copy.deepcopy(self._average.module).to("cpu", memory_format=torch.contiguous_format).eval()
+        planes, exported = torch.zeros(1, canvas.HEIGHT, canvas.WIDTH, canvas.PLANES, dtype=torch.uint8), io.BytesIO()
+        # The newer exporter writes source paths into the file.
+        torch.onnx.export(network, (planes,), exported, input_names=["planes"], output_names=["change"], dynamo=False)
+        onnx.save(_at_half_size(onnx.load_from_string(exported.getvalue())), path)
+
+
+def _at_half_size(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store the large weights as 16-bit numbers, which are widened when the model is loaded."""
+    for weights in model.graph.initializer:
+        if weights.data_type == onnx.TensorProto.FLOAT and np.prod(weights.dims) > 1000:
+            name = weights.name
+            weights.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weights).astype(np.float16), f"{name}.half"))
+            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
+    return model
