@@ -163,11 +163,13 @@ def test_stopping_just_after_the_person_changes_leaves_the_name_of_who_is_shown(
       const [results, source] = [document.querySelector("[data-part=results]"), (image) => image.src.split(",")[1]];
       const stop = [...document.querySelectorAll("button")].find((each) => each.textContent === "Stop the camera");
       window.seen = [];
-      new MutationObserver(() => {
+      new MutationObserver((_, observer) => {
         const [image, name] = [".picture img", "[data-part=name]"].map((each) => results.querySelector(each));
         if (!image) return;
         seen.push([source(image), name?.textContent]);
-        if (seen.at(-1)[1] === "Head B") stop.click();
+        if (seen.at(-1)[1] !== "Head B") return;
+        observer.disconnect();  // a second click, when the card's thumbnail comes, would start the camera again
+        stop.click();
       }).observe(results, { childList: true, subtree: true });
     }""")
     visit.show_to_camera(rendered("Head B"))
