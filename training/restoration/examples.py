@@ -3,6 +3,7 @@
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import count, cycle
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -27,7 +28,8 @@ NOISE = np.random.default_rng(0).normal(size=(832, 832, 3)).astype(np.float32)
 
 def write_examples(photos: Photos, work: Path, jobs: int) -> None:
     """Write `real.npy`, from the sittings' side views, and `drawn.npy`, from renders of frontal photos."""
-    with ProcessPoolExecutor(jobs, initializer=cv2.setNumThreads, initargs=(1,)) as pool:
+    # Forked workers hang on the locks of the threads that found the faces.
+    with ProcessPoolExecutor(jobs, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
         textures, real, drawn = zip(*pool.map(_of_sitting, photos.sittings, count()), strict=True)
         np.save(work / "real.npy", [pair for pairs in real for pair in pairs])
         drawn += tuple(pool.map(_of_stranger, photos.everyday, cycle(textures), count(len(textures))))
