@@ -8,6 +8,7 @@ import numpy as np
 from enface.arrays import Floats, Pixels, ramp
 from enface.geometry.mesh import vertex_normals
 from enface.geometry.raster import Fragments, rasterise
+from enface.head.blending import mixed
 from enface.head.layout import GRID, regions, resized, texels
 from enface.head.overlay import Overlay
 from enface.head.texture import Texture
@@ -33,13 +34,16 @@ class Canvas:
     projected: Floats  # (V, 3): pixels, and the depth in mm
     drawn: Fragments
     uv: Floats  # (HEIGHT, WIDTH, 2)
+    normals: Floats  # (HEIGHT, WIDTH, 3)
 
     @classmethod
     def facing(cls, reference: Overlay, vertices: Floats) -> "Canvas":
-        generic, across = generic_head(), -PIXEL_MM if reference.view.pose.yaw > 0 else PIXEL_MM
-        projected = (vertices - [0, TOP_MM, 0]) / [across, PIXEL_MM, 1] + [(WIDTH - 1) / 2, 0, 0]
+        generic, mirror = generic_head(), [-1 if reference.view.pose.yaw > 0 else 1, 1, 1]
+        projected = (vertices - [0, TOP_MM, 0]) * mirror / [PIXEL_MM, PIXEL_MM, 1] + [(WIDTH - 1) / 2, 0, 0]
         drawn, corners = rasterise(projected, generic.triangles, (WIDTH, HEIGHT)), generic.corner_uv.reshape(-1, 2)
-        return cls(projected, drawn, drawn.interpolate(corners, np.arange(len(corners)).reshape(-1, 3)))
+        uv = drawn.interpolate(corners, np.arange(len(corners)).reshape(-1, 3))
+        normals = vertex_normals(vertices, generic.triangles) * mirror
+        return cls(projected, drawn, uv, drawn.interpolate(normals, generic.triangles))
 
     def showing(self, texture: Pixels) -> Pixels:
         """Return a map in the texture's layout as (HEIGHT, WIDTH, C), black around the head."""
@@ -73,12 +77,14 @@ def as_levels(shares: Floats) -> Pixels:
 
 def planes_of(canvas: Canvas, texture: Texture, reference: Overlay) -> Pixels:
     """Return (HEIGHT, WIDTH, PLANES)."""
-    triangles, photo = generic_head().triangles, texture.reference
+    photo = texture.reference
     turn = np.full((GRID, GRID), abs(reference.view.pose.yaw) / FULL_TURN_DEGREES)
     visible = photo.visible * texture.accepted
     shares = (regions().skin, reach(), visible, visible[:, ::-1], photo.sharpness, texture.seen)
-    colours = (texture.pixels, photo.pixels, photo.pixels[:, ::-1])
+    # What was masked in the photo is hidden from the network, or it would draw a hat or a collar back in.
+    kept = np.maximum(photo.visible, regions().face) * texture.accepted
+    masked = mixed(*(resized(each, SAMPLED_SIZE) for each in (texture.pixels, photo.pixels, kept)))
+    shown = masked.round().astype(np.uint8)
+    colours = (texture.pixels, shown, shown[:, ::-1])
     maps = (*colours, *map(as_levels, shares), mean_texture()[:, :, 1], as_levels(turn))
-    normals = vertex_normals(canvas.projected * [PIXEL_MM, PIXEL_MM, 1], triangles)
-    normals *= -1 if reference.view.pose.yaw > 0 else 1  # a mirror turns the triangles inside out
-    return np.dstack([*map(canvas.showing, maps), as_levels(canvas.drawn.interpolate(normals, triangles) / 2 + 0.5)])
+    return np.dstack([*map(canvas.showing, maps), as_levels(canvas.normals / 2 + 0.5)])

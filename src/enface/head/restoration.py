@@ -6,10 +6,9 @@ from functools import cache
 import numpy as np
 
 from enface.arrays import Floats, Pixels, ramp
-from enface.head.blending import mixed
-from enface.head.canvas import BAKED, SAMPLED_SIZE, SKIN, Canvas, planes_of
+from enface.head.canvas import BAKED, SKIN, Canvas, planes_of
 from enface.head.illumination import from_log, to_log
-from enface.head.layout import GRID, regions, resized
+from enface.head.layout import GRID, resized
 from enface.head.overlay import Overlay
 from enface.head.texture import Texture
 from enface.imaging.warps import blurred
@@ -26,7 +25,7 @@ def restored(texture: Texture, reference: Overlay, vertices: Floats) -> Texture:
     if strength == 0:
         return texture
     canvas = Canvas.facing(reference, vertices)
-    planes = planes_of(canvas, _without_rejected(texture), reference)
+    planes = planes_of(canvas, texture, reference)
     [answer] = _network()(planes[None])
     terms = strength * canvas.unwrapped(_keeping_the_skin(answer[0].transpose(1, 2, 0), planes), len(texture.pixels))
     colours = to_log(texture.pixels)
@@ -35,14 +34,6 @@ def restored(texture: Texture, reference: Overlay, vertices: Floats) -> Texture:
     redrawn = blurred(np.abs(brightening - blurred(brightening, 5.0)), 1.0)
     seen = texture.seen * resized(1 - ramp(redrawn, *REDRAWN), len(texture.seen))
     return replace(texture, pixels=from_log(colours + change), seen=seen)
-
-
-def _without_rejected(texture: Texture) -> Texture:
-    """Hide from the network what was masked in the photo, or it would draw a hat or a collar back in."""
-    photo = texture.reference
-    kept = np.maximum(photo.visible, regions().face) * texture.accepted
-    pixels = mixed(*(resized(each, SAMPLED_SIZE) for each in (texture.pixels, photo.pixels, kept)))
-    return replace(texture, reference=replace(photo, pixels=pixels.round().astype(np.uint8)))
 
 
 def _keeping_the_skin(terms: Floats, planes: Pixels) -> Floats:
