@@ -1,4 +1,4 @@
-"""The optimiser, the loss, checkpoints and the export to ONNX."""
+"""The training loop, the loss, checkpoints and the export to ONNX."""
 
 import copy
 import time
@@ -12,7 +12,7 @@ from enface.faces.framing import PATCH_SIZE
 from enface.models.generic_head import generic_head
 from training.landmarks.augment import Batches
 from training.landmarks.network import LandmarkNetwork
-from training.muon import muon_step
+from training.muon import Muon
 
 BATCH = 48
 MATRIX_RATE, OTHER_RATE = 0.012, 0.003
@@ -22,25 +22,19 @@ CHECKPOINT_STEPS = 250
 
 
 class Trainer:
-    """Muon for the convolutions, and AdamW for the rest."""
-
     def __init__(self, checkpoint: Path, cycle_steps: int, seed: int) -> None:
         torch.manual_seed(seed)
         torch.set_flush_denormal(True)  # sharp heat maps are full of them, and they are slow
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = LandmarkNetwork(len(generic_head().dense))
         self._network.to(self._device, memory_format=torch.channels_last)
-        named = dict(self._network.named_parameters())
-        inner = [name for name, value in named.items() if value.ndim == 4 and name.split(".")[0] != "heat"]
-        self._matrices = [named.pop(name) for name in inner]
-        self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        self._adam = torch.optim.AdamW(named.values(), OTHER_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self._optimiser = Muon(self._network, "heat", MATRIX_RATE, OTHER_RATE)
         self._checkpoint, self._cycle_steps, self.step = checkpoint, cycle_steps, 0
         if checkpoint.exists():
             saved = torch.load(checkpoint, self._device)
             self._network.load_state_dict(saved["network"])
-            self._adam.load_state_dict(saved["adam"])
-            self._momenta, self.step = saved["momenta"], saved["step"]
+            self._optimiser.load_state_dict(saved)
+            self.step = saved["step"]
 
     def train(self, batches: Batches, until: int) -> None:
         errors, started = [], time.monotonic()
@@ -62,21 +56,14 @@ class Trainer:
                 self._save()
                 errors, started = [], time.monotonic()
 
-    @torch.no_grad()
     def _update(self) -> None:
         step = self.step % self._cycle_steps
         share = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / self._cycle_steps) / DECAY_SHARE)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0)
-        self._adam.param_groups[0]["lr"] = OTHER_RATE * share
-        self._adam.step()
-        muon_step(self._matrices, self._momenta, MATRIX_RATE * share)
+        self._optimiser.step(share)
 
     def _save(self) -> None:
-        state = {
-            "network": self._network.state_dict(),
-            "adam": self._adam.state_dict(),
-            "momenta": self._momenta,
-        }
+        state = {"network": self._network.state_dict(), **self._optimiser.state_dict()}
         torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
         partial.replace(self._checkpoint)
 

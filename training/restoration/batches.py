@@ -1,7 +1,5 @@
 """Batches of examples, varied so that a few people's photos stand for many."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +9,12 @@ from torch.nn import functional
 
 from enface.arrays import Pixels
 from enface.head import canvas
-from training.restoration.examples import TRUTH
+from enface.head.illumination import FLOOR
+from training.restoration.examples import KNOWN, TRUTH
 from training.restoration.network import share_in, weighted_mean
 
-GREY_SHARE = 0.08
+REAL_SHARE, GREY_SHARE = 0.65, 0.08
 COLOURS = (canvas.BAKED, canvas.PHOTO, canvas.MIRRORED_PHOTO, TRUTH)
-
-
-@dataclass(frozen=True)
-class Variety:
-    real_share: float
-    mixed: Callable[[Tensor, Tensor], Tensor]  # canvases are aligned, so a mix of two at one angle is a third person
-    warp_pixels: float
 
 
 class Batches:
@@ -31,43 +23,50 @@ class Batches:
         self._real, self._drawn = (np.load(work / f"{name}.npy", mmap_mode="r") for name in ("real", "drawn"))
         self._by_turn = np.argsort(self._real[:, canvas.HEIGHT // 2, canvas.WIDTH // 2, canvas.TURN])
 
-    def __call__(self, size: int, variety: Variety) -> Tensor:
-        """Return (B, planes, H, W) in levels."""
-        count, total = self._random.binomial(size, variety.real_share), len(self._real)
-        places = self._random.integers(total, size=count)
-        nearby = np.clip(places + self._random.integers(-total // 5, total // 5, count), 0, total - 1)
-        real = variety.mixed(*(self._tensor(self._real[self._by_turn[each]]) for each in (places, nearby)))
+    def __call__(self, size: int) -> Tensor:
+        """Return (B, planes, H, W) in levels. Canvases are aligned, so a mix of faces at one angle is a new person."""
+        count, total = self._random.binomial(size, REAL_SHARE), len(self._by_turn)
+        nearby = self._random.integers(total, size=count) + self._random.integers(-total // 10, total // 10, (4, count))
+        folded = total - 1 - np.abs(total - 1 - np.abs(nearby))
+        first, second, third, fourth = (self._tensor(self._real[self._by_turn[each]]) for each in folded)
+        real = _with_difference(_patched(first, second), third, fourth)
         drawn = self._tensor(self._drawn[self._random.integers(len(self._drawn), size=size - count)])
-        return _recoloured(_warped(torch.cat([real, drawn]), variety.warp_pixels))
+        return _recoloured(torch.cat([real, drawn]))
 
     def _tensor(self, examples: Pixels) -> Tensor:
         return torch.from_numpy(examples).to(self._device).float().permute(0, 3, 1, 2)
 
 
-def blended(first: Tensor, second: Tensor) -> Tensor:
-    """Return half of the examples with a little of another all over."""
-    share, chance = torch.rand(2, len(first), 1, 1, 1, device=first.device)
-    return first.lerp(second, 0.5 * share * (chance < 0.5))
-
-
-def patched(first: Tensor, second: Tensor) -> Tensor:
+def _patched(first: Tensor, second: Tensor) -> Tensor:
     """Return most examples with whole features of another, so that knowing who it is no longer helps."""
-    ours, theirs = (weighted_mean(each[:, canvas.BAKED], share_in(each, canvas.SKIN)) + 1 for each in (first, second))
-    tinted = second.clone()
+    tinted, tint = second.clone(), _tone(first) / _tone(second)
     for each in COLOURS:
-        tinted[:, each] *= ours / theirs
-    noise = torch.randn(len(first), 1, 6, 4, device=first.device)
-    share = (2.1 * functional.interpolate(noise + noise.flip(3), first.shape[2:], mode="bicubic")).sigmoid()
+        tinted[:, each] *= tint
+    share = (3 * _symmetric_noise(first)).sigmoid()
     return first.lerp(tinted, share * (torch.rand(len(first), 1, 1, 1, device=first.device) < 0.8))
 
 
-def _warped(batch: Tensor, pixels: float) -> Tensor:
-    """Return the examples with their features moved a little, the same way on both sides."""
-    shifts = torch.randn(len(batch), 2, 7, 6, device=batch.device) * pixels / canvas.WIDTH
-    shifts = torch.stack([shifts[:, 0] - shifts[:, 0].flip(2), shifts[:, 1] + shifts[:, 1].flip(2)], 1) * 2**0.5
-    shifts = functional.interpolate(shifts, batch.shape[2:], mode="bicubic").permute(0, 2, 3, 1)
-    grid = functional.affine_grid(torch.eye(2, 3, device=batch.device)[None], [1, *batch.shape[1:]], False)
-    return functional.grid_sample(batch, grid + shifts, padding_mode="border", align_corners=False)
+def _with_difference(batch: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """Add some of what sets two other faces apart. Mixing alone would make every face more average."""
+    known = [share_in(each, canvas.REACH) * share_in(each, KNOWN) for each in (first, second)]
+    share = (
+        0.3 * _symmetric_noise(batch).clamp(-1.5, 1.5) * functional.avg_pool2d(known[0].minimum(known[1]), 7, 1, 3) ** 3
+    )
+    tint = _tone(second) / _tone(first)
+    for each in COLOURS:
+        difference = (tint * (first[:, each] + FLOOR) / (second[:, each] + FLOOR)).log()
+        batch[:, each] = ((batch[:, each] + FLOOR) * (share * difference).exp() - FLOOR).clamp(0, 255)
+    return batch
+
+
+def _tone(batch: Tensor) -> Tensor:
+    return weighted_mean(batch[:, canvas.BAKED], share_in(batch, canvas.SKIN)) + FLOOR
+
+
+def _symmetric_noise(batch: Tensor) -> Tensor:
+    """Return (B, 1, H, W) with a spread of about 1, in patches the size of a nose or an eye."""
+    noise = torch.randn(len(batch), 1, 6, 4, device=batch.device)
+    return functional.interpolate((noise + noise.flip(3)) / 2**0.5, batch.shape[2:], mode="bicubic")
 
 
 def _recoloured(batch: Tensor) -> Tensor:

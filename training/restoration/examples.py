@@ -22,7 +22,7 @@ from training.restoration.sitters import Sitter, face_in
 
 # An example is the network's planes, and then these.
 TRUTH, KNOWN = slice(PLANES, PLANES + 3), PLANES + 3
-REAL_PAIRS, DRAWN_PAIRS = 16, 2  # of each sitting, and of each frontal photo
+REAL_PAIRS, DRAWN_PAIRS = 24, 2  # of each sitting, and of each frontal photo
 NOISE = np.random.default_rng(0).normal(size=(832, 832, 3)).astype(np.float32)
 
 

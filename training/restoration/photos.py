@@ -15,7 +15,7 @@ from enface.imaging.warps import Square, cut_patch, inverted, transformed
 
 STUDIO_SIZE, STUDIO_MM = 416, 330.0
 EVERYDAY_COUNT, EVERYDAY_DEGREES = 1500, 22.0
-VALIDATION_EVERY = 4  # of London's training people, who are left out
+LEFT_OUT_EVERY = 12  # of London's training people, so that the tests have faces that the network never saw
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ def packed_photos(data: Path, jobs: int) -> Photos:
 def _sittings(data: Path) -> list[list[Sample]]:
     sittings = []
     for place, photos in enumerate(by_person(each for each in london(data) if each.training).values()):
-        for expression in ("neutral", "smiling") if place % VALIDATION_EVERY else ():
+        for expression in ("neutral", "smiling") if place % LEFT_OUT_EVERY else ():
             sitting = [each for each in photos if each.view.startswith(expression)]
             sittings.append(sorted(sitting, key=lambda each: "front" not in each.view))
     for photos in by_person(each for each in pointing(data) if each.training).values():
         for series in (1, 2):
             level = [each for each in photos if each.series == series and each.tilt == 0]
-            sitting = [each for each in level if abs(each.pan) in (0, 45, 60, 75, 90)]
+            sitting = [each for each in level if abs(each.pan) in (0, 30, 45, 60, 75, 90)]
             sittings.append(sorted(sitting, key=lambda each: abs(each.pan)))
     return sittings
 

@@ -29,7 +29,7 @@ from training.landmarks.examples import frame_of
 from training.staging import with_body
 
 SCENE_SIZE, SCENE_MM = 352, 320.0
-YAWS = (52.0, 98.0)
+YAWS = (28.0, 98.0)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The training loop, and the export to ONNX."""
+"""The training loop, checkpoints and the export to ONNX."""
 
 import copy
 import io
@@ -14,22 +14,24 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from enface.head import canvas
-from training.muon import muon_step
-from training.restoration.batches import Batches, Variety
+from training.muon import Muon
+from training.restoration.batches import Batches
 from training.restoration.examples import KNOWN, TRUTH
 from training.restoration.losses import Critic, Features, Likeness
 from training.restoration.network import RestoringNetwork, half_precision, share_in, weighted_mean
+from training.restoration.warps import through_a_warp
 
 BATCH = 8
-MATRIX_RATE, OTHER_RATE, CRITIC_RATE = 0.008, 0.002, 0.001
-WARM_UP_STEPS, AVERAGED_STEPS = 40, 100
-CRITIC_WEIGHT = 0.1
+# The rates never fall, since at low ones the network learns the people by heart. Its running mean is what ships.
+MATRIX_RATE, OTHER_RATE, CRITIC_RATE = 0.005, 0.00125, 0.001
+WARM_UP_STEPS, AVERAGED_STEPS, CHECKPOINT_STEPS = 40, 600, 250
+DISTANCE_WEIGHT, CRITIC_WEIGHT = 0.25, 0.1
 # VGG-16 takes most of each step, so it sees only the face, and small.
 JUDGED, JUDGED_SCALE = np.s_[:, :, 24:184, 20:140], 0.6
 
 
 class Trainer:
-    def __init__(self, vgg: Path, seed: int) -> None:
+    def __init__(self, vgg: Path, checkpoint: Path, seed: int) -> None:
         torch.manual_seed(seed)
         torch.backends.cudnn.benchmark = True
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -39,20 +41,33 @@ class Trainer:
         )
         self._likeness = Likeness()
         self._average = AveragedModel(self._network, None, None, get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS), True)
-        named = dict(self._network.named_parameters())
-        self._matrices = [named.pop(name) for name in [*named] if named[name].ndim == 4 and "answer" not in name]
-        self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        self._adam = torch.optim.AdamW(named.values(), OTHER_RATE, (0.9, 0.98), weight_decay=0.01, fused=True)
+        self._optimiser = Muon(self._network, "answer", MATRIX_RATE, OTHER_RATE)
         self._critic_adam = torch.optim.Adam(self._critic.parameters(), CRITIC_RATE, (0.0, 0.99), fused=True)
+        self._parts = {"network": self._network, "average": self._average, "optimiser": self._optimiser}
+        self._parts |= {"critic": self._critic, "critic's optimiser": self._critic_adam}
+        self._checkpoint, self.step = checkpoint, 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, self.device)
+            for name, part in self._parts.items():
+                part.load_state_dict(saved[name])
+            self.step = saved["step"]
+        torch.manual_seed(seed + self.step)
 
-    def train(self, batches: Batches, variety: Variety, steps: int, paces: tuple[float, float]) -> None:
-        """Run one cycle. `paces` are shares of the full learning rates: they hold the first, and fall to the second."""
-        started = time.monotonic()
-        for step in range(1, steps + 1):
-            share = float(np.interp(step / steps, (0.37, 1), paces)) * min(step / WARM_UP_STEPS, 1)
-            losses = self._learn(batches(BATCH, variety), share)
-            if step % 250 == 0:
-                print(f"step {step}: {losses.tolist()}, {time.monotonic() - started:.0f} s", flush=True)
+    def train(self, batches: Batches, until: int) -> None:
+        losses, started = [], time.monotonic()
+        while self.step < until:
+            self.step += 1
+            losses.append(self._learn(batches(BATCH), min(self.step / WARM_UP_STEPS, 1)))
+            if self.step % CHECKPOINT_STEPS == 0 or self.step == until:
+                means = ", ".join(f"{each:.3f}" for each in torch.stack(losses).mean(0))
+                print(f"step {self.step}: {means}, {time.monotonic() - started:.0f} s", flush=True)
+                self._save()
+                losses = []
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self._parts.items()}
+        torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
+        partial.replace(self._checkpoint)
 
     def _learn(self, batch: Tensor, share: float) -> Tensor:
         """Take one step, for the network and for its critic, and return the parts of the loss."""
@@ -63,11 +78,9 @@ class Trainer:
             fooling = torch.stack([functional.softplus(-each).mean() for each in self._critic(our_features)]).mean()
         distance, disagreement = self._likeness(our_features, true_features, weights)
         self._network.zero_grad()
-        (distance + disagreement + pixel_loss + CRITIC_WEIGHT * fooling).backward()
+        (DISTANCE_WEIGHT * distance + disagreement + pixel_loss + CRITIC_WEIGHT * fooling).backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0)
-        self._adam.param_groups[0]["lr"] = OTHER_RATE * share
-        self._adam.step()
-        muon_step(self._matrices, self._momenta, MATRIX_RATE * share)
+        self._optimiser.step(share)
         self._average.update_parameters(self._network)
 
         self._critic.requires_grad_(True).zero_grad()
@@ -84,7 +97,7 @@ class Trainer:
         baked, truth = logarithm(batch[:, canvas.BAKED]), logarithm(batch[:, TRUTH])
         skin, reach, known = (share_in(batch, each) for each in (canvas.SKIN, canvas.REACH, KNOWN))
         truth = truth + weighted_mean(baked - truth, skin * known)  # the skin keeps the side view's colour
-        answer = self._network(batch[:, : canvas.PLANES].permute(0, 2, 3, 1))
+        answer = through_a_warp(self._network, batch[:, : canvas.PLANES])
         change, wanted, weights = answer[:, :1] * baked + answer[:, 1:], truth - baked, reach * known
         pixel_loss = ((change - wanted).abs() * weights + 0.3 * change.abs() * reach * (1 - known)).mean()
         head = (reach > 0) | (batch[:, canvas.TURN : canvas.TURN + 1] > 0)
