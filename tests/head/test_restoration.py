@@ -14,7 +14,7 @@ from enface.head.texture import bake_texture
 from tests.head.known_head import CHEEKS, FOREHEAD, HEAD, PUPILS, aligned, colours_at, in_grey, photo, with_disc
 from tests.support import london, rendered
 
-NOT_LEARNED_FROM = (1, 5, 9, 13, 18, 22)
+NOT_LEARNED_FROM = (1, 13, 27, 42, 70, 99)
 
 
 def before_and_after(overlay):
@@ -28,12 +28,20 @@ def test_a_real_profile_gives_a_view_like_the_frontal_photo(view):
     assert np.mean([structural_similarity(aligned(views[each]), aligned(london(each))) for each in views]) > 0.7
 
 
+@pytest.mark.parametrize("person", NOT_LEARNED_FROM)
+def test_a_three_quarter_view_comes_nearer_the_frontal_photo(person):
+    faces = enface.find_faces(london(person, "neutral_right_3quarter"))
+    views = (fit_head(faces, 384, guess).render(size=224) for guess in (Guess.usual, Guess.restored))
+    before, after = (structural_similarity(aligned(each), aligned(london(person))) for each in views)
+    assert after > before + 0.03
+
+
 def test_what_is_redrawn_is_not_called_seen():
-    faces = enface.find_faces(london(5, "neutral_left_profile"))
+    faces = enface.find_faces(london(13, "neutral_left_profile"))
     assert 0.15 < fit_head(faces, 256).face_seen_share < fit_head(faces, 256, Guess.usual).face_seen_share - 0.03
 
 
-@pytest.mark.parametrize("yaws", [[0], [40], [80, -40]])
+@pytest.mark.parametrize("yaws", [[0], [15], [80, -10]])
 def test_a_face_that_a_photo_shows_well_is_left_alone(yaws):
     faces = [enface.find_faces(rendered("Head A", yaw))[0] for yaw in yaws]
     assert np.array_equal(fit_head(faces, 128).mesh.texture, fit_head(faces, 128, Guess.usual).mesh.texture)

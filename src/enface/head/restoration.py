@@ -15,7 +15,7 @@ from enface.imaging.warps import blurred
 from enface.models.runtime import OnnxNetwork
 from enface.models.shipped import TRAINED
 
-YAWS = (60.0, 75.0)  # where it starts, and where it has its full strength. Nearer the front, the photo does better
+YAWS = (20.0, 75.0)  # where it starts, and where it has its full strength. The more a photo shows, the less is guessed
 REDRAWN = (0.08, 0.2)  # a change in log brightness, beyond new light, that leaves a feature as seen, and that doesn't
 
 
