@@ -26,6 +26,10 @@ class Fragments:
             self.triangle, self.barycentric, np.ascontiguousarray(values, np.float32), _as_int32(triangles)
         )
 
+    def interpolate_corners(self, values: Floats) -> Floats:
+        """The same for values (T, 3, C) at each triangle's own corners, as texture coordinates are."""
+        return self.interpolate(values.reshape(-1, values.shape[2]), np.arange(3 * len(values)).reshape(-1, 3))
+
 
 def rasterise(projected: Floats, triangles: Indices, size: tuple[int, int]) -> Fragments:
     """Draw both sides of each triangle into a (width, height) picture, the nearest on top.

@@ -40,8 +40,8 @@ class Canvas:
     def facing(cls, reference: Overlay, vertices: Floats) -> "Canvas":
         generic, mirror = generic_head(), [-1 if reference.view.pose.yaw > 0 else 1, 1, 1]
         projected = (vertices - [0, TOP_MM, 0]) * mirror / [PIXEL_MM, PIXEL_MM, 1] + [(WIDTH - 1) / 2, 0, 0]
-        drawn, corners = rasterise(projected, generic.triangles, (WIDTH, HEIGHT)), generic.corner_uv.reshape(-1, 2)
-        uv = drawn.interpolate(corners, np.arange(len(corners)).reshape(-1, 3))
+        drawn = rasterise(projected, generic.triangles, (WIDTH, HEIGHT))
+        uv = drawn.interpolate_corners(generic.corner_uv)
         normals = vertex_normals(vertices, generic.triangles) * mirror
         return cls(projected, drawn, uv, drawn.interpolate(normals, generic.triangles))
 

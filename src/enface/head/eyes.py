@@ -46,8 +46,7 @@ class Eye:
         projected = (vertices - middle) * [side, 1, 1]
         projected[:, :2] = (projected[:, :2] - IRIS_CENTRE_MM - [ACROSS[0], DOWN[0]]) / PIXEL_MM
         drawn = rasterise(projected, generic.triangles[around], (WIDTH, HEIGHT))
-        corners = generic.corner_uv[around].reshape(-1, 2) * texture_size - 0.5
-        in_texture = drawn.interpolate(corners, np.arange(len(corners)).reshape(-1, 3))
+        in_texture = drawn.interpolate_corners(generic.corner_uv[around] * texture_size - 0.5)
         layout = texels(texture_size)
         in_patch = SurfacePoints(generic.triangles[layout.triangle[places]], layout.barycentric[places]).on(projected)
         return cls(

@@ -49,8 +49,7 @@ class TexturedMesh:
         projected = view.project(self.vertices)
         projected[:, :2] = (projected[:, :2] + 0.5) * oversample - 0.5
         seen = rasterise(projected, self.triangles, (size[0] * oversample, size[1] * oversample))
-        texels = self.corner_uv.reshape(-1, 2) * self.texture.shape[1::-1] - 0.5
-        colour = sample(self.texture, seen.interpolate(texels, np.arange(len(texels)).reshape(-1, 3)))
+        colour = sample(self.texture, seen.interpolate_corners(self.corner_uv * self.texture.shape[1::-1] - 0.5))
         if light is not None:
             lit = np.maximum(self.normals @ (light.toward_lamp @ view.rotation), 0)[:, None]
             shade = seen.interpolate(np.ones(3) * light.ambient + lit * light.lamp, self.triangles)
