@@ -1,4 +1,4 @@
-"""The training loop, the loss, checkpoints and the export to ONNX."""
+"""The training loop, the loss and the export to ONNX."""
 
 import copy
 import time
@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from enface.faces.framing import PATCH_SIZE
 from enface.models.generic_head import generic_head
+from training.checkpoints import Checkpoint
 from training.landmarks.augment import Batches
 from training.landmarks.network import LandmarkNetwork
 from training.muon import Muon
@@ -29,12 +30,8 @@ class Trainer:
         self._network = LandmarkNetwork(len(generic_head().dense))
         self._network.to(self._device, memory_format=torch.channels_last)
         self._optimiser = Muon(self._network, "heat", MATRIX_RATE, OTHER_RATE)
-        self._checkpoint, self._cycle_steps, self.step = checkpoint, cycle_steps, 0
-        if checkpoint.exists():
-            saved = torch.load(checkpoint, self._device)
-            self._network.load_state_dict(saved["network"])
-            self._optimiser.load_state_dict(saved)
-            self.step = saved["step"]
+        self._checkpoint = Checkpoint(checkpoint, {"network": self._network, "optimiser": self._optimiser})
+        self._cycle_steps, self.step = cycle_steps, self._checkpoint.load(self._device)
 
     def train(self, batches: Batches, until: int) -> None:
         errors, started = [], time.monotonic()
@@ -53,7 +50,7 @@ class Trainer:
             if self.step % CHECKPOINT_STEPS == 0 or self.step == until:
                 rate = len(errors) * BATCH / (time.monotonic() - started)
                 print(f"step {self.step}: {sum(errors) / len(errors):.3f} px, {rate:.0f} images/s", flush=True)
-                self._save()
+                self._checkpoint.save(self.step)
                 errors, started = [], time.monotonic()
 
     def _update(self) -> None:
@@ -61,11 +58,6 @@ class Trainer:
         share = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / self._cycle_steps) / DECAY_SHARE)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 10.0)
         self._optimiser.step(share)
-
-    def _save(self) -> None:
-        state = {"network": self._network.state_dict(), **self._optimiser.state_dict()}
-        torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
-        partial.replace(self._checkpoint)
 
     def export(self, path: Path) -> None:
         network = copy.deepcopy(self._network).to("cpu", memory_format=torch.contiguous_format).eval()

@@ -1,4 +1,4 @@
-"""The training loop, checkpoints and the export to ONNX."""
+"""The training loop, and the export to ONNX."""
 
 import copy
 import io
@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from enface.head import canvas
+from training.checkpoints import Checkpoint
 from training.muon import Muon
 from training.restoration.batches import Batches
 from training.restoration.examples import KNOWN, TRUTH
@@ -43,14 +44,10 @@ class Trainer:
         self._average = AveragedModel(self._network, None, None, get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS), True)
         self._optimiser = Muon(self._network, "answer", MATRIX_RATE, OTHER_RATE)
         self._critic_adam = torch.optim.Adam(self._critic.parameters(), CRITIC_RATE, (0.0, 0.99), fused=True)
-        self._parts = {"network": self._network, "average": self._average, "optimiser": self._optimiser}
-        self._parts |= {"critic": self._critic, "critic's optimiser": self._critic_adam}
-        self._checkpoint, self.step = checkpoint, 0
-        if checkpoint.exists():
-            saved = torch.load(checkpoint, self.device)
-            for name, part in self._parts.items():
-                part.load_state_dict(saved[name])
-            self.step = saved["step"]
+        parts = {"network": self._network, "average": self._average, "optimiser": self._optimiser}
+        parts |= {"critic": self._critic, "critic's optimiser": self._critic_adam}
+        self._checkpoint = Checkpoint(checkpoint, parts)
+        self.step = self._checkpoint.load(self.device)
         torch.manual_seed(seed + self.step)
 
     def train(self, batches: Batches, until: int) -> None:
@@ -61,13 +58,8 @@ class Trainer:
             if self.step % CHECKPOINT_STEPS == 0 or self.step == until:
                 means = ", ".join(f"{each:.3f}" for each in torch.stack(losses).mean(0))
                 print(f"step {self.step}: {means}, {time.monotonic() - started:.0f} s", flush=True)
-                self._save()
+                self._checkpoint.save(self.step)
                 losses = []
-
-    def _save(self) -> None:
-        state = {name: part.state_dict() for name, part in self._parts.items()}
-        torch.save({**state, "step": self.step}, partial := self._checkpoint.with_suffix(".partial"))
-        partial.replace(self._checkpoint)
 
     def _learn(self, batch: Tensor, share: float) -> Tensor:
         """Take one step, for the network and for its critic, and return the parts of the loss."""
