@@ -12,6 +12,7 @@ from enface.geometry.pose import Pose
 from enface.head.overlay import Overlay
 from enface.head.rendering import over
 from enface.head.synthetic import synthetic_head
+from enface.head.texture import bake_texture
 from enface.models.generic_head import generic_head
 from enface.recognition.alignment import aligned_face
 from tests.support import SEEDS
@@ -40,6 +41,10 @@ def with_disc(overlay, centre, radius_mm, colour):
 
 def in_grey(overlay):
     return replace(overlay, pixels=cv2.cvtColor(overlay.pixels, cv2.COLOR_RGB2GRAY)[:, :, None].repeat(3, axis=2))
+
+
+def baked(*overlays):
+    return replace(HEAD, texture=bake_texture(overlays, 384).pixels)
 
 
 def colours_at(mesh, points, yaw=0):

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
@@ -13,21 +12,19 @@ from enface.head.layout import GRID, regions
 from enface.head.reconstruction import Guess, fit_head
 from enface.head.rendering import Light
 from enface.head.texture import bake_texture
-from enface.models.generic_head import generic_head
-from tests.head.known_head import CHEEKS, CROWN, FOREHEAD, HEAD, PUPILS, aligned, colours_at, in_grey, photo, with_disc
+from tests.head.known_head import (
+    CHEEKS,
+    CROWN,
+    FOREHEAD,
+    HEAD,
+    aligned,
+    baked,
+    colours_at,
+    in_grey,
+    photo,
+    with_disc,
+)
 from tests.support import london, rendered
-
-
-def baked(*overlays):
-    return replace(HEAD, texture=bake_texture(overlays, 384).pixels)
-
-
-def gazes_mm(mesh):
-    """How far right of its place each eye is darkest."""
-    offsets = np.arange(-9, 9.1, 0.5)
-    rows = colours_at(mesh, (PUPILS[:, None] + offsets[:, None] * [1, 0, 0]).reshape(-1, 3)).mean(axis=1).reshape(2, -1)
-    darkness = np.maximum(np.median(rows, axis=1, keepdims=True) - rows, 0)
-    return darkness @ offsets / darkness.sum(axis=1)
 
 
 def test_a_known_light_is_found_under_a_beard():
@@ -83,34 +80,11 @@ def test_grey_photos_give_a_grey_head():
     assert np.ptp(baked(in_grey(photo(30))).texture, axis=2).max() <= 1
 
 
-@pytest.mark.parametrize("yaw", [0, 35, 85])
-def test_the_eyes_look_ahead(yaw):
-    glance = photo(0)
-    for pupil in PUPILS:
-        glance = with_disc(glance, pupil, 13, (215, 205, 200))
-        glance = with_disc(glance, pupil + np.array([3.5, 0, 0]), 5.5, (50, 35, 25))
-    x, y = np.moveaxis(generic_head().corner_uv, 2, 0)
-    texture = cv2.resize(HEAD.texture, (512, 512))
-    for corners in np.flatnonzero(np.isin(HEAD.triangles, len(HEAD.vertices) - np.array([2, 3])).any(axis=1)):  # eyes
-        seen = glance.view.project(HEAD.vertices[HEAD.triangles[corners]])[:, :2].astype(np.float32)
-        laid = (np.column_stack([x[corners], y[corners]]) * 512 - 0.5).astype(np.float32)
-        inside = cv2.fillConvexPoly(np.zeros((512, 512), np.uint8), laid.round().astype(np.int32), 1)
-        cv2.copyTo(cv2.warpAffine(glance.pixels, cv2.getAffineTransform(seen, laid), (512, 512)), inside, texture)
-    glancing = replace(HEAD, texture=texture)
-    assert gazes_mm(glancing).min() > 2.5
-    assert np.abs(gazes_mm(baked(photo(yaw, mesh=glancing)))).max() < 1.6
-
-
 def test_brows_from_a_profile_do_not_meet():
     [face] = enface.find_faces(london(37, "neutral_left_profile"))
     texture = fit_head([face], 256, Guess.usual).mesh.texture.mean(axis=2)
     between, brow, cheek = texture[88:102, 126:130].min(), texture[88:102, 145:155].min(), texture[135, 160]
     assert between - brow > 0.5 * (cheek - brow)
-
-
-def test_no_eyes_are_painted_on_sunglasses():
-    shaded = with_disc(photo(75), PUPILS[1], 24, (12, 12, 14))
-    assert colours_at(baked(shaded), PUPILS + np.array([8, 0, 0])).max() < 60
 
 
 def test_what_is_mirrored_or_painted_is_not_called_seen():

@@ -6,27 +6,33 @@ Eyes are a part of the texture. Photos look in different directions, and a mirro
 from dataclasses import dataclass
 from functools import cache
 
-import cv2
 import numpy as np
 
 from enface.arrays import Floats, Indices, Mask, ramp
 from enface.geometry.mesh import SurfacePoints
 from enface.geometry.raster import rasterise
+from enface.head.irises import (
+    ACROSS,
+    DOWN,
+    HEIGHT,
+    IRIS_MM,
+    PIXEL_MM,
+    PUPIL_MM,
+    WIDTH,
+    iris_contrasts,
+    iris_offsets,
+    look_up,
+)
 from enface.head.layout import TEXTURE_SPAN_MM, texels
 from enface.imaging.warps import blurred, sample
 from enface.models.generic_head import generic_head
 
-PIXEL_MM = 1 / 3
-WIDTH, HEIGHT = 108, 60  # of the patch that shows an eye from the front
-IRIS_MM, PUPIL_MM = 5.8, 2.0  # radii
 IRIS_CENTRE_MM = (-0.9, -0.6)  # outward and down from the middle of the lids, when the gaze is straight
-MIN_CONTRAST = 0.15  # in logarithms, between the white and the iris; with less, the eye is shut or covered
 SUNGLASSES = 0.6  # how much darker than the skin even the bright parts of an eye and its lids are, behind a lens
 MIN_CLARITY = 0.78  # from further to the side, an iris is a sliver and the pupil is lost
 SHUT_MM2 = 50.0  # an open eye shows about 170
 STEADY_MM = 1.0  # a smaller offset is within the error of finding it
 MAX_SHIFT_MM = 5.0  # further from the middle, an iris has no white beside it to stretch
-ACROSS, DOWN = ((np.arange(count, dtype=np.float32) - (count - 1) / 2) * PIXEL_MM for count in (WIDTH, HEIGHT))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,19 +84,17 @@ def straighten_gaze(texture: Floats, seen: Floats, vertices: Floats, clarity: Fl
         return
     # An eye that the nose half hid gives way to its twin.
     sources = [side if clarities[side] > 0.4 * clarities[better] else better for side in (0, 1)]
-    offsets = [iris_offset(patches[source], eyes[source].opening) for source in sources]
-    found = [offset for offset in offsets if offset is not None]
+    shown = [(patches[source], eyes[source].opening) for source in sources]
+    offsets = iris_offsets(iris_contrasts(*shown[0]), iris_contrasts(*shown[1]), twins=sources[0] == sources[1])
+    looks_aside = offsets is not None and np.abs(offsets).mean() > MAX_SHIFT_MM
+    repainted = clarities[better] < MIN_CLARITY or looks_aside or look_up(shown)
     # A gaze moves one iris outward and the other inward. What they share is how far apart this person's pupils are.
-    spacing = float(np.clip(np.mean(found), -1.2, 1.2)) if len(found) == 2 and sources[0] != sources[1] else 0.0
-    repainted = clarities[better] < MIN_CLARITY or any(
-        offset is not None and (abs(offset) > MAX_SHIFT_MM or looks_up(patches[source], eyes[source].opening, offset))
-        for source, offset in zip(sources, offsets, strict=True)
-    )
-    for side, (eye, source, offset) in enumerate(zip(eyes, sources, offsets, strict=True)):
+    spacing = 0.0 if offsets is None or sources[0] == sources[1] else float(np.clip(np.mean(offsets), -1.2, 1.2))
+    for side, (eye, source) in enumerate(zip(eyes, sources, strict=True)):
         if repainted:
             eye.paste(texture, painted(patches[better], eye.opening, skin))
-        elif offset is not None and (source != side or abs(offset - spacing) > STEADY_MM):
-            eye.paste(texture, with_iris_moved(patches[source], eyes[source].opening, offset, spacing))
+        elif offsets is not None and (source != side or abs(offsets[side] - spacing) > STEADY_MM):
+            eye.paste(texture, with_iris_moved(*shown[side], offsets[side], spacing))
         if repainted or source != side:
             seen[eye.texels] = 0
 
@@ -105,26 +109,6 @@ def _parts(side: int, texture_size: int) -> tuple[Indices, Mask, tuple[Indices, 
     around = np.flatnonzero(near[generic.triangles].any(axis=1))
     rows, columns = np.nonzero(is_eyeball[layout.triangle] & layout.covered)
     return around, is_eyeball[around], (rows, columns)
-
-
-def looks_up(patch: Floats, opening: Floats, offset: float) -> bool:
-    """Return whether the white shows where the lower half of the iris belongs."""
-    below = (opening > 0) & (np.abs(ACROSS - offset) < 2.5) & (np.abs(DOWN[:, None] - 3) < 1.2)
-    dark, white = np.quantile(patch[opening > 0, 0], [0.15, 0.9])
-    return bool(below.any() and patch[below, 0].mean() > dark + 0.6 * (white - dark))
-
-
-def iris_offset(patch: Floats, opening: Floats) -> float | None:
-    """Return how many mm outward from its place the iris lies, or None if none shows."""
-    inner = cv2.erode(opening, np.ones((3, 3), np.uint8))
-    area, brightness = inner.sum(axis=0), (patch[:, :, 0] * inner).sum(axis=0)
-    # Across the slit between the lids, an iris is nearly a dark bar.
-    bar = ramp(np.abs(ACROSS[:, None] - ACROSS), IRIS_MM + 0.3, IRIS_MM - 1.3)
-    inside = bar @ area + 1e-3
-    outside = area.sum() - inside + 2e-3
-    contrast = (brightness.sum() - bar @ brightness) / outside - bar @ brightness / inside
-    best = int((contrast * np.sqrt(np.maximum(inside * outside, 0))).argmax())
-    return float(ACROSS[best]) if contrast[best] > MIN_CONTRAST else None
 
 
 def with_iris_moved(patch: Floats, opening: Floats, offset: float, target: float) -> Floats:

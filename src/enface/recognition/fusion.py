@@ -17,7 +17,7 @@ from enface.recognition.alignment import aligned_face
 from enface.recognition.embedder import Embedder
 from enface.recognition.method import Comparer, Description, Enrolment, Template, cosine_comparer
 
-VERSION = 6  # raise it with any change to the code that alters templates
+VERSION = 6  # raise it when the code alters templates, as CONTRIBUTING.md says
 MIRRORED_FROM_YAW = 50.0  # nearer the front, a probe's mirror image gains nothing for its time
 HEAD_VIEWS = 3
 RENDERED_YAWS, RENDERED_WEIGHT = (-70.0, -40.0, 40.0, 70.0), 0.25
