@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from training.precision import has_bfloat16
+
 
 class Muon:
     """Muon for a network's convolutions, and AdamW for its last layer and the rest."""
@@ -38,7 +40,9 @@ class Muon:
 
 def _orthogonalised(gradient: Tensor) -> Tensor:
     """Newton–Schulz steps that bring every singular value near 1."""
-    matrix = (gradient / (gradient.norm() + 1e-12)).to(torch.bfloat16 if gradient.is_cuda else torch.float32)
+    matrix = (gradient / (gradient.norm() + 1e-12)).to(
+        torch.bfloat16 if has_bfloat16(gradient.device) else torch.float32
+    )
     for _ in range(4):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

@@ -1,16 +1,19 @@
-"""The network that redraws a face which was seen only from the side."""
+"""The networks that redraw a face which was seen only from the side."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 
 import enface
+from enface.arrays import unit
 from enface.evaluation.frontal_views import structural_similarity
-from enface.head import restoration
+from enface.head import correction, restoration
 from enface.head.reconstruction import Guess, fit_head
 from enface.head.restoration import restored
 from enface.head.texture import bake_texture
+from enface.json_lines import MethodName
 from tests.head.known_head import CHEEKS, FOREHEAD, HEAD, PUPILS, aligned, colours_at, in_grey, photo, with_disc
 from tests.support import london, rendered
 
@@ -36,6 +39,15 @@ def test_a_three_quarter_view_comes_nearer_the_frontal_photo(person):
     assert after > before + 0.03
 
 
+def test_frontal_views_from_three_quarter_keep_most_of_the_likeness():
+    embedder, cosines = enface.Engine().recogniser(MethodName.fusion).method.embedder, []
+    for person, side in product(NOT_LEARNED_FROM, ("left", "right")):
+        view = enface.frontalize(london(person, f"neutral_{side}_3quarter"), size=320)
+        ours, true = unit(embedder([aligned(view), aligned(london(person))]))
+        cosines.append(ours @ true)
+    assert np.mean(cosines) > 0.72
+
+
 def test_what_is_redrawn_is_not_called_seen():
     faces = enface.find_faces(london(13, "neutral_left_profile"))
     assert 0.15 < fit_head(faces, 256).face_seen_share < fit_head(faces, 256, Guess.usual).face_seen_share - 0.03
@@ -47,28 +59,36 @@ def test_a_face_that_a_photo_shows_well_is_left_alone(yaws):
     assert np.array_equal(fit_head(faces, 128).mesh.texture, fit_head(faces, 128, Guess.usual).mesh.texture)
 
 
-def test_recognition_never_sees_a_redrawn_face(monkeypatch):
-    monkeypatch.setattr(restoration, "_network", lambda: pytest.fail("the network was run"))
+@pytest.mark.parametrize("yaw", [40, 80])
+def test_recognition_never_sees_a_corrected_or_redrawn_face(monkeypatch, yaw):
+    for module in (correction, restoration):
+        monkeypatch.setattr(module, "_network", lambda *_: pytest.fail("a network was run"))
     gallery = enface.Gallery(":memory:")
-    gallery.enroll("Head A", [rendered("Head A", 80)], force=True)
+    gallery.enroll("Head A", [rendered("Head A", yaw)], force=True)
     assert "Head A" in gallery
 
 
+@pytest.mark.parametrize("turn", [40, 80])
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_mark_on_the_cheek_that_was_seen_stays(side):
+def test_a_mark_on_the_cheek_that_was_seen_stays(side, turn):
     sign = 2 * side - 1
     mark = CHEEKS[side] + [8 * sign, 0, 8]
-    _, mesh = before_and_after(with_disc(photo(80 * sign), mark, 6, (110, 40, 50)))
-    assert colours_at(mesh, mark, 80 * sign)[0, 1] < 80
+    _, mesh = before_and_after(with_disc(photo(turn * sign), mark, 6, (110, 40, 50)))
+    assert colours_at(mesh, mark, turn * sign)[0, 1] < 80
 
 
-def test_a_grey_face_stays_grey():
-    _, mesh = before_and_after(in_grey(photo(80)))
+@pytest.mark.parametrize("yaw", [40, 80])
+def test_a_grey_face_stays_grey(yaw):
+    _, mesh = before_and_after(in_grey(photo(yaw)))
     assert np.ptp(mesh.texture, axis=2).max() <= 1
 
 
-def test_sunglasses_stay_dark_and_the_skin_keeps_its_colour():
-    before, after = before_and_after(with_disc(photo(75), PUPILS[1], 24, (12, 12, 14)))
+@pytest.mark.parametrize(("yaw", "lenses"), [(40, PUPILS), (75, PUPILS[1:])])
+def test_sunglasses_stay_dark_and_the_skin_keeps_its_colour(yaw, lenses):
+    overlay = photo(yaw)
+    for lens in lenses:
+        overlay = with_disc(overlay, lens, 24, (12, 12, 14))
+    before, after = before_and_after(overlay)
     assert colours_at(after, PUPILS + np.array([8, 0, 0])).max() < 60
     skin = [FOREHEAD, *CHEEKS]
     assert colours_at(after, skin).mean(axis=0) == pytest.approx(colours_at(before, skin).mean(axis=0), rel=0.12)

@@ -1,6 +1,6 @@
 """A person as their frontal photo shows them: the truth to restore, and a head to photograph from the side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -18,8 +18,9 @@ from enface.head.canvas import SAMPLED_SIZE, as_levels
 from enface.head.eyes import straighten_gaze
 from enface.head.illumination import BRIGHTNESS, from_log, to_log
 from enface.head.layout import GRID, regions, resized, texels
-from enface.head.reconstruction import fit_shape, weighted_overlays
+from enface.head.reconstruction import fit_shape, spread_views, weighted_overlays
 from enface.head.rendering import TexturedMesh, over
+from enface.head.texture import bake_texture
 from enface.head.unwrapping import unwrap
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, blurred, filled
@@ -29,7 +30,7 @@ from training.landmarks.examples import frame_of
 from training.staging import with_body
 
 SCENE_SIZE, SCENE_MM = 352, 320.0
-YAWS = (28.0, 98.0)
+SCENE = (SCENE_SIZE, SCENE_SIZE)
 
 
 @cache
@@ -45,12 +46,32 @@ def face_in(pixels: Pixels, frame: Square, random: np.random.Generator) -> Face:
     return Face.of(Photo(pixels), first.averaged(_reader()(pixels, square_around(first.photo_from_head), True)))
 
 
+def whole_texture(faces: list[Face]) -> Pixels:
+    around = spread_views(faces, 5)
+    return bake_texture(weighted_overlays(around, fit_shape(around)), SAMPLED_SIZE).pixels
+
+
+def side_view(turn: float, random: np.random.Generator) -> View:
+    pose = Pose(random.choice([-1, 1]) * turn, random.normal(0, 8))
+    distance = float(np.exp(random.uniform(np.log(700), np.log(3000))))
+    return View.framing(pose, PATCH_CENTRE + np.array([0, -15, 25]), SCENE, SCENE_SIZE / SCENE_MM, distance)
+
+
+def scene_of(mesh: TexturedMesh, view: View, random: np.random.Generator) -> tuple[Pixels, Square]:
+    """Return the head on a body before any backdrop, and its frame."""
+    backdrop = random.uniform(0, 255) + random.normal(0, random.uniform(0, 50), (5, 5, 3)) + random.normal(0, 20, 3)
+    backdrop = cv2.resize(np.clip(backdrop, 0, 255).astype(np.uint8), SCENE, interpolation=cv2.INTER_CUBIC)
+    points = view.project(mesh.vertices[generic_head().dense]) * [1, 1, SCENE_SIZE / SCENE_MM]
+    return over(with_body(mesh.render(view, SCENE), view, random), backdrop), frame_of(points)
+
+
 @dataclass(frozen=True, eq=False)
 class Sitter:
     texture: Pixels
     known: Pixels  # (GRID, GRID): 255 where the frontal photo showed it
     shape: Floats
     expression: Floats
+    vertices: Floats  # on which the texture shows them truly from the front
     uneven: Floats  # (GRID, GRID): the side light that was taken out of the texture
 
     @classmethod
@@ -72,10 +93,10 @@ class Sitter:
         own = blurred(known * ramp(photo.sharpness, 0.15, 0.45), 1.0) ** 2
         tint = blurred(filled(small - resized(lent, GRID), 0.05 * (own * parts.skin) ** 2), 4.0)
         texture = mixed(lent + resized(tint, SAMPLED_SIZE), colours, resized(own, SAMPLED_SIZE))
-        return cls(from_log(texture), as_levels(own), fit.shape, fit.expressions[0], uneven)
+        return cls(from_log(texture), as_levels(own), fit.shape, fit.expressions[0], overlay.vertices, uneven)
 
-    def photographed(self, random: np.random.Generator) -> tuple[Pixels, Square]:
-        """Return a side view and its frame. A frontal photo leaves the depths open, so they are drawn at random."""
+    def varied(self, random: np.random.Generator) -> "Sitter":
+        """Return them with another head. A frontal photo leaves the depths open, so they are drawn at random."""
         generic, own = generic_head(), random.uniform(0.7, 1)
         shape = self.shape + np.sqrt(1 - own**2) * random.normal(size=len(self.shape))
         vertices = generic.shaped(shape) + generic.expression_offsets(self.expression)
@@ -83,20 +104,18 @@ class Sitter:
             waves = np.abs(generic.vertices * [1, 0, 0]) + generic.vertices * [0, 1, 1]
             phases = waves @ random.normal(0, 1.5 / reach_mm, (3, 12)) + random.uniform(0, 2 * np.pi, 12)
             vertices[:, 2] += height_mm * np.cos(phases).sum(axis=1) / np.sqrt(6)
-        yaw = random.choice([-1, 1]) * random.uniform(*YAWS)
-        pose, distance = Pose(yaw, random.normal(0, 8)), float(np.exp(random.uniform(np.log(700), np.log(3000))))
-        size = (SCENE_SIZE, SCENE_SIZE)
-        view = View.framing(pose, PATCH_CENTRE + np.array([0, -15, 25]), size, SCENE_SIZE / SCENE_MM, distance)
-        mesh = TexturedMesh(vertices, generic.triangles, generic.corner_uv, self._relit(vertices, view, random))
-        backdrop = random.uniform(0, 255) + random.normal(0, random.uniform(0, 50), (5, 5, 3)) + random.normal(0, 20, 3)
-        backdrop = cv2.resize(np.clip(backdrop, 0, 255).astype(np.uint8), size, interpolation=cv2.INTER_CUBIC)
-        points = view.project(vertices[generic.dense]) * [1, 1, SCENE_SIZE / SCENE_MM]
-        return over(with_body(mesh.render(view, size), view, random), backdrop), frame_of(points)
+        return replace(self, vertices=vertices)
 
-    def _relit(self, vertices: Floats, view: View, random: np.random.Generator) -> Pixels:
+    def photographed(self, yaws: tuple[float, float], random: np.random.Generator) -> tuple[Pixels, Square]:
+        """Return a side view and its frame."""
+        generic, view = generic_head(), side_view(random.uniform(*yaws), random)
+        mesh = TexturedMesh(self.vertices, generic.triangles, generic.corner_uv, self._relit(view, random))
+        return scene_of(mesh, view, random)
+
+    def _relit(self, view: View, random: np.random.Generator) -> Pixels:
         """Return the texture with its frontal light exchanged for one that belongs to the side view."""
         generic, colours = generic_head(), to_log(self.texture)
-        normals = texels(GRID).interpolate(vertex_normals(vertices, generic.triangles), generic.triangles)
+        normals = texels(GRID).interpolate(vertex_normals(self.vertices, generic.triangles), generic.triangles)
         above = np.array([0.0, -random.uniform(0, 0.7), -1.0])
         lamp = unit(above + random.normal(0, random.uniform(0, 0.7), 3)) @ view.rotation
         lamp_share = random.uniform(0.2, 0.85)

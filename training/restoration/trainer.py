@@ -1,14 +1,10 @@
-"""The training loop, and the export to ONNX."""
+"""The training loop."""
 
-import copy
-import io
 import time
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
@@ -16,32 +12,36 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from enface.head import canvas
 from training.checkpoints import Checkpoint
 from training.muon import Muon
+from training.precision import half_precision
 from training.restoration.batches import Batches
 from training.restoration.examples import KNOWN, TRUTH
+from training.restoration.export import export
 from training.restoration.losses import Critic, Features, Likeness
-from training.restoration.network import RestoringNetwork, half_precision, share_in, weighted_mean
+from training.restoration.network import RestoringNetwork, share_in, weighted_mean
+from training.restoration.recipes import Recipe
 from training.restoration.warps import through_a_warp
 
 BATCH = 8
 # The rates never fall, since at low ones the network learns the people by heart. Its running mean is what ships.
 MATRIX_RATE, OTHER_RATE, CRITIC_RATE = 0.005, 0.00125, 0.001
-WARM_UP_STEPS, AVERAGED_STEPS, CHECKPOINT_STEPS = 40, 600, 250
-DISTANCE_WEIGHT, CRITIC_WEIGHT = 0.25, 0.1
+WARM_UP_STEPS, CHECKPOINT_STEPS = 40, 250
+DISTANCE_WEIGHT = 0.25
 # VGG-16 takes most of each step, so it sees only the face, and small.
 JUDGED, JUDGED_SCALE = np.s_[:, :, 24:184, 20:140], 0.6
 
 
 class Trainer:
-    def __init__(self, vgg: Path, checkpoint: Path, seed: int) -> None:
+    def __init__(self, recipe: Recipe, vgg: Path, checkpoint: Path, seed: int) -> None:
         torch.manual_seed(seed)
         torch.backends.cudnn.benchmark = True
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network, self._features, self._critic = (
             each.to(self.device, memory_format=torch.channels_last)
-            for each in (RestoringNetwork(), Features(vgg), Critic())
+            for each in (RestoringNetwork(recipe.widths), Features(vgg), Critic())
         )
-        self._likeness = Likeness()
-        self._average = AveragedModel(self._network, None, None, get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS), True)
+        self._likeness, self._emphasis = Likeness(), _emphasis(recipe.eyes_weight).to(self.device)
+        self._critic_weight, averaging = recipe.critic_weight, get_ema_multi_avg_fn(1 - 1 / recipe.averaged_steps)
+        self._average = AveragedModel(self._network, None, None, averaging, True)
         self._optimiser = Muon(self._network, "answer", MATRIX_RATE, OTHER_RATE)
         self._critic_adam = torch.optim.Adam(self._critic.parameters(), CRITIC_RATE, (0.0, 0.99), fused=True)
         parts = {"network": self._network, "average": self._average, "optimiser": self._optimiser}
@@ -62,26 +62,31 @@ class Trainer:
                 losses = []
 
     def _learn(self, batch: Tensor, share: float) -> Tensor:
-        """Take one step, for the network and for its critic, and return the parts of the loss."""
+        """Take one step, and return the parts of the loss."""
         ours, truth, weights, pixel_loss = self._pictures(batch)
         with half_precision(self.device):
             our_features, true_features = self._features(ours), self._features(truth)
-            self._critic.requires_grad_(False)
-            fooling = torch.stack([functional.softplus(-each).mean() for each in self._critic(our_features)]).mean()
         distance, disagreement = self._likeness(our_features, true_features, weights)
+        loss = DISTANCE_WEIGHT * distance + disagreement + pixel_loss
+        if self._critic_weight:
+            self._teach_the_critic(our_features, true_features)
+            with half_precision(self.device):
+                verdicts = self._critic.requires_grad_(False)(our_features)
+            loss += self._critic_weight * torch.stack([functional.softplus(-each).mean() for each in verdicts]).mean()
         self._network.zero_grad()
-        (DISTANCE_WEIGHT * distance + disagreement + pixel_loss + CRITIC_WEIGHT * fooling).backward()
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0)
         self._optimiser.step(share)
         self._average.update_parameters(self._network)
+        return torch.stack([distance, disagreement, pixel_loss]).detach()
 
+    def _teach_the_critic(self, our_features: list[Tensor], true_features: list[Tensor]) -> None:
         self._critic.requires_grad_(True).zero_grad()
         with half_precision(self.device):
             both = [torch.cat([our.detach(), true]) for our, true in zip(our_features, true_features, strict=True)]
             verdicts = [each.chunk(2) for each in self._critic(both)]
         sum(functional.softplus(torch.cat([restored, -true])).mean() for restored, true in verdicts).backward()
         self._critic_adam.step()
-        return torch.stack([distance, disagreement, pixel_loss, fooling]).detach()
 
     def _pictures(self, batch: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return the restored and the true faces in levels, where they count, and their distance in pixels."""
@@ -91,30 +96,23 @@ class Trainer:
         truth = truth + weighted_mean(baked - truth, skin * known)  # the skin keeps the side view's colour
         answer = through_a_warp(self._network, batch[:, : canvas.PLANES])
         change, wanted, weights = answer[:, :1] * baked + answer[:, 1:], truth - baked, reach * known
-        pixel_loss = ((change - wanted).abs() * weights + 0.3 * change.abs() * reach * (1 - known)).mean()
+        counted = weights * self._emphasis
+        pixel_loss = ((change - wanted).abs() * counted + 0.3 * change.abs() * reach * (1 - known)).mean()
         head = (reach > 0) | (batch[:, canvas.TURN : canvas.TURN + 1] > 0)
         exposure = (5.0 - weighted_mean(baked, skin)[:, :1]).clamp(-0.3, 1) * baked.new_tensor([1, 0, 0])[:, None, None]
 
         def picture(difference: Tensor) -> Tensor:
-            levels = torch.where(head, logarithm.undone(baked + exposure + weights * difference), 200)
-            small = functional.interpolate(levels[JUDGED], scale_factor=JUDGED_SCALE, mode="bilinear")
+            levels = logarithm.undone((baked + exposure + weights * difference)[JUDGED]).where(head[JUDGED], 200)
+            small = functional.interpolate(levels, scale_factor=JUDGED_SCALE, mode="bilinear")
             return small.contiguous(memory_format=torch.channels_last)
 
-        return picture(change), picture(wanted), weights[JUDGED], pixel_loss
+        return picture(change), picture(wanted), counted[JUDGED], pixel_loss
 
     def export(self, path: Path) -> None:
-        network = copy.deepcopy(self._average.module).to("cpu", memory_format=torch.contiguous_format).eval()
-        planes, exported = torch.zeros(1, canvas.HEIGHT, canvas.WIDTH, canvas.PLANES, dtype=torch.uint8), io.BytesIO()
-        # The newer exporter writes source paths into the file.
-        torch.onnx.export(network, (planes,), exported, input_names=["planes"], output_names=["change"], dynamo=False)
-        onnx.save(_at_half_size(onnx.load_from_string(exported.getvalue())), path)
+        export(self._average.module, "change", path)
 
 
-def _at_half_size(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store the large weights as 16-bit numbers, which are widened when the model is loaded."""
-    for weights in model.graph.initializer:
-        if weights.data_type == onnx.TensorProto.FLOAT and np.prod(weights.dims) > 1000:
-            name = weights.name
-            weights.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weights).astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
-    return model
+def _emphasis(eyes_weight: float) -> Tensor:
+    down, across = torch.arange(canvas.HEIGHT)[:, None] - 70, torch.arange(canvas.WIDTH) - (canvas.WIDTH - 1) / 2
+    emphasis = 1 + eyes_weight * torch.exp(-((down / 26) ** 2) - (across / 45) ** 4)[None, None]
+    return emphasis / emphasis[JUDGED].mean()

@@ -22,8 +22,8 @@ def through_a_warp(network: nn.Module, planes: Tensor) -> Tensor:
     for _ in range(5):
         back = unmoved - _sampled(shifts, back, "bilinear").permute(0, 2, 3, 1)
     warped = _sampled(planes, unmoved + shifts.permute(0, 2, 3, 1), "bicubic").clamp(0, 255)
-    return _sampled(network(warped.permute(0, 2, 3, 1)), back, "bicubic")
+    return _sampled(network(warped.permute(0, 2, 3, 1)), back, "bilinear")
 
 
 def _sampled(planes: Tensor, places: Tensor, mode: str) -> Tensor:
-    return functional.grid_sample(planes, places, mode, "border", align_corners=False)
+    return functional.grid_sample(planes.contiguous(), places, mode, "border", align_corners=False)

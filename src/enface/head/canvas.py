@@ -1,4 +1,4 @@
-"""A textured head seen from the front, as the planes that the restoring network reads."""
+"""A textured head seen from the front, as the planes that the correcting and restoring networks read."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -18,6 +18,7 @@ from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
+from enface.head.correction import corrected
 from enface.head.dense_fit import DenseFit
 from enface.head.export import save_mesh
 from enface.head.mblpe import ImagePoints, MblpeOptions, mblpe
@@ -42,7 +43,7 @@ class Guess(Enum):
 
     plain = auto()  # the person's colours alone, for the heads that the appearance model is learned from
     usual = auto()  # and that model's pattern. Recognition takes this, so that no invented feature names anyone
-    restored = auto()  # and a face that was seen only from the side is redrawn
+    restored = auto()  # and a face that was seen only from the side is corrected and redrawn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +55,7 @@ class Head:
 
     mesh: TexturedMesh  # with the expression of the `reference` photo
     neutral: Floats  # the mesh's vertices without any expression
-    shape: Floats | None  # standard normal weights of the 100 shape modes; the single-view paper's head has none
+    shape: Floats | None  # standard normal weights of the 100 shape modes, uncorrected; None for the single-view paper
     reference: int  # the place of the photo that gives the head its eyes, its mouth and its light
     expressions: list[dict[str, float]]  # weights by name, from 0 to about 1
     cameras: list[View]  # each takes the head's points to the pixels of the upright photo
@@ -106,12 +107,14 @@ def fit_shape(faces: Sequence[Face]) -> DenseFit:
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, guess: Guess = Guess.restored) -> Head:
     """Return one person's head."""
     fit = fit_shape(faces)
-    overlays = weighted_overlays(faces, fit)
+    neutral, overlays = fit.neutral, weighted_overlays(faces, fit)
+    if guess is Guess.restored:
+        neutral, overlays = corrected(fit, overlays)
     texture = bake_texture(overlays, texture_size, plain_fill=guess is Guess.plain)
     if guess is Guess.restored:
         reference = reference_photo(overlays)
-        texture = restored(texture, overlays[reference], fit.vertices_in(reference))
-    return _head(faces, fit, fit.neutral, overlays, texture)
+        texture = restored(texture, overlays[reference], neutral + fit.expression_offsets[reference])
+    return _head(faces, fit, neutral, overlays, texture)
 
 
 def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
