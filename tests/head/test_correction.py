@@ -9,11 +9,11 @@ import enface
 from enface.evaluation.heads import surface_distance, true_face
 from enface.head.correction import corrected
 from enface.head.dense_fit import DenseFit
-from enface.head.reconstruction import fit_shape, weighted_overlays
+from enface.head.reconstruction import fit_head, fit_shape, weighted_overlays
 from enface.head.rendering import over
 from enface.head.synthetic import SOFT_LIGHT, synthetic_head
 from enface.models.generic_head import generic_head
-from tests.head.known_head import SIZE, photo, view_at
+from tests.head.known_head import POINTS, SIZE, photo, view_at
 
 FRONT = generic_head().is_face & (generic_head().vertices[:, 2] < 20)
 
@@ -47,6 +47,13 @@ def test_the_surface_comes_nearer_the_true_one():
         distances.append([surface_distance(true_face(mesh), neutral) for neutral, _ in results])
     before, after = np.mean(distances, axis=0)
     assert after < 0.95 * before
+
+
+def test_a_users_own_points_are_not_overruled():
+    pixels, points = photo(40).pixels, view_at(40).project(POINTS)[:, :2]
+    marked, found = enface.Face.from_points(pixels, points), enface.find_faces(pixels)[0]
+    kept = [np.array_equal(fit_head([face], 64).neutral, fit_shape([face]).neutral) for face in (marked, found)]
+    assert kept == [True, False]
 
 
 def corrected_alone(*overlays):

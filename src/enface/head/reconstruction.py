@@ -108,7 +108,7 @@ def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, guess: Gue
     """Return one person's head."""
     fit = fit_shape(faces)
     neutral, overlays = fit.neutral, weighted_overlays(faces, fit)
-    if guess is Guess.restored:
+    if guess is Guess.restored and all(face.landmarks.model != MARKED for face in faces):  # a user's points stand
         neutral, overlays = corrected(fit, overlays)
     texture = bake_texture(overlays, texture_size, plain_fill=guess is Guess.plain)
     if guess is Guess.restored:
