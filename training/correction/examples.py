@@ -16,10 +16,9 @@ from enface.head.reconstruction import fit_shape, weighted_overlays
 from enface.head.rendering import TexturedMesh
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
-from training.camera_effects import with_hard_light, with_lost_detail
 from training.correction.lighting import Albedos, Lighting
 from training.correction.surfaces import random_relief, random_vertices
-from training.restoration.examples import NOISE
+from training.restoration.examples import degraded
 from training.restoration.photos import Photos
 from training.restoration.sitters import Sitter, face_in, scene_of, side_view, whole_texture
 
@@ -61,7 +60,7 @@ def photographed(sitter: Sitter, albedos: Albedos, random: np.random.Generator) 
     texture = Lighting.random(view, studio, random).lit(albedos(sitter, random), vertices, random_relief(random))
     pixels, frame = scene_of(TexturedMesh(vertices, generic.triangles, generic.corner_uv, texture), view, random)
     if not studio:
-        pixels = with_lost_detail(with_hard_light(pixels, random) if random.random() < 0.3 else pixels, NOISE, random)
+        pixels = degraded(pixels, random)
     return pixels, frame, view, vertices
 
 

@@ -5,6 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from enface.arrays import Floats, ramp, unit
 from enface.head.canvas import SAMPLED_SIZE
@@ -61,8 +62,8 @@ def random_vertices(sitter: Sitter, random: np.random.Generator) -> Floats:
     folded = np.column_stack([np.abs(generic.vertices[:, 0]), generic.vertices[:, 1:]])
     outward, strength = np.hstack([side, np.ones((len(side), 2))]), random.uniform(0.7, 1.6)
     for place, size, count, height in LUMPS:
-        centres = folded[_nearest_to(folded, random.normal(place, [size, 2 * size, size], (count, 3)))]
-        shares = np.exp(-_squared_distances(folded, centres) / (2 * (size * random.uniform(0.7, 1.3, count)) ** 2))
+        centres = folded[cdist(folded, random.normal(place, [size, 2 * size, size], (count, 3))).argmin(axis=0)]
+        shares = np.exp(-cdist(folded, centres, "sqeuclidean") / (2 * (size * random.uniform(0.7, 1.3, count)) ** 2))
         both, apart = shares @ random.normal(0, strength * height * np.array([0.8, 0.5, 1]), (2, count, 3))
         vertices += outward * (both + LOPSIDED_SHARE * side * apart)
     return vertices
@@ -76,14 +77,6 @@ def random_relief(random: np.random.Generator) -> Floats:
     for variants in _folds():
         relief += age * random.exponential() * variants[random.integers(FOLD_VARIANTS)]
     return relief * bare_skin()
-
-
-def _squared_distances(first: Floats, second: Floats) -> Floats:
-    return (first**2).sum(axis=1)[:, None] - 2 * first @ second.T + (second**2).sum(axis=1)
-
-
-def _nearest_to(vertices: Floats, points: Floats) -> Floats:
-    return _squared_distances(vertices, points).argmin(axis=0)
 
 
 def _noise(grain_mm: float, random: np.random.Generator) -> Floats:

@@ -65,10 +65,14 @@ def _drawn(sitter: Sitter, recipe: Recipe, random: np.random.Generator) -> list[
     return [_pair([_shot(*head.photographed(recipe.yaws, random), random)], head) for head in heads]
 
 
+def degraded(pixels: Pixels, random: np.random.Generator) -> Pixels:
+    return with_lost_detail(with_hard_light(pixels, random) if random.random() < 0.3 else pixels, NOISE, random)
+
+
 def _shot(pixels: Pixels, frame: Square, random: np.random.Generator) -> Face:
     """Return the face in a scene, which may first be put in hard light, blurred or tightly cropped."""
     if random.random() < 0.35:
-        pixels = with_lost_detail(with_hard_light(pixels, random) if random.random() < 0.3 else pixels, NOISE, random)
+        pixels = degraded(pixels, random)
         if random.random() < 0.5:
             box = frame.side * random.uniform(0.36, 0.6, 4) * [-1, -1, 1, 1] + [frame.x, frame.y] * 2
             left, top, right, bottom = np.maximum(box, 0).astype(int).tolist()

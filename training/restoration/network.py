@@ -65,10 +65,8 @@ class CanvasNetwork(nn.Module):
     def body(self, planes: Tensor, *differences: Tensor) -> Tensor:
         """It sees how colours differ from the skin's, and never the skin's own."""
         head = (share_in(planes, canvas.TURN) > 0).float()
-        features, skips = (
-            torch.cat([*(2 * each for each in differences), planes[:, canvas.SKIN :] / 128 - 1], 1) * head,
-            [],
-        )
+        features = torch.cat([*(2 * each for each in differences), planes[:, canvas.SKIN :] / 128 - 1], 1) * head
+        skips = []
         with half_precision(planes.device):
             for block in self.down:
                 skips.append(features := block(features))

@@ -18,6 +18,28 @@ class Recipe:
 
 
 RECIPES = {
-    "wide": Recipe((28, 98), 12, 24, 1500, 0.65, (24, 48, 64, 96, 128), 0.0, 0.1, 10_250, 600),
-    "three-quarter": Recipe((28, 58), 4, 14, 200, 0.85, (32, 48, 64, 96, 128), 3.0, 0.0, 4_000, 250),
+    "wide": Recipe(
+        yaws=(28, 98),
+        left_out_every=12,
+        real_pairs=24,
+        everyday_photos=1500,
+        real_share=0.65,
+        widths=(24, 48, 64, 96, 128),
+        eyes_weight=0.0,
+        critic_weight=0.1,
+        steps=10_250,
+        averaged_steps=600,
+    ),
+    "three-quarter": Recipe(
+        yaws=(28, 58),
+        left_out_every=4,
+        real_pairs=14,
+        everyday_photos=200,
+        real_share=0.85,
+        widths=(32, 48, 64, 96, 128),
+        eyes_weight=3.0,
+        critic_weight=0.0,
+        steps=4_000,
+        averaged_steps=250,
+    ),
 }
