@@ -33,7 +33,7 @@ class Steps:
         points = face.landmarks.ibug
         photo_from_patch = Similarity.fit(five_points(points), ARCFACE_POINTS).inverse.matrix  # as OpenCV fits it
         plain = cut_patch(face.pixels, photo_from_patch, (SIZE, SIZE), repeat_edge=False)
-        five, aligned = recogniser.method.embedder([plain, aligned_face(face.pixels, points, face.pose)])
+        five, aligned = recogniser.method.descriptor([plain, aligned_face(face.pixels, points, face.pose)])
         mirrored = recogniser.method.embed(face)
         corrected = recogniser.normalisation.corrected(mirrored, conditions_of(face))
         return cls(face, unit(five), unit(aligned), mirrored, corrected)

@@ -1,4 +1,4 @@
-"""Measure everything in docs/results.md, and redraw the headlines from it: `make benchmark`.
+"""Measure everything in results.md, and redraw the headlines from it: `make benchmark`.
 
 The full reports go to build/reports.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import checks, descriptors, finding, grouping
 from benchmarks.ablation import ablation
+from benchmarks.frontal_views import frontal_views
 from benchmarks.headlines import publish_headlines
 from benchmarks.occlusion import occluded_faces
 from benchmarks.opencv import against_opencv
@@ -18,7 +19,6 @@ from benchmarks.remembering import RememberingEngine
 from benchmarks.tables import figure_table, publish
 from benchmarks.tracks import long_tracks
 from enface import Engine
-from enface.evaluation.frontal_views import frontal_views
 from enface.evaluation.results import Figure
 from enface.evaluation.run import run_evaluation
 
@@ -45,7 +45,8 @@ SECTIONS: dict[str, Section] = {
     "pairs": checks.pair_threshold,
     "grouping": lambda engine, data: grouping.figures(engine, data).figures,
     "frontal": lambda engine, data: frontal_views(engine, data).figures,
-    **{name: protocol(name) for name in ("london", "pointing", "strangers", "orl", "rolled", "heads", "synthetic")},
+    **{name: protocol(name) for name in ("london", "pointing", "strangers", "orl", "rolled", "heads")},
+    "synthetic": lambda engine, _: run_evaluation(engine, "synthetic", None, REPORTS, as_printed=True).figures,
     "occlusion": occluded_faces,
     "printed": checks.as_printed,
     "landmarks": checks.against_mediapipe,
@@ -63,7 +64,9 @@ def main() -> None:
         started, figures = time.monotonic(), SECTIONS[name](engine, options.data)
         (FIGURES / f"{name}.json").write_text(json.dumps([figure.as_json() for figure in figures]))
         if figures:
-            publish("results.md", name, figure_table(figures, intervals=name not in ("ablation", "synthetic")))
+            publish(
+                "benchmarks/results.md", name, figure_table(figures, intervals=name not in ("ablation", "synthetic"))
+            )
         print(f"{name} took {time.monotonic() - started:.0f} s", flush=True)
     measured = {path.stem: [Figure(**each) for each in json.loads(path.read_text())] for path in FIGURES.glob("*.json")}
     if measured.keys() >= SECTIONS.keys():

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.flow import flow_error
 from benchmarks.peers import peer_python
 from enface import Engine
 from enface.arrays import Floats, Pixels
 from enface.evaluation import datasets, recognition
-from enface.evaluation.flow import flow_error
 from enface.evaluation.results import Figure
-from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces, upright_crop
+from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces
 from enface.imaging.reading import read_photo
+from enface.papers.multi_view import PRINTED, Waveletface
 from enface.recognition.calibration import DEFAULT_RATE
-from enface.recognition.recogniser import PAIR_THRESHOLD
-from enface.recognition.waveletface import waveletface_as_printed
+from enface.recognition.recogniser import PAIR_THRESHOLD, Recogniser
 from tests.faceless import faceless_pictures
 
 LARGE_GALLERY = 600
@@ -71,7 +71,7 @@ def pair_threshold(engine: Engine, data: Path) -> list[Figure]:
 
 
 def as_printed(engine: Engine, data: Path) -> list[Figure]:
-    printed = waveletface_as_printed(engine.recogniser("waveletface"))
+    printed = Recogniser.load(Waveletface(PRINTED))
     figures = recognition.orl(
         engine, data, {"waveletface": engine.recogniser("waveletface"), "as printed": printed}, 3
     ).figures
@@ -134,10 +134,10 @@ def parts(engine: Engine, data: Path) -> list[Figure]:
     measures = {
         ("faces found, FairFace", "%"): [(s.person, float(s in found)) for s in everyday],
         ("faces found, London's profiles", "%"): [(s.person, float(s in faces)) for s in london if "profile" in s.view],
-        ("pictures with no face that gave one", "%"): [(str(place), each) for place, each in enumerate(false)],
+        ("pictures with no face that gave one", "%"): [(str(index), each) for index, each in enumerate(false)],
         ("roll error after a turn of 25°", "°"): [(s.person, error) for s, error in zip(near, rolls, strict=True)],
         ("optical flow error, warps to 8 px", " px"): [
-            (person, flow_error(upright_crop(face, 128), seed)) for seed, (person, face) in enumerate(fronts.items())
+            (person, flow_error(face.upright_crop(128), seed)) for seed, (person, face) in enumerate(fronts.items())
         ],
     }
     figures = [Figure.mean_of(measure, "enface", values, unit) for (measure, unit), values in measures.items()]

@@ -8,7 +8,7 @@ from enface import Gallery
 from enface.arrays import Floats, unit
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe
-from enface.storage.records import Person, Record, StoredPhoto
+from enface.storage.records import Person, StoredPerson, StoredPhoto
 from enface.storage.transfer import copy_people
 
 
@@ -21,7 +21,7 @@ def fill(real: Gallery, crowd: Gallery, size: int) -> tuple[list[str], Floats]:
     drawn = mixes @ (keys - keys.mean(axis=0)) + keys.mean(axis=0)
     drawn[:, : recogniser.method.size] = unit(drawn[:, : recogniser.method.size])
     copy_people(real.store, crowd.store)
-    blank = Record(Person("", 1), [StoredPhoto(b"", b"", b"", "")])
+    blank = StoredPerson(Person("", 1), [StoredPhoto(b"", b"", b"", "")])
     with crowd.store.writing():
         for number, key in enumerate(drawn):
             names.append(f"synthetic {number}")

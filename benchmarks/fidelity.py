@@ -10,7 +10,7 @@ from enface.arrays import Floats, unit
 from enface.evaluation import datasets
 from enface.models.fetch import obtain
 from enface.models.manifest import SFACE
-from enface.recognition.embedder import Embedder
+from enface.recognition.descriptor import Descriptor
 from enface.recognition.fusion import Fusion
 
 
@@ -24,7 +24,7 @@ def precision(engine: Engine, data: Path) -> str:
 
     def embeddings(exact: bool) -> Floats:
         return np.array(
-            list(engine.in_threads(Fusion(Embedder(obtain(SFACE), "cpu", exact)).embed, faces, "Embedding"))
+            list(engine.in_threads(Fusion(Descriptor(obtain(SFACE), "cpu", exact)).embed, faces, "Embedding"))
         )
 
     def row(name: str, vectors: Floats) -> list[str]:

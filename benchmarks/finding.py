@@ -44,10 +44,7 @@ def in_scenes(engine: Engine, data: Path, validation: bool = False) -> list[Figu
         zip(labels, (np.reshape(each, (-1, 5)) for each in json.loads(subprocess.check_output(job))), strict=True)
     )
     false = np.sort(np.concatenate([boxes[labels[path].false(boxes), 4] for path, boxes in found.items()]))
-    for method, least in (
-        (MATCHED_YUNET, false[-1 - int(FALSE_FACES * len(found))]),
-        ("YuNet, at 0.6", 0.6),
-    ):
+    for method, least in ((MATCHED_YUNET, false[-1 - int(FALSE_FACES * len(found))]), ("YuNet, at 0.6", 0.6)):
         figures += scene_figures(labels, {path: boxes[boxes[:, 4] > least] for path, boxes in found.items()}, method)
     return figures
 

@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks.peers import peer_python
-from benchmarks.tables import figure_table, publish, table
+from benchmarks.tables import figure_table
 from benchmarks.timing import memory_mb
 from enface import Engine, Face, group
 from enface.arrays import Floats, Indices, unit
@@ -35,10 +35,8 @@ PROTOCOL = (
     "grouped if their largest faces are; no face found is a miss. The peers get enface's faces, and their thresholds "
     "were chosen on the validation people."
 )
-DBSCAN, WHISPERS, DLIB = "DBSCAN, plain SFace", "Chinese whispers, plain SFace", "Chinese whispers, dlib's network"
-# The most recall at a precision of 99%: a cosine for SFace, and a distance for dlib's network. That leaves
-# dlib's network almost none, so it is also run at a usual distance.
-PEER_THRESHOLDS = {DBSCAN: [0.48], WHISPERS: [0.45], DLIB: [0.34, 0.5]}
+DBSCAN, WHISPERS = "DBSCAN, plain SFace", "Chinese whispers, plain SFace"
+PEER_THRESHOLDS = {DBSCAN: [0.48], WHISPERS: [0.45]}  # the cosines with the most recall at a precision of 99%
 DBSCAN_MIN_SAMPLES = 3
 
 
@@ -71,29 +69,21 @@ def peer_labels(
     engine: Engine, faces: Sequence[Face], thresholds: dict[str, list[float]]
 ) -> dict[str, list[list[int | None]]]:
     """Return each peer's labels at each of its thresholds."""
-    embedder = engine.recogniser("fusion").method.embedder
+    descriptor = engine.recogniser("fusion").method.descriptor
 
     def plain(face: Face) -> Floats:
-        return unit(embedder([aligned_face(face.pixels, face.landmarks.ibug, face.pose)])[0])
+        return unit(descriptor([aligned_face(face.pixels, face.landmarks.ibug, face.pose)])[0])
 
     sface = np.array(list(engine.in_threads(plain, faces, "Embedding")))
     with tempfile.TemporaryDirectory() as scratch:
-        crops = {f"pixels {n}": face.pixels for n, face in enumerate(faces)}
-        points = [face.landmarks.ibug for face in faces]
-        distances = np.sqrt(2 - 2 * np.array(thresholds[WHISPERS]))
         np.savez(
-            job := Path(scratch) / "faces.npz",
-            sface=sface,
-            points=points,
-            on_sface=distances,
-            on_own=thresholds[DLIB],
-            **crops,
+            job := Path(scratch) / "faces.npz", sface=sface, distances=np.sqrt(2 - 2 * np.array(thresholds[WHISPERS]))
         )
         whispers = json.loads(
             subprocess.check_output([peer_python("dlib"), Path(__file__).parent / "peers/whispers_job.py", job])
         )
     found = [dbscan(sface, cosine) for cosine in thresholds[DBSCAN]]
-    return {DBSCAN: found, WHISPERS: whispers["sface"], DLIB: whispers["own"]}
+    return {DBSCAN: found, WHISPERS: whispers}
 
 
 def largest_faces(engine: Engine, samples: Sequence[datasets.Sample]) -> tuple[list[Face], Callable[[Sequence], list]]:
@@ -107,12 +97,12 @@ def largest_faces(engine: Engine, samples: Sequence[datasets.Sample]) -> tuple[l
     return [face for faces in found for face in faces], by_sample
 
 
-def accuracy(engine: Engine, data: Path, peers: Sequence[str]) -> list[Figure]:
+def accuracy(engine: Engine, data: Path) -> list[Figure]:
     samples = pile(data, validation=False)
     (faces, by_sample), people, results = largest_faces(engine, samples), [sample.person for sample in samples], []
     labelled = {"enface": [face.group for [face] in group(faces, engine=engine).photos]}
-    theirs = peer_labels(engine, faces, {name: at * (name in peers) for name, at in PEER_THRESHOLDS.items()})
-    for name in peers:
+    theirs = peer_labels(engine, faces, PEER_THRESHOLDS)
+    for name in PEER_THRESHOLDS:
         labelled |= {f"{name}, at {at}": run for at, run in zip(PEER_THRESHOLDS[name], theirs[name], strict=True)}
     for method, found in labelled.items():
         right, grouped, true = pair_counts(labels := by_sample(found), people)
@@ -162,7 +152,7 @@ def large_pile_job() -> None:
     seconds, blank = time.process_time() - started, [np.zeros((112, 112, 3), np.uint8)]
     started = time.process_time()
     for _ in range(100):
-        recogniser.method.embedder(blank)
+        recogniser.method.descriptor(blank)
     embedding = (time.process_time() - started) / 100 * LARGE_PILE
     peak = memory_mb("self", "VmHWM")
     print(json.dumps([seconds, embedding, peak, *pair_counts(labels.tolist(), people.tolist())]))
@@ -183,8 +173,8 @@ def large_pile() -> list[Figure]:
     ]
 
 
-def figures(engine: Engine, data: Path, peers: Sequence[str] = (DBSCAN, WHISPERS)) -> Evaluation:
-    return Evaluation(PROTOCOL, [*accuracy(engine, data, peers), *large_pile()])
+def figures(engine: Engine, data: Path) -> Evaluation:
+    return Evaluation(PROTOCOL, [*accuracy(engine, data), *large_pile()])
 
 
 def choose_thresholds(engine: Engine, data: Path) -> None:
@@ -201,28 +191,16 @@ def choose_thresholds(engine: Engine, data: Path) -> None:
         print(f"{name}: {threshold}, with a precision of {precision:.1%} and a recall of {recall:.1%}")
 
 
-def own_network_table(found: Sequence[Figure]) -> str:
-    rows: dict[str, list[str]] = {}
-    for figure in found:
-        rows.setdefault(figure.method, [figure.method]).append(f"{figure.value:.1f}%")
-    return table(["", *dict.fromkeys(figure.measure.capitalize() for figure in found)], rows.values())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--choose", action="store_true")
-    parser.add_argument("--dlib-network", action="store_true", help="also its own network, which doubles the time")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     if options.choose:
         choose_thresholds(Engine(jobs=options.jobs), options.data)
     else:
-        peers = [DBSCAN, WHISPERS, *[DLIB] * options.dlib_network]
-        found = figures(Engine(jobs=options.jobs), options.data, peers).figures
-        print(figure_table(found))
-        if own := [figure for figure in found if figure.method.startswith(DLIB)]:
-            publish("group.md", "dlib network", own_network_table(own))
+        print(figure_table(figures(Engine(jobs=options.jobs), options.data).figures))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The few tables and charts that the README and docs/benchmarks.md show, from the full results."""
+"""The few tables and charts that the README and docs/accuracy.md show, from the full results."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
 
 from benchmarks.finding import ALONE, MATCHED_YUNET
-from benchmarks.tables import DOCS, publish, table
+from benchmarks.tables import ROOT, publish, table
 from enface.evaluation.results import Figure
 
 Results = Mapping[str, Sequence[Figure]]
@@ -35,14 +35,13 @@ def publish_headlines(results: Results) -> None:
 
     header = ["enface / OpenCV", "Ranked first", "Named", "Strangers named"]
     recognition = table(header, (row(*each) for each in RECOGNITION))
-    publish("benchmarks.md", "recognition", recognition)
-    publish("../README.md", "recognition", recognition)
-    publish("../README.md", "scenes", _scenes(results["scenes"]))
-    publish("benchmarks.md", "lookalikes", _lookalikes(results["lookalikes"]))
+    publish("README.md", "recognition", recognition)
+    publish("README.md", "scenes", _scenes(results["scenes"]))
+    publish("docs/accuracy.md", "lookalikes", _lookalikes(results["lookalikes"]))
 
-    _save("profiles", _beside_opencv, results["opencv"])
-    _save("ablation", _ablation, results["ablation"])
-    _save("angles", _by_angle, results["pointing"])
+    _save("docs/profiles", _beside_opencv, results["opencv"])
+    _save("benchmarks/ablation", _ablation, results["ablation"])
+    _save("benchmarks/angles", _by_angle, results["pointing"])
 
 
 def _scenes(figures: Sequence[Figure]) -> str:
@@ -81,13 +80,13 @@ def _save(name: str, draw: Callable[[Axes, Sequence[Figure]], None], figures: Se
     draw(axes, figures)
     axes.spines[["top", "right"]].set_visible(False)
     drawing.legend(loc="outside upper right", ncols=3, frameon=False)
-    drawing.savefig(DOCS / f"{name}.png", dpi=100)
+    drawing.savefig(ROOT / f"{name}.png", dpi=100)
 
 
 def _bars(axes: Axes, series: Mapping[str, Mapping[str, float]], label: str) -> None:
-    for place, ((name, values), colour) in enumerate(zip(series.items(), COLOURS, strict=False)):
+    for index, ((name, values), colour) in enumerate(zip(series.items(), COLOURS, strict=False)):
         bars = axes.barh(
-            np.arange(len(values)) + 0.4 * place - 0.2, list(values.values()), 0.38, label=name, color=colour
+            np.arange(len(values)) + 0.4 * index - 0.2, list(values.values()), 0.38, label=name, color=colour
         )
         axes.bar_label(bars, fmt="%.0f", padding=2, fontsize=8)
     axes.set_yticks(range(len(values)), list(values))

@@ -25,9 +25,9 @@ class RememberingEngine(Engine):
 
     def _recogniser(self, name: MethodName) -> Recogniser:
         method = (recogniser := super()._recogniser(name)).method
-        embed, describe, model = method.embed, method.describe, (name, method.fingerprint)
+        embed, enroll, model = method.embed, method.enroll, (name, method.fingerprint)
         method.embed = lambda face: self._recalled((model, _digest(face)), lambda: embed(face))
-        method.describe = lambda faces: self._recalled((model, tuple(map(_digest, faces))), lambda: describe(faces))
+        method.enroll = lambda faces: self._recalled((model, tuple(map(_digest, faces))), lambda: enroll(faces))
         return recogniser
 
     def _recalled(self, key: object, work: Callable[[], Any]) -> Any:

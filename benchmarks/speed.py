@@ -1,4 +1,4 @@
-"""Regenerate the tables of docs/performance.md, with us beside the peers in one run: `make speed`. It needs Linux."""
+"""Regenerate the tables of speed.md, with us beside the peers in one run: `make speed`. It needs Linux."""
 
 import argparse
 import compileall
@@ -35,12 +35,12 @@ from enface.faces.landmarks import LandmarkReader
 from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph, synthetic_head
 from enface.models.manifest import SFACE, YUNET
-from enface.recognition.embedder import Embedder
+from enface.recognition.descriptor import Descriptor
 from tests.model_folder import provide
 from tests.support import saved, write_video
 from tests.web.serving import serving
 
-PAGE = "performance.md"
+PAGE = "benchmarks/speed.md"
 PEER_JOBS = Path(__file__).parent / "peers"
 ENFACE, OURS = [sys.executable, "-m", "enface"], [sys.executable, "-m", "benchmarks.jobs"]
 PHOTOS, PEOPLE, CROWD = 30, 100, 100_000
@@ -221,10 +221,10 @@ def breakdown(inputs: Inputs) -> None:
         return wrapper
 
     parts = {
-        "Decoding": (enface.engine.models, "read_media"),
+        "Decoding": (enface.engine, "read_media"),
         "Detectors": (Detector, "__call__"),
         "Landmarks": (LandmarkReader, "__call__"),
-        "Descriptor": (Embedder, "__call__"),
+        "Descriptor": (Descriptor, "__call__"),
     }
     with Gallery(inputs.gallery) as gallery, ExitStack() as patches, threadpool_limits(1):
         gallery.identify(paths[0])
@@ -264,11 +264,11 @@ def large_gallery(inputs: Inputs) -> None:
     rows = [
         [
             name,
-            *(f"{duration(job[place].wall)} ({job[place].wall / job[0].wall:.2f}×)" for job in (asked, added)),
-            f"{agreed[place]:.1%} of {len(probes)}",
-            f"{asked[place].mb:.0f} MB",
+            *(f"{duration(job[index].wall)} ({job[index].wall / job[0].wall:.2f}×)" for job in (asked, added)),
+            f"{agreed[index]:.1%} of {len(probes)}",
+            f"{asked[index].mb:.0f} MB",
         ]
-        for place, name in enumerate(stores)
+        for index, name in enumerate(stores)
     ]
     publish(
         PAGE, "large gallery", table(["Gallery", "`identify`", "`enroll`", "Same first candidate", "Peak memory"], rows)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from enface.evaluation.results import Figure
 
-DOCS = Path(__file__).parent.parent / "docs"
+ROOT = Path(__file__).parent.parent
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -30,7 +30,7 @@ def figure_table(figures: Sequence[Figure], intervals: bool = True) -> str:
 
 def publish(page: str, name: str, text: str) -> None:
     print(f"\n{name}\n{text}", flush=True)
-    path = DOCS / page
+    path = ROOT / page
     content, count = re.subn(
         rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", lambda at: f"{at[1]}{text}\n{at[2]}", path.read_text()
     )

@@ -33,9 +33,9 @@ def long_tracks(engine: Engine, data: Path) -> list[Figure]:
         )
         tracked, by_frame = [], []
         for person, photos in datasets.by_person(faces).items():
-            others = [place for place, name in enumerate(bench.names) if name != person]
+            others = [index for index, name in enumerate(bench.names) if name != person]
             for gallery in np.array_split(others, len(others) // GALLERY_SIZE):
-                names, track = [bench.names[place] for place in gallery], [faces[photo] for photo in photos]
+                names, track = [bench.names[index] for index in gallery], [faces[photo] for photo in photos]
                 ranked = {face: Ranking(face, names, scores[face][gallery], len(names), recogniser) for face in track}
                 tracked.append((person, float(_is_ever_named(track, ranked.__getitem__))))
                 by_frame.append((person, float(any(each.decide(DEFAULT_RATE, 1).name for each in ranked.values()))))

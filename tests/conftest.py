@@ -2,13 +2,14 @@ import os
 import shutil
 import tempfile
 import uuid
+from collections import Counter
 
 import pytest
 from hypothesis import settings
 
 from enface import Gallery
 from tests.model_folder import FOLDER
-from tests.support import DATA, KNOWN, london, need, rendered
+from tests.support import FETCHED, KNOWN, data_with, london, need, rendered
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -20,10 +21,17 @@ for variable in ("ENFACE_GALLERY", "ENFACE_DESCRIPTOR", "ENFACE_TOKEN"):
     os.environ.pop(variable, None)
 
 
+def pytest_terminal_summary(terminalreporter):
+    skipped = Counter(each.longrepr[2].removeprefix("Skipped: ") for each in terminalreporter.getreports("skipped"))
+    if skipped:
+        terminalreporter.section("skipped; CONTRIBUTING.md says how to get the programs")
+    for reason, count in skipped.most_common():
+        terminalreporter.line(f"{count:4}  {reason}")
+
+
 @pytest.fixture(scope="session")
 def data():
-    need(DATA.is_dir(), f"the photo sets in {DATA}")
-    return DATA
+    return data_with(*FETCHED)
 
 
 @pytest.fixture(scope="session")

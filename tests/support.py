@@ -21,7 +21,9 @@ from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph, synthetic_head
 
 ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("ENFACE_TEST_DATA") or ROOT.parent / "shared" / "data")
+SHARED = ROOT.parent / "shared" / "data"
+DATA = Path(os.environ.get("ENFACE_TEST_DATA") or (SHARED if SHARED.is_dir() else ROOT / "data")).resolve()
+FETCHED = ("london", "pointing04", "orl", "fairface", "children")
 SEEDS = {"Head A": 103, "Head B": 108, "Head C": 111, "stranger": 120}
 KNOWN = ["Head A", "Head B", "Head C"]
 
@@ -29,6 +31,14 @@ KNOWN = ["Head A", "Head B", "Head C"]
 def need(present, what):
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def data_with(*sets):
+    """Return the folder of the public sets, if it holds these."""
+    for name in sets:
+        how = "run `make data`" if name in FETCHED else "docs/accuracy.md says where it is"
+        need((DATA / name).is_dir(), f"the set {name} in {DATA}: {how}")
+    return DATA
 
 
 @cache
@@ -39,8 +49,7 @@ def rendered(name, yaw=0, pitch=0, roll=0, size=360):
 
 
 def london(person, view="neutral_front"):
-    need(DATA.is_dir(), f"the photo sets in {DATA}")
-    return next((DATA / "london" / view).glob(f"{person:03}_*.jpg"))
+    return next((data_with("london") / "london" / view).glob(f"{person:03}_*.jpg"))
 
 
 def encoded(picture, kind="JPEG", **options):
@@ -88,8 +97,7 @@ def _outcome(arguments, status, out, err):
 
 
 def cfp(person, view="frontal", number=1):
-    need(DATA.is_dir(), f"the photo sets in {DATA}")
-    return DATA / "cfp" / f"{person:03}" / view / f"{number:02}.jpg"
+    return data_with("cfp") / "cfp" / f"{person:03}" / view / f"{number:02}.jpg"
 
 
 def studio(person, view="smiling_front", size=300):

@@ -4,13 +4,15 @@ import re
 import shlex
 
 import pytest
+from typer.main import get_command
 
 from enface import Pose
+from enface.cli.main import app
 from tests.faces.test_marked import pts, true_points
 from tests.support import ROOT, enface, rendered, saved, write_video
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-# These need a server, a GPU or the benchmark data. Other tests run them, and here only their options are checked.
+# These need a server, a GPU or the benchmark data. Other tests run them, and here they are only parsed.
 NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
 
 
@@ -49,8 +51,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     write_video(tmp_path / "clip.mp4", [rendered("Head A", yaw) for yaw in range(0, 30, 5)])
     for arguments in commands(page):
         if NOT_HERE.search(" ".join(arguments)):
-            offered = enface(arguments[0], "--help").out
-            assert all(argument in offered for argument in arguments if argument.startswith("--"))
+            get_command(app).commands[arguments[0]].make_context(
+                arguments[0], arguments[1:]
+            )  # raises if it won't parse
         else:
             assert (run := enface(*arguments)).status == 0, (arguments, run.err)
     names = {}

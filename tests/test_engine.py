@@ -87,13 +87,11 @@ def test_a_wrong_argument_is_an_enface_error(call):
         call()
 
 
-def test_only_a_caller_who_can_pick_a_face_is_advised_to(tmp_path):
+def test_only_the_command_speaks_of_its_options(tmp_path):
     pair = saved(tmp_path / "pair.jpg", np.hstack([rendered("Head A"), rendered("Head B")]))
     with pytest.raises(SeveralFacesError, match=r"crop the photo$"):
-        enface.verify(pair, pair)
-    with pytest.raises(SeveralFacesError, match="or pick one"):
         enface.reconstruct(pair)
-    assert "crop the photo, or pick one with --face N" in command("verify", pair, pair).err
+    assert "crop the photo; or pick one with --face N" in command("verify", pair, pair).err
 
 
 def test_debug_logging_names_nobody(caplog):

@@ -85,11 +85,7 @@ def _closed_skin(shapes: Floats, quads: Indices, landmarks: Indices) -> tuple[Fl
         shapes[:, neck] = midpoints / 2
         shapes[:, following] += midpoints / 2
     caps, rims = [], neck.tolist()
-    for edge_points, bulge in (
-        ([37, 38, 40, 41], EYE_BULGE_MM),
-        ([43, 44, 46, 47], EYE_BULGE_MM),
-        ([62, 66], -2),
-    ):
+    for edge_points, bulge in (([37, 38, 40, 41], EYE_BULGE_MM), ([43, 44, 46, 47], EYE_BULGE_MM), ([62, 66], -2)):
         centre = shapes[0, landmarks[edge_points]].mean(axis=0)
         while not np.isin(landmarks, rim := rim_near(centre, 32)).any():
             quads = without(rim)

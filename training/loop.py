@@ -51,12 +51,12 @@ def train(
             history = []
 
 
-def export(network: nn.Module, size: int, axes: dict[str, dict[int, str]], path: Path) -> None:
-    """Write a network that takes RGB bytes. `axes` names its input and then its outputs, with their free axes."""
+def export(network: nn.Module, shape: tuple[int, ...], axes: dict[str, dict[int, str]], path: Path) -> None:
+    """Write a network that takes bytes of this shape. `axes` names its input and outputs, with their free axes."""
     source, *outputs = axes
     torch.onnx.export(
         network.to("cpu", memory_format=torch.contiguous_format).eval(),
-        (torch.zeros(2, size, size, 3, dtype=torch.uint8),),
+        (torch.zeros(shape, dtype=torch.uint8),),
         path,
         input_names=[source],
         output_names=outputs,

@@ -11,7 +11,7 @@ from enface.arrays import Arrays
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    parser.add_argument("data", type=Path, help="the folder that docs/accuracy.md describes")
     parser.add_argument(
         "output", type=Path, help="the folder to write to; copy its files into the package to ship them"
     )

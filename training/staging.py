@@ -26,11 +26,7 @@ def add_hat(picture: Pixels, view: View, random: np.random.Generator) -> None:
 
 def add_glasses(picture: Pixels, points: Floats, view: View, random: np.random.Generator) -> None:
     colour = [*(np.array(_any_colour(random)[:3]) * random.uniform(0, 0.8)).astype(int).tolist(), 255]
-    half_width, half_height, squareness = (
-        random.uniform(23, 29),
-        random.uniform(13, 23),
-        random.uniform(0.5, 1),
-    )
+    half_width, half_height, squareness = (random.uniform(23, 29), random.uniform(13, 23), random.uniform(0.5, 1))
     shade = random.uniform(0.05, 0.5) if random.random() < 0.3 else random.uniform(0.85, 1.15)
     circle = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
     outline = np.sign(circle) * np.abs(circle) ** squareness * [half_width, half_height]
@@ -69,10 +65,6 @@ def with_body(picture: Pixels, view: View, random: np.random.Generator) -> Pixel
         _fill_hull(behind, view, hair, [*picture[y, x, :3].tolist(), 255])
         strands = cv2.resize(random.uniform(0.6, 1.4, (8, 90)).astype(np.float32), picture.shape[:2])
         behind[:, :, :3] = np.clip(behind[:, :, :3] * strands[:, :, None], 0, 255)
-    shoulders = (ball * [210, 100, 100]) @ Pose(random.normal(0, 35)).rotation + [
-        0,
-        random.uniform(165, 195),
-        110,
-    ]
+    shoulders = (ball * [210, 100, 100]) @ Pose(random.normal(0, 35)).rotation + [0, random.uniform(165, 195), 110]
     _fill_hull(behind, view, shoulders, _any_colour(random))
     return np.dstack([over(picture, behind[:, :, :3]), np.maximum(picture[:, :, 3], behind[:, :, 3])])

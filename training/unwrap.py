@@ -38,10 +38,7 @@ def unwrap_half(vertices: Floats, triangles: Indices, density: Floats) -> Floats
     chart = _relaxed(chart, rest[local] * density[triangles].mean(axis=1)[:, None, None], local, rim[: crown + 1])
 
     uv = np.zeros((len(vertices), 2))
-    uv[used] = (chart - chart.min(axis=0)) / np.ptp(chart, axis=0) * [1 - 2 * MARGIN, 1 - 2 * MARGIN] + [
-        0,
-        MARGIN,
-    ]
+    uv[used] = (chart - chart.min(axis=0)) / np.ptp(chart, axis=0) * [1 - 2 * MARGIN, 1 - 2 * MARGIN] + [0, MARGIN]
     return uv
 
 

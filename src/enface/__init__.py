@@ -1,4 +1,4 @@
-"""Recognise a face at any angle. docs/python.md is the reference."""
+"""Recognise a face at any angle. docs/reference.md is the reference."""
 
 import os
 from importlib import import_module
@@ -13,15 +13,16 @@ if TYPE_CHECKING:
     from enface.gallery.gallery import Gallery
     from enface.gallery.identification import Matches
     from enface.geometry.pose import Pose
-    from enface.head.own_model import fit_mblpe
     from enface.head.reconstruction import Head
+    from enface.papers.multi_view.s3_own_model import fit_mblpe
     from enface.recognition.decision import Match
+    from enface.recognition.method import Method
     from enface.recognition.recogniser import Embedding
     from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
     from enface.workflows.grouping import Grouping, group
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "Embedding",
     "EnfaceError",
@@ -32,6 +33,7 @@ __all__ = [
     "Head",
     "Match",
     "Matches",
+    "Method",
     "Pose",
     "Tracked",
     "Tracker",
@@ -60,11 +62,12 @@ _HOMES = {
     "Head": "head.reconstruction",
     "Match": "recognition.decision",
     "Matches": "gallery.identification",
+    "Method": "recognition.method",
     "Pose": "geometry.pose",
     "Tracked": "recognition.tracking",
     "Tracker": "recognition.tracking",
     "Verdict": "recognition.verification",
-    "fit_mblpe": "head.own_model",
+    "fit_mblpe": "papers.multi_view.s3_own_model",
 }
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from PIL import Image
 
-from enface.engine.engine import Engine, shared_engine
-from enface.engine.models import Settings, descriptor_path
+from enface.engine import Engine, Settings, descriptor_path, shared_engine
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
 from enface.head.reconstruction import Head
 from enface.models.runtime import check_device
+from enface.papers.paper import Paper
 from enface.parallel import core_count
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.recogniser import Embedding
@@ -53,7 +53,11 @@ def verify(
 
 
 def reconstruct(
-    photos: Source | Iterable[Source], *, method: str | None = None, face: int | None = None, force: bool = False
+    photos: Source | Iterable[Source],
+    *,
+    method: str | Paper | None = None,
+    face: int | None = None,
+    force: bool = False,
 ) -> Head:
     """Fit one textured head to photos or clips of a person."""
     return default_engine().reconstruct(photos, method=method, face=face, force=force)
@@ -65,7 +69,7 @@ def frontalize(
     yaw: float = 0.0,
     pitch: float = 0.0,
     size: int = 640,
-    method: str | None = None,
+    method: str | Paper | None = None,
     face: int | None = None,
     force: bool = False,
     as_printed: bool = False,

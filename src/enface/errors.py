@@ -3,32 +3,38 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 if TYPE_CHECKING:
     from enface.json_lines import FailureLine
 
+Remedy = Literal["force", "face", "terms", "photos", "enroll", "calibrate", "models", "cpu", "folder"]
+
 
 class EnfaceError(Exception):
-    """The root of the tree. The message is one line, meant for the user."""
+    """The root of the tree. The message is one line, for the user. Each shell words the `remedy` in its own way."""
 
     code = "error"
+
+    def __init__(self, message: str, remedy: Remedy | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
     def as_json(self) -> "FailureLine":
         return {"error": self.code, "message": str(self)}
 
     def detached(self) -> Self:
         """Return a copy to keep. It has no traceback, whose frames would hold a photo's pixels in memory."""
-        return type(self)(str(self))
+        return type(self)(str(self), self.remedy)
 
 
 class PhotoError(EnfaceError):
     """One photo can't be used. The rest of a batch still can."""
 
-    def about(self, source: object, place: int) -> "PhotoError":
+    def about(self, source: object, index: int) -> "PhotoError":
         """Return the same error, saying which of several photos it is about."""
-        which = os.fspath(source) if isinstance(source, str | os.PathLike) else f"photo {place + 1}"
-        return type(self)(f"{which}: {self}")
+        which = os.fspath(source) if isinstance(source, str | os.PathLike) else f"photo {index + 1}"
+        return type(self)(f"{which}: {self}", self.remedy)
 
 
 class UnreadableImageError(PhotoError):

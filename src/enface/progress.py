@@ -1,5 +1,7 @@
-"""Progress bars. The library is silent unless a shell turns them on."""
+"""Progress, as bars where a shell turns them on, and otherwise as a line of the log every few seconds."""
 
+import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -7,11 +9,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+LOG_SECONDS = 10.0
+
+logger = logging.getLogger(__name__)
+_logged = time.monotonic()
 _bars: "Progress | None" = None  # a process has one terminal
 
 
 def show_bars(bars: "Progress | None") -> None:
-    global _bars
+    global _bars, _logged
+    _logged = time.monotonic()
     if _bars is not None:
         _bars.stop()
     _bars = bars
@@ -22,7 +29,7 @@ def bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar by so many steps."""
     bars = _bars
     if bars is None:
-        yield lambda steps: None
+        yield _logging(description, total)
         return
     task = bars.add_task(description, total=total)
     bars.start()
@@ -32,3 +39,17 @@ def bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
         bars.remove_task(task)
         if not bars.tasks:
             bars.stop()
+
+
+def _logging(description: str, total: int | None) -> Callable[[int], None]:
+    done = 0
+
+    def advance(steps: int) -> None:
+        global _logged  # shared, so that a long run of short bars is logged too
+        nonlocal done
+        done += steps
+        if time.monotonic() - _logged >= LOG_SECONDS:
+            _logged = time.monotonic()
+            logger.info("%s: %d%s", description, done, f" of {total}" if total else "")
+
+    return advance

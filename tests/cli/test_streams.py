@@ -1,16 +1,19 @@
 """Pipes, redirected output, and outputs that must not replace what is there."""
 
+import itertools
 import os
 import shutil
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from enface import progress
 from tests.support import enface, rendered, saved, write_video
 
 COMMAND = [sys.executable, "-m", "enface"]
@@ -99,3 +102,12 @@ def test_a_video_through_a_pipe_gets_its_columns_and_its_drawing(tmp_path):
     run = enface("pose", piped(clip, tmp_path / "pipe"), "--csv", "--draw", tmp_path / "drawn")
     assert (len(run.lines), "track,time" in run.lines[0]) == (3, True)
     assert [file.name for file in (tmp_path / "drawn").iterdir()] == ["pipe.mp4"]
+
+
+def test_long_work_is_logged_now_and_then(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=itertools.count(0, 4).__next__))
+    progress.show_bars(None)
+    with caplog.at_level("INFO", "enface.progress"), progress.bar("Fitting", 7) as advance:
+        for _ in range(7):
+            advance(1)
+    assert caplog.messages == ["Fitting: 3 of 7", "Fitting: 6 of 7"]

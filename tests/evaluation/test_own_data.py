@@ -172,8 +172,8 @@ def test_thresholds_and_the_roc_agree_with_counting(seed):
         ("pairs", {}, "list of pairs"),
         ("pairs", {"data": "."}, "can't read the list"),
         ("pairs", {"data": 3}, "must be a path"),
-        ("london", {"data": ".", "probes": "."}, "--probes is for folders"),
-        ("heads", {"data": ".", "as_printed": True}, "--as-printed is for"),
+        ("london", {"data": ".", "probes": "."}, "probes is for folders"),
+        ("scenes", {"data": ".", "as_printed": True}, "as printed is for"),
     ],
 )
 def test_options_that_make_no_sense_are_refused(name, options, words):

@@ -12,7 +12,9 @@ from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.heads import VIEWS, WIDE_YAWS, drawn_head_distances, faces_at, found_yaws, surface_distances
 from enface.evaluation.results import Figure
 from enface.evaluation.synthetic import synthetic
-from enface.evaluation.trials import upright_crop
+from enface.papers.multi_view import Waveletface
+from enface.papers.single_view import Eigenface
+from tests.support import data_with
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def as_orl(engine, folder, people):
     for person, photos in enumerate(people, 1):
         (folder / "orl" / f"s{person}").mkdir(parents=True)
         for number, sample in enumerate(photos, 1):
-            crop = upright_crop(engine.faces_in(sample.path)[0], 112)[:, 10:-10]
+            crop = engine.faces_in(sample.path)[0].upright_crop()[:, 10:-10]
             Image.fromarray(crop).convert("L").save(folder / "orl" / f"s{person}" / f"{number}.pgm")
 
 
@@ -118,8 +120,8 @@ def mean_distances(measured):
 
 
 @pytest.fixture(scope="module")
-def artist_heads(data):
-    return [load_artist_head(sample.path) for sample in training(datasets.valid_heads(data))[::5]]
+def artist_heads():
+    return [load_artist_head(sample.path) for sample in training(datasets.valid_heads(data_with("heads")))[::5]]
 
 
 def test_three_views_fit_artists_heads_better_than_the_generic_one(engine, artist_heads):
@@ -130,12 +132,14 @@ def test_three_views_fit_artists_heads_better_than_the_generic_one(engine, artis
 
 
 def test_the_single_view_recovery_doesnt_lose_to_the_generic_head_on_artists_heads(engine, artist_heads):
-    found = mean_distances([surface_distances(mesh, faces_at(engine, mesh, [0])) for mesh in artist_heads])
+    found = mean_distances(
+        [surface_distances(mesh, faces_at(engine, mesh, [0]), [Eigenface()]) for mesh in artist_heads]
+    )
     assert found["single-view paper"] <= found["generic head"]
 
 
 def test_the_single_view_recovery_beats_the_generic_head_by_a_fifth_on_our_own(engine):
-    found = mean_distances([drawn_head_distances(engine, seed) for seed in range(5000, 5005)])
+    found = mean_distances([drawn_head_distances(engine, [Eigenface()], seed) for seed in range(5000, 5005)])
     assert found["single-view paper"] < 0.8 * found["generic head"]
 
 
@@ -145,7 +149,7 @@ def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair
 
 
 def test_the_synthetic_scores_are_the_trials_behind_the_figures():
-    evaluation = synthetic(faces=1)
+    evaluation = synthetic([Waveletface()], faces=1)
     for figure in evaluation.figures:
         rows = [row for row in evaluation.scores if (row["measure"], row["method"]) == (figure.measure, figure.method)]
         assert np.mean([row["value"] for row in rows]) == pytest.approx(figure.value)

@@ -9,7 +9,7 @@ from benchmarks.finding import OfflineEngine
 from enface import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation.scenes import FLAGS, Labels, scene_figures, scene_labels
-from tests.support import enface, rendered, saved
+from tests.support import data_with, enface, rendered, saved
 
 
 def test_each_face_is_found_once_and_a_box_on_any_label_is_not_false():
@@ -41,8 +41,8 @@ def test_the_command_reports_on_a_folder_and_only_its_owner_reads_that(tmp_path)
 
 
 @pytest.mark.parametrize(("kind", "least"), [(Engine, 82), (OfflineEngine, 70)])
-def test_most_faces_of_real_scenes_are_found_and_few_others(data, kind, least):
-    labels, engine = scene_labels(data, validation=True), kind()
+def test_most_faces_of_real_scenes_are_found_and_few_others(kind, least):
+    labels, engine = scene_labels(data_with("scenes"), validation=True), kind()
     found = {path: np.reshape([(*face.box, 1) for face in engine.faces_in(path)], (-1, 5)) for path in labels}
     figures = {each.measure: each.value for each in scene_figures(labels, found, "")}
     assert (figures["faces found"] > least, figures["false faces a photo"] < 0.15) == (True, True)

@@ -20,7 +20,7 @@ from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
 from enface.imaging.reading import read_photo
 from enface.models.generic_head import generic_head
 from tests.faceless import faceless_pictures
-from tests.support import SEEDS, london, rendered, studio
+from tests.support import SEEDS, data_with, london, rendered, studio
 
 
 def turned(pixels, degrees):
@@ -103,15 +103,15 @@ def test_pictures_with_no_face_give_none():
     assert not [face for picture in faceless_pictures(40) for face in find_faces(picture)]
 
 
-def test_hardly_an_animal_gives_a_face(data):
+def test_hardly_an_animal_gives_a_face():
     # Every second photo: the rest were kept out of the choice of thresholds.
-    assert sum(bool(find_faces(path)) for path in sorted((data / "animals").iterdir())[::2]) <= 1
+    assert sum(bool(find_faces(path)) for path in sorted((data_with("animals") / "animals").iterdir())[::2]) <= 1
 
 
 @pytest.fixture(scope="module")
-def artists_heads(data):
+def artists_heads():
     """Every third of the training heads. Three of these have hair that hides the whole profile."""
-    paths = sorted(sample.path for sample in valid_heads(data) if sample.training)
+    paths = sorted(sample.path for sample in valid_heads(data_with("heads")) if sample.training)
     return [load_artist_head(path) for path in paths[2::3]]
 
 

@@ -10,12 +10,12 @@ from PIL import Image
 from benchmarks.scenes import as_a_phone_saves, mosaic, with_person
 from enface import Engine, find_faces
 from enface.imaging.reading import LargeJpeg, read_photo
-from tests.support import london
+from tests.support import data_with, london
 
 
 @pytest.fixture(scope="module")
-def scenery(data):
-    return mosaic(sorted((data / "animals").iterdir())[::2], 2)
+def scenery():
+    return mosaic(sorted((data_with("animals") / "animals").iterdir())[::2], 2)
 
 
 @pytest.fixture(scope="module")

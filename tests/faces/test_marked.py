@@ -6,7 +6,6 @@ from PIL import Image
 
 from enface import Engine, Face, Gallery
 from enface.errors import BadArgumentError, BadPointsError
-from enface.evaluation.synthetic import PAPER_POINTS
 from enface.faces.face import HEAD_CENTRE
 from enface.faces.finder import FaceFinder
 from enface.faces.marked import PointFiles, read_pts
@@ -14,6 +13,7 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.synthetic import synthetic_head
 from enface.models.generic_head import generic_head
+from enface.papers.multi_view.s6_synthetic import PAPER_POINTS
 from tests.support import SEEDS, enface, rendered, saved
 
 ALL = list(range(68))

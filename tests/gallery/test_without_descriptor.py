@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from enface import Engine, Gallery, errors
-from enface.engine import models
+from enface import engine as models
 from enface.models.manifest import SFACE
 from enface.web import server
 from tests.support import london, studio
@@ -77,7 +77,7 @@ def test_one_photo_needs_no_check_and_force_stands_for_one(offline, caplog):
 def test_a_merge_needs_force(offline):
     offline.enroll("Ada", london(4))
     offline.enroll("A", london(4, "smiling_front"))
-    with pytest.raises(errors.MissingModelError, match="force"):
+    with pytest.raises(errors.MissingModelError, match="nothing can check"):
         offline.merge("A", "Ada")
     assert offline.merge("A", "Ada", force=True).photos == 2
     with pytest.raises(errors.AlreadyEnrolledError, match="Ada"):

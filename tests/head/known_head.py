@@ -9,10 +9,11 @@ import enface
 from enface.faces.face import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
-from enface.head.overlay import Overlay
+from enface.head.fitting.overlay import Overlay
+from enface.head.reconstruction import fit_head, fit_shape, weighted_overlays
 from enface.head.rendering import over
 from enface.head.synthetic import synthetic_head
-from enface.head.texture import bake_texture
+from enface.head.texture.baking import bake_texture
 from enface.models.generic_head import generic_head
 from enface.recognition.alignment import aligned_face
 from tests.support import SEEDS
@@ -55,3 +56,10 @@ def colours_at(mesh, points, yaw=0):
 def aligned(picture):
     face = enface.find_faces(picture)[0]
     return aligned_face(face.pixels, face.landmarks.ibug, face.pose)
+
+
+def unrestored(faces, size):
+    """Return the head of real photos as it is before the restoring network."""
+    texture = bake_texture(weighted_overlays(faces, fit_shape(faces)), size)
+    head = fit_head(faces, 16)
+    return replace(head, mesh=replace(head.mesh, texture=texture.pixels), face_seen_share=texture.face_seen_share)

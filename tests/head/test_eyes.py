@@ -6,12 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-import enface
-from enface.head import eyes, irises
-from enface.head.reconstruction import Guess, fit_head
+from enface.head.texture import irises
 from enface.models.generic_head import generic_head
-from tests.head.known_head import HEAD, PUPILS, baked, colours_at, in_grey, photo, with_disc
-from tests.support import cfp, london
+from tests.head.known_head import HEAD, PUPILS, baked, colours_at, photo, with_disc
 
 
 def glancing(right_mm, down_mm):
@@ -55,36 +52,12 @@ def test_a_pale_iris_is_found_beside_a_dark_outer_corner(glance_mm):
     assert irises.iris_offsets(*contrasts, twins=False) == pytest.approx((glance_mm, -glance_mm), abs=0.7)
 
 
-@pytest.mark.parametrize("change", [lambda overlay: overlay, in_grey], ids=["colour", "grey"])
-def test_eyes_that_look_up_come_down(change):
-    raised, below_the_pupils = glancing(0, -5.5), PUPILS + np.array([0, 2, 0])
-    assert colours_at(raised, below_the_pupils).min() > 150
-    assert colours_at(baked(change(photo(0, mesh=raised))), below_the_pupils).max() < 120
-
-
-@pytest.fixture
-def is_painted(monkeypatch):
-    paintings, paint = [], eyes.painted
-    monkeypatch.setattr(eyes, "painted", lambda *given: paintings.append(given) or paint(*given))
-
-    def answer(path):
-        fit_head(enface.find_faces(path)[:1], 512, Guess.usual)
-        return len(paintings) > 0
-
-    return answer
-
-
-@pytest.mark.parametrize(("person", "number"), [(10, 1), (10, 3), (102, 1)])
-def test_real_eyes_that_look_up_are_painted(is_painted, person, number):
-    assert is_painted(cfp(person, number=number))
-
-
-@pytest.mark.parametrize("view", ["neutral_front", "smiling_front", "neutral_left_3quarter"])
-@pytest.mark.parametrize("person", [5, 13, 33, 70, 100])
-def test_eyes_that_are_narrow_pale_or_made_up_are_not_painted_over(is_painted, person, view):
-    assert not is_painted(london(person, view))
-
-
 def test_no_eyes_are_painted_on_sunglasses():
     shaded = with_disc(photo(75), PUPILS[1], 24, (12, 12, 14))
     assert colours_at(baked(shaded), PUPILS + np.array([8, 0, 0])).max() < 60
+
+
+@pytest.mark.parametrize("yaw", [0, 30])
+def test_eyes_that_are_seen_well_and_look_ahead_are_left_as_they_are(yaw):
+    mesh, around = glancing(0, 0), (PUPILS[:, None] + np.array([[0, 0, 0], [-9, 0, 0], [9, 0, 0]])).reshape(-1, 3)
+    assert np.median(np.abs(colours_at(baked(photo(yaw, mesh=mesh)), around) - colours_at(mesh, around))) < 15

@@ -9,14 +9,19 @@ import enface
 from enface.errors import BadArgumentError, DifferentPeopleError
 from enface.evaluation.heads import surface_distance, true_face
 from enface.geometry.camera import View
+from enface.geometry.mesh import SurfacePoints
 from enface.geometry.pose import Pose
-from enface.head.example_spaces import example_surfaces, pose_class
-from enface.head.frontal import front_of, frontal_views
+from enface.head.fitting.dense_fit import DenseFit, Measurements, fit_dense
 from enface.head.reconstruction import fit_head
 from enface.head.rendering import over
 from enface.head.synthetic import HEAD_CENTRE, photograph, synthetic_head
+from enface.head.texture.layout import GRID, regions, resized
 from enface.imaging.reading import Photo
 from enface.models.generic_head import generic_head
+from enface.papers import single_view
+from enface.papers.multi_view.s4_alignment import front_of, frontal_views
+from enface.papers.multi_view.settings import DEFAULT, PRINTED
+from enface.papers.single_view.s2b_face_spaces import example_surfaces
 from tests.support import SEEDS, london, rendered, saved
 from tests.support import enface as run
 
@@ -136,24 +141,40 @@ def test_the_command_gives_the_papers_view_for_waveletface(tmp_path):
     assert run("frontalize", photo, "-o", target, "--as-printed").status == 2
 
 
-@pytest.mark.parametrize("as_printed", [False, True])
-def test_the_papers_frontal_view_undoes_the_pose(as_printed):
+@pytest.mark.parametrize("settings", [DEFAULT, PRINTED])
+def test_the_papers_frontal_view_undoes_the_pose(settings):
     mesh = front_of(synthetic_head(SEEDS["Head A"]).vertices)[None]
     front, side, other = (
-        frontal_views(enface.find_faces(photo)[0], mesh, as_printed=as_printed)[0][0, 45:150, 20:92].ravel()
+        frontal_views(enface.find_faces(photo)[0], mesh, settings=settings)[0][0, 45:150, 20:92].ravel()
         for photo in (rendered("Head A"), rendered("Head A", 40, 10, 20), rendered("Head B"))
     )
     assert np.corrcoef(front, side)[0, 1] > max(0.8, np.corrcoef(front, other)[0, 1])
 
 
 def test_pose_classes_are_nine_degrees_apart_and_stop_at_45():
-    assert pose_class(Pose(80, -13, 5)) == Pose(45, -9, 9)
+    assert single_view.PRINTED.pose_class(Pose(80, -13, 5)) == Pose(45, -9, 9)
 
 
 def test_the_single_view_method_moves_toward_the_true_surface():
-    mean, gains = example_surfaces().mean(axis=0), []
+    mean, gains = example_surfaces(63).mean(axis=0), []
     for seed in range(200, 206):
         truth, face = synthetic_head(seed), generic_head().is_face
         found = enface.reconstruct(photograph(truth, Pose(27)), method="eigenface").mesh.vertices
         gains.append(np.corrcoef((found - mean)[face].ravel(), (truth.vertices - mean)[face].ravel())[0, 1])
     assert np.mean(gains) > 0.15
+
+
+def test_the_misfit_caps_outliers_on_both_sides():
+    generic, view = generic_head(), View.framing(Pose(), np.zeros(3), (400, 400), 1.0)
+    points, anchors = view.project(generic.dense_points)[:, :2], SurfacePoints.at_vertices(generic.dense)
+
+    def misfit(miss):
+        seen = Measurements.of_points(anchors, points + miss * np.eye(len(points), 2), np.ones(len(points)))
+        return fit_dense([seen], DenseFit.starting_at([view]), 1).misfit[0]
+
+    assert misfit(-100) == pytest.approx(misfit(100), abs=0.01)
+
+
+def test_a_grey_backdrop_is_not_taken_for_hair():
+    texture = enface.reconstruct(rendered("Head B")).mesh.texture  # its scalp is smaller than the fitted one
+    assert np.median(resized(texture, GRID)[regions().scalp > 0.9]) < 90

@@ -15,7 +15,7 @@ import enface
 from enface.errors import BadArgumentError
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
-from enface.head.rig import centred_view
+from enface.head.export.rig import centred_view
 from enface.models.generic_head import generic_head
 from tests.support import enface as run
 from tests.support import need, rendered, saved

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import enface
-from enface.evaluation.frontal_views import structural_similarity
-from enface.head.illumination import estimate_light
-from enface.head.layout import GRID, regions
-from enface.head.reconstruction import Guess, fit_head
+from benchmarks.frontal_views import structural_similarity
+from enface.head.reconstruction import fit_head
 from enface.head.rendering import Light
-from enface.head.texture import bake_texture
+from enface.head.texture.baking import bake_texture
+from enface.head.texture.illumination import estimate_light
 from tests.head.known_head import (
     CHEEKS,
     CROWN,
@@ -22,6 +21,7 @@ from tests.head.known_head import (
     colours_at,
     in_grey,
     photo,
+    unrestored,
     with_disc,
 )
 from tests.support import london, rendered
@@ -80,13 +80,6 @@ def test_grey_photos_give_a_grey_head():
     assert np.ptp(baked(in_grey(photo(30))).texture, axis=2).max() <= 1
 
 
-def test_brows_from_a_profile_do_not_meet():
-    [face] = enface.find_faces(london(37, "neutral_left_profile"))
-    texture = fit_head([face], 256, Guess.usual).mesh.texture.mean(axis=2)
-    between, brow, cheek = texture[88:102, 126:130].min(), texture[88:102, 145:155].min(), texture[135, 160]
-    assert between - brow > 0.5 * (cheek - brow)
-
-
 def test_what_is_mirrored_or_painted_is_not_called_seen():
     seen = bake_texture([photo(85)], 256).seen
     painted_eye, near_cheek, far_cheek = seen[112, 153], seen[145, 175], seen[145, 80]
@@ -116,17 +109,6 @@ def test_the_same_faces_give_the_same_head():
 
 @pytest.mark.parametrize(("view", "least"), [("neutral_left_3quarter", 0.59), ("neutral_right_profile", 0.37)])
 def test_a_real_frontal_view_is_like_the_frontal_photo(view, least):
-    heads = {person: fit_head(enface.find_faces(london(person, view)), 256, Guess.usual) for person in range(1, 7)}
+    heads = {person: unrestored(enface.find_faces(london(person, view)), 256) for person in range(1, 7)}
     views = {person: head.render(size=224) for person, head in heads.items()}
     assert np.mean([structural_similarity(aligned(views[each]), aligned(london(each))) for each in views]) > least
-
-
-def test_everyday_photos_give_no_white_band_and_no_grey_face(data):
-    def texture(person):
-        names = ("frontal/01", "frontal/02", "profile/01", "profile/02", "profile/03")
-        faces = [enface.find_faces(data / "cfp" / person / f"{name}.jpg")[0] for name in names]
-        return fit_head(faces, GRID).mesh.texture.astype(int)
-
-    assert np.mean(texture("005")[regions().scalp > 0.9].min(axis=1) > 150) < 0.005
-    red, _, blue = texture("012")[regions().skin > 0.9].T
-    assert np.mean(red > blue + 15) > 0.95

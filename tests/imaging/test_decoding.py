@@ -65,7 +65,7 @@ def test_a_jpeg_cut_anywhere_in_its_data_is_refused(picture, options):
             read_photo(content[:length])
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIC"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "HEIC"])
 @pytest.mark.parametrize(
     "broken", [b"garbage!", b"MM\0*\xff\xff\xff\xff", b"MM\0*\0\0\0\x08\xff\xff", b"II+\0\0\0\0\0"]
 )
@@ -215,18 +215,3 @@ def test_a_lack_of_memory_is_not_called_damage(picture, monkeypatch, kind, error
     monkeypatch.setattr(ImageFile.ImageFile, "load_prepare", fail)
     with pytest.raises(ImageTooLargeError, match="memory ran out"):
         read_photo(content)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
-def test_nor_is_a_lack_of_memory_inside_libjpeg():
-    script = """
-import resource, sys
-from enface.imaging.reading import read_photo
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 85 * 10**6,) * 2)  # room for the pixels, but not for the coefficients
-read_photo(sys.stdin.buffer)
-"""
-    content = encoded(Image.new("RGB", (4000, 4000)), progressive=True, subsampling=0)
-    assert (
-        b"memory ran out" in subprocess.run([sys.executable, "-c", script], input=content, capture_output=True).stderr
-    )

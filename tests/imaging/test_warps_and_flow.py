@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from enface.evaluation.flow import flow_error
+from benchmarks.flow import flow_error
 from enface.imaging.warps import Square, cut_patch, filled, transformed
 from tests.support import rendered
 

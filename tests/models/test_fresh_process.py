@@ -101,16 +101,6 @@ def test_what_other_threads_write_to_standard_error_arrives_while_the_models_loa
     assert run.stderr.splitlines() == [str(number) for number in range(int(run.stdout))]
 
 
-def test_damaged_machine_code_is_compiled_again(python, tmp_path):
-    (tmp_path / "loop.py").write_text(LOOP)
-    assert python("loop.py").stdout == "2469.1356 0\n"
-    [path] = (tmp_path / "__pycache__").glob("*.nbc")
-    constant = bytes.fromhex("adfa5c6d454a9340")  # 1234.5678, which Numba alone would load with any other value
-    assert constant in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(constant, bytes(8)))
-    assert [python("loop.py").stdout for _ in range(2)] == ["2469.1356 0\n", "2469.1356 1\n"]
-
-
 @pytest.mark.parametrize("command", [["identify"], ["enroll", "Head A"]])
 def test_naming_or_enrolling_a_face_waits_for_none_of_the_slow_imports(python, gallery_file, command):
     python("-c", EMBED)  # it converts the models

@@ -18,8 +18,7 @@ def test_the_files_keep_to_their_sizes():
     assert (TRAINED / "generic_head.npz").stat().st_size < 3e6
     assert (TRAINED / "landmarks.onnx").stat().st_size < 8e6
     assert (TRAINED / "detector.onnx").stat().st_size < 3e6
-    assert (TRAINED / "correction.onnx").stat().st_size < 5e6
-    assert 0 < sum(each.stat().st_size for each in TRAINED.glob("restoration*.onnx")) < 5e6
+    assert (TRAINED / "restoration.onnx").stat().st_size < 3e6
 
 
 def test_the_generic_head_is_symmetric_and_open_only_at_the_neck():

@@ -8,11 +8,11 @@ import enface
 from enface.defaults import default_engine
 from enface.errors import BadArgumentError, UnsupportedRateError
 from enface.json_lines import MethodName
-from enface.recognition.calibration import DEFAULT_RATE, Calibration, Tail
+from enface.recognition.calibration import DEFAULT_RATE, Calibration, ImpostorDistribution
 from enface.recognition.normalisation import CONDITIONS
 from tests.support import rendered
 
-SHIPPED = Tail(0.0, 1.0, 10**6)
+SHIPPED = ImpostorDistribution(0.0, 1.0, 10**6)
 
 
 @given(st.sampled_from(MethodName), st.floats(0.001, 0.2), st.integers(1, 5000))
@@ -36,26 +36,26 @@ def test_a_rate_that_cannot_be_kept_is_refused(rendered_gallery, rate, error):
 
 @pytest.mark.parametrize("people", [1, 100, 10_000])
 def test_a_fitted_tail_keeps_its_rate_on_a_known_distribution(people):
-    tail = Tail.fit(np.random.default_rng(0).normal(size=200_000), 200_000)
-    assert 0.005 < 1 - norm.cdf(Calibration(tail).threshold(0.01, people)) ** people < 0.014
+    impostors = ImpostorDistribution.fit(np.random.default_rng(0).normal(size=200_000), 200_000)
+    assert 0.005 < 1 - norm.cdf(Calibration(impostors).threshold(0.01, people)) ** people < 0.014
 
 
 @given(st.integers(6, 14), st.integers(0, 999), st.integers(1, 1000))
 def test_a_small_calibration_never_loosens_a_threshold_or_narrows_the_rates(size, seed, people):
     pairs = size * (size - 1)
-    own = Calibration(SHIPPED, Tail.fit(np.random.default_rng(seed).normal(-1, 0.5, pairs), pairs))
+    own = Calibration(SHIPPED, ImpostorDistribution.fit(np.random.default_rng(seed).normal(-1, 0.5, pairs), pairs))
     assert own.threshold(0.01, people) >= Calibration(SHIPPED).threshold(0.01, people)
     assert own.lowest_rate == Calibration(SHIPPED).lowest_rate
 
 
 def test_a_large_calibration_loosens_a_threshold_only_where_its_data_reaches():
-    own = Calibration(SHIPPED, Tail.fit(np.random.default_rng(0).normal(-1, 1, 40_000), 40_000))
+    own = Calibration(SHIPPED, ImpostorDistribution.fit(np.random.default_rng(0).normal(-1, 1, 40_000), 40_000))
     assert norm.isf(0.001) - 1 < own.threshold(0.01, 10) < norm.isf(0.001) - 0.8
     assert own.threshold(0.01, 1000) == Calibration(SHIPPED).threshold(0.01, 1000)
 
 
 def test_people_who_are_more_alike_than_usual_raise_the_threshold():
-    own = Calibration(SHIPPED, Tail.fit(np.random.default_rng(0).normal(1, 1, 900), 900))
+    own = Calibration(SHIPPED, ImpostorDistribution.fit(np.random.default_rng(0).normal(1, 1, 900), 900))
     assert own.threshold(0.01) == pytest.approx(norm.isf(0.01) + 1, abs=0.3)
 
 
@@ -70,7 +70,7 @@ def test_the_rate_holds_for_strangers_who_score_unlike_the_fitted_ones(centre, s
 @given(st.integers(0, 999), st.integers(1, 300))
 def test_a_gallery_never_lowers_the_threshold_that_its_owner_measured(seed, people):
     own, scores = (
-        Calibration(SHIPPED, Tail(0.5, 1, 900)),
+        Calibration(SHIPPED, ImpostorDistribution(0.5, 1, 900)),
         -np.sort(-np.random.default_rng(seed).normal(-3, 1, people - 1)),
     )
     assert own.threshold_beside(scores, 0.01, people, people) == own.threshold(0.01, people)

@@ -38,12 +38,12 @@ def test_people_who_recur_hardly_move_the_threshold():
 
 
 def test_new_strangers_keep_the_rate_whether_or_not_both_are_poor():
-    normalisation, tail = fitted(np.arange(3000))
+    normalisation, impostors = fitted(np.arange(3000))
     embeddings, conditions = faces(np.arange(2000), seed=1)
     keys, is_poor = normalisation.probe_keys(embeddings, conditions), conditions[:, 1] > 0
     for chosen in (keys[is_poor], keys[~is_poor]):  # thresholds allow for a more alike crowd
         scores = (chosen @ normalisation.as_person_keys(chosen).T)[np.triu_indices(len(chosen), 1)]
-        assert 1e-5 < np.mean(scores > tail.threshold(0.01)) < 0.01
+        assert 1e-5 < np.mean(scores > impostors.threshold(0.01)) < 0.01
 
 
 def test_many_photos_of_a_few_people_are_refused():

@@ -7,7 +7,7 @@ import enface
 from enface.defaults import default_engine
 from enface.evaluation.datasets import fairface
 from enface.json_lines import MethodName
-from enface.recognition import waveletface
+from enface.papers.multi_view import s5_waveletface as waveletface
 from enface.recognition.alignment import ARCFACE_POINTS, aligned_face, five_points
 from tests.support import KNOWN, london, rendered
 
@@ -59,7 +59,9 @@ def test_verify_is_symmetric_and_is_false_for_two_people():
 
 def test_three_haar_levels_are_the_block_means_times_eight():
     picture = np.random.default_rng(0).normal(size=(168, 112))
-    assert waveletface.haar_lowpass(picture, 3) == pytest.approx(8 * picture.reshape(21, 8, 14, 8).mean(axis=(1, 3)))
+    assert waveletface.haar_lowpass(picture[None], 3)[0] == pytest.approx(
+        8 * picture.reshape(21, 8, 14, 8).mean(axis=(1, 3))
+    )
 
 
 def test_the_feature_space_distance_is_an_orthogonal_projection():

@@ -1,11 +1,8 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
 import enface
 from enface.defaults import default_engine
-from enface.engine import subjects
 from enface.evaluation.artist_heads import load_artist_head
 from enface.evaluation.occlusion import occluded, with_mask, with_sunglasses
 from enface.faces.occlusion import occlusion_of
@@ -13,9 +10,9 @@ from enface.geometry.pose import Pose
 from enface.head.synthetic import photograph
 from enface.json_lines import MethodName
 from enface.storage.records import StoredPhoto
-from tests.support import london
+from tests.support import data_with, london
 
-subject_of = partial(subjects.subject_of, default_engine())
+subject_of = default_engine().subject_of
 
 
 def wearing(occluders, person, view="neutral_front"):
@@ -63,6 +60,8 @@ def test_someone_enrolled_bare_is_still_named_in_sunglasses(london_gallery):
 
 
 @pytest.mark.parametrize("yaw", [90, 80, -80])
-def test_two_people_behind_the_same_hair_are_not_one(data, yaw):
-    heads = [load_artist_head(next(data.glob(f"heads/valid/{name}.glb"))) for name in ("AIAN_F_2", "AIAN_M_2")]
+def test_two_people_behind_the_same_hair_are_not_one(yaw):
+    heads = [
+        load_artist_head(next(data_with("heads").glob(f"heads/valid/{name}.glb"))) for name in ("AIAN_F_2", "AIAN_M_2")
+    ]
     assert not enface.verify(*(photograph(head, Pose(yaw), 640) for head in heads))

@@ -10,7 +10,7 @@ from enface.defaults import default_engine
 from enface.errors import BadModelError, DifferentPeopleError
 from enface.models.fetch import obtain
 from enface.models.manifest import SFACE
-from enface.recognition.calibration import Tail
+from enface.recognition.calibration import ImpostorDistribution
 from enface.storage.records import OwnCalibration
 from tests.support import enface, london, rendered
 
@@ -60,8 +60,8 @@ def test_it_gets_the_same_alignment_as_sface(tmp_path):
     shown = []
     for engine in (own, Engine()):
         method, seen = engine.recogniser("fusion").method, []
-        method.embedder = lambda faces, embed=method.embedder, seen=seen: seen.extend(faces) or embed(faces)
-        method.describe([face])
+        method.descriptor = lambda faces, embed=method.descriptor, seen=seen: seen.extend(faces) or embed(faces)
+        method.enroll([face])
         shown.append(np.array(seen))
     assert (len(shown[0]) == 2, np.array_equal(*shown)) == (True, True)
 
@@ -85,7 +85,9 @@ def test_a_calibration_belongs_to_one_gallery_and_can_be_reset(labelled, gallery
 def test_a_calibration_of_an_earlier_model_still_raises_the_threshold_and_never_lowers_it(gallery_file, shift):
     with Gallery(gallery_file) as gallery:
         usual = gallery.engine.recogniser()
-        earlier = OwnCalibration("older", Tail(10 + 2 * shift, 2, 10**6), Tail(10, 2, 0))
+        earlier = OwnCalibration(
+            "older", ImpostorDistribution(10 + 2 * shift, 2, 10**6), ImpostorDistribution(10, 2, 0)
+        )
         gallery.store.set_calibration(usual.method.family, earlier)
         [match] = gallery.identify(rendered("Head A"))
         rise = gallery.search().recogniser.calibration.threshold(0.01) - usual.calibration.threshold(0.01)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import enface
-from enface.recognition.calibration import Calibration, Tail
+from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.decision import Ranking
 from enface.recognition.recogniser import Recogniser
 from enface.recognition.tracking import TrackNamer
@@ -68,7 +68,7 @@ def test_the_rate_holds_for_a_long_track_even_if_every_question_is_a_new_chance(
         np.random.default_rng(0),
         enface.Engine().recogniser(),
     )
-    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(Tail(0.0, 1.0, 10**9)))
+    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(ImpostorDistribution(0.0, 1.0, 10**9)))
 
     def is_ever_named():
         namer = TrackNamer(lambda _: Ranking(face, ["Ada"], random.normal(size=1), 1, recogniser), int, 0.2, 1)
@@ -81,7 +81,7 @@ def test_the_rate_holds_for_a_long_track_even_if_every_question_is_a_new_chance(
 def test_a_name_holds_from_the_last_view_that_was_someone_else(scores, since):
     """A score of 3 is too low for a name, and too high for a stranger."""
     [face], usual, given = enface.find_faces(rendered("Head A")), enface.Engine().recogniser(), iter(scores)
-    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(Tail(0.0, 1.0, 10**9)))
+    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(ImpostorDistribution(0.0, 1.0, 10**9)))
     namer = TrackNamer(lambda _: Ranking(face, ["Ada"], np.array([next(given)]), 1, recogniser), int, 1e-4, 1)
     names = [namer({1: face}, time=second)[1].name for second in range(len(scores))]
     assert (names[-2:], namer.since(1)) == ([None, "Ada"], since)

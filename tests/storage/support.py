@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from enface.recognition.method import Template
-from enface.storage.records import Person, Record, StoredPhoto
+from enface.storage.records import Person, StoredPerson, StoredPhoto
 
 FORMATS = Path(__file__).parent / "formats"
 MODEL, WIDTH = "synthetic", 32
@@ -24,7 +24,7 @@ def add(store, name, consent=None, expires=None, *, seed=None, keys=None, pictur
     """Store a person with two photos. The same name, or the same seed, gives the same photos and keys."""
     random = np.random.default_rng(zlib.crc32((seed or name).encode()))
     photos = [StoredPhoto(random.bytes(32), random.bytes(picture_bytes), random.bytes(160), "") for _ in range(2)]
-    record = Record(Person(name, 2, consent, expires), photos)
+    record = StoredPerson(Person(name, 2, consent, expires), photos)
     keys = random.normal(size=(3, WIDTH)) if keys is None else keys
     assert store.save(record, {MODEL: Template(keys, random.normal(size=40))})
 

@@ -20,7 +20,7 @@ from enface.json_lines import MethodName
 from enface.storage import migrations
 from enface.storage.migrations import FORMAT_VERSION
 from tests.storage.support import FORMATS, add, python, run_sql
-from tests.support import enface, london
+from tests.support import data_with, enface, london
 
 OLD_NAMES = ["Head A", "Head B é 山"]
 # For each statement of the migration in turn, a process is killed just after it.
@@ -141,8 +141,10 @@ def test_a_migrated_schema_equals_a_new_one(old, opened):
     assert schema(store) == migrated
 
 
-def test_a_real_old_gallery_with_names_that_read_alike(data, tmp_path):
-    with Gallery(shutil.copyfile(data / "galleries" / "format-1.db", tmp_path / "people.db")) as gallery:
+def test_a_real_old_gallery_with_names_that_read_alike(tmp_path):
+    with Gallery(
+        shutil.copyfile(data_with("galleries") / "galleries" / "format-1.db", tmp_path / "people.db")
+    ) as gallery:
         zoe = {"name": "Zoë 山田", "photos": 3, "consent": "signed form 9", "expires": "2099-06-30"}
         assert [each.as_json() for each in gallery.people()] == [*({"name": n, "photos": 1} for n in "Bb"), zoe]
         named = [gallery.identify(london(person, "smiling_front"))[0].name for person in (1, 2, 4)]
@@ -217,8 +219,10 @@ def test_listing_backing_up_and_copying_leave_an_old_gallery_as_it_is(old, tmp_p
         assert_whole(opened(tmp_path / name))
 
 
-def test_a_real_calibrated_gallery_goes_on_naming_and_no_more_loosely(data, tmp_path):
-    with Gallery(shutil.copyfile(data / "galleries" / "format-2.db", tmp_path / "people.db")) as gallery:
+def test_a_real_calibrated_gallery_goes_on_naming_and_no_more_loosely(tmp_path):
+    with Gallery(
+        shutil.copyfile(data_with("galleries") / "galleries" / "format-2.db", tmp_path / "people.db")
+    ) as gallery:
         named = [gallery.identify(london(person, "smiling_front"))[0] for person in (1, 2, 4, 5)]
         assert [match.name for match in named] == ["Zoë 山田", "B", "C", None]
         assert gallery.search().recogniser.calibration.own.pairs == 132

@@ -8,14 +8,14 @@ from datetime import date
 import pytest
 
 from enface.errors import BadGalleryError, NameTakenError, UnwritableError
-from enface.recognition.calibration import Tail
+from enface.recognition.calibration import ImpostorDistribution
 from enface.storage.records import OwnCalibration, Person
 from enface.storage.transfer import back_up, backup_blocks, copy_people
 from tests.storage.support import MODEL, YESTERDAY, add, amend, names, python
 from tests.support import enface
 
 SOON, LATE = date(2990, 1, 1), date(2999, 1, 1)
-CALIBRATION = OwnCalibration(MODEL, Tail(0.1, 0.2, 3000), Tail(0.0, 0.1, 0))
+CALIBRATION = OwnCalibration(MODEL, ImpostorDistribution(0.1, 0.2, 3000), ImpostorDistribution(0.0, 0.1, 0))
 # The command gets a signal while the people are being copied, or when its file is all but done.
 SIGNALLED = """
 import os, sys

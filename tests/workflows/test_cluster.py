@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from enface import Engine, Gallery, parallel
-from enface.engine.batches import batch
+from enface.batches import batch
 from enface.workflows.batches import identify_files
 from tests.support import KNOWN, enface, rendered, saved
 
@@ -59,7 +59,7 @@ def test_workers_get_the_engines_settings(cluster, tmp_path):
 def test_a_device_that_workers_lack_is_an_error_and_not_the_cpu(cluster, photos, monkeypatch):
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         pytest.skip("needs workers with no GPU")
-    monkeypatch.setattr("enface.engine.engine.check_device", lambda _: None)  # as on a client that has one
+    monkeypatch.setattr("enface.engine.check_device", lambda _: None)  # as on a client that has one
     run = enface("pose", photos, "--json", "--device", "cuda", "--scheduler", cluster.scheduler_address)
     assert (run.status, [line["error"] for line in run.lines]) == (2, ["missing_device"])
 

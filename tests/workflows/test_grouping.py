@@ -19,7 +19,7 @@ from enface.recognition.normalisation import CONDITIONS
 from enface.workflows import group_folders
 from enface.workflows.group_folders import folder_names
 from enface.workflows.grouping import group_name
-from tests.support import enface, london, rendered, saved, write_video
+from tests.support import data_with, enface, london, rendered, saved, write_video
 
 VIEWS = ("neutral_front", "smiling_left_3quarter", "neutral_right_profile")
 
@@ -110,7 +110,7 @@ def test_a_large_pile_stays_precise_and_needs_no_square_matrix(recogniser, monke
 
 
 def test_everyday_people_are_grouped_across_pose_and_children_are_kept_apart(data):
-    known = [path for person in range(1, 9) for path in sorted(data.glob(f"cfp/{person:03}/*/*.jpg"))]
+    known = [path for person in range(1, 9) for path in sorted(data_with("cfp").glob(f"cfp/{person:03}/*/*.jpg"))]
     children = sorted(data.glob("children/train/*.jpg"))[-60:]
     found = library.group(known + children)
     people = [path.parts[-3] for path in known] + children

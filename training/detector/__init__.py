@@ -1,1 +1,1 @@
-"""The detector of faces at any roll. docs/model-card.md describes it."""
+"""The detector of faces at any roll. training/README.md describes it."""

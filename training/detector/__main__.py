@@ -20,4 +20,4 @@ torch.manual_seed(0)
 batches, network, checkpoint = Batches(options.work), DetectorNetwork(), options.work / "detector.pt"
 train(network, "answer", RATE, lambda step: batches(step, BATCH), detector_losses, options.steps, checkpoint)
 axes = {"picture": {0: "batch", 1: "height", 2: "width"}, "cells": {0: "batch", 2: "rows", 3: "columns"}}
-export(network, SIZE, axes, options.work / "detector.onnx")
+export(network, (2, SIZE, SIZE, 3), axes, options.work / "detector.onnx")

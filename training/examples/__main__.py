@@ -17,7 +17,7 @@ RENDERS = {"renders": 50_000, "long_hair": 20_000, "faceless": 5_000}
 TURNED = 45.0
 
 parser = arguments(__doc__)
-parser.add_argument("more", type=Path, help="the folder of larger sets that docs/model-card.md describes")
+parser.add_argument("more", type=Path, help="the folder of larger sets that training/README.md describes")
 parser.add_argument("teacher", type=Path, help="the landmark network that labels the photos")
 options = parser.parse_args()
 work, teacher, jobs = options.output, LandmarkReader(options.teacher), core_count()

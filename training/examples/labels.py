@@ -11,9 +11,9 @@ from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import LandmarkReader, Landmarks
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
-from enface.head.dense_fit import DenseFit
-from enface.head.overlay import Overlay
-from enface.head.refine import AnnotatedPhoto, overlays_of, refine
+from enface.head.fitting.dense_fit import DenseFit
+from enface.head.fitting.overlay import Overlay
+from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
@@ -71,7 +71,7 @@ def fitted(photos: Sequence[tuple[Pixels, Landmarks]]) -> list[Fitted]:
     for _, found in photos:
         rough, points = found.photo_from_head, found.points[:, :2]
         model, camera = generic_head().dense_points, camera_facing(points, rough.scale)
-        views.append(pose_from_rays(model, points, found.sigma**-2, camera, rough.rotation).view)
+        views.append(pose_from_rays(model, points, found.sigma**-2, camera, rough.rotation))
     annotated = [AnnotatedPhoto(pixels, found.points[:, :2], found.sigma) for pixels, found in photos]
     fit = refine(annotated, DenseFit.starting_at(views))
     return [

@@ -17,9 +17,9 @@ from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
-from enface.head.layout import texels
 from enface.head.rendering import TexturedMesh, over
-from enface.head.texture import bake_texture
+from enface.head.texture.baking import bake_texture
+from enface.head.texture.layout import texels
 from enface.imaging.warps import Square, blurred, filled, sample
 from enface.models.generic_head import generic_head
 from training.examples.labels import Fitted, agreed
@@ -64,8 +64,7 @@ class BakedHead:
         extra = random.uniform(0, 0.6, len(self.expression)) * (random.random(len(self.expression)) < 0.04)
         vertices = generic.shaped(shape) + generic.expression_offsets(self.expression + extra)
         return Posable(
-            TexturedMesh(vertices, generic.triangles, generic.corner_uv, self.texture),
-            vertices[generic.dense],
+            TexturedMesh(vertices, generic.triangles, generic.corner_uv, self.texture), vertices[generic.dense]
         )
 
 
@@ -95,8 +94,7 @@ class ArtistHead:
         weights = random.normal(0, random.uniform(0.2, 0.9), len(self._modes)).astype(np.float32)
         offsets, count = np.tensordot(weights, self._modes, 1), len(self.mesh.vertices)
         return Posable(
-            replace(self.mesh, vertices=self.mesh.vertices + offsets[:count]),
-            self._points + offsets[count:],
+            replace(self.mesh, vertices=self.mesh.vertices + offsets[:count]), self._points + offsets[count:]
         )
 
 

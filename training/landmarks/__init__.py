@@ -1,1 +1,1 @@
-"""The wide-angle landmark network. docs/model-card.md describes it."""
+"""The wide-angle landmark network. training/README.md describes it."""

@@ -25,4 +25,4 @@ network.start_from(options.teacher, torch.from_numpy(batches(0, 256)["patch"]))
 checkpoint = options.work / "landmarks.pt"
 train(network, "heat", RATE, lambda step: batches(step, BATCH), landmark_losses, options.steps, checkpoint)
 axes = {name: {0: "batch"} for name in ("patches", "points", "sigma", "face_logit")}
-export(network, PATCH_SIZE, axes, options.work / "landmarks.onnx")
+export(network, (2, PATCH_SIZE, PATCH_SIZE, 3), axes, options.work / "landmarks.onnx")

@@ -24,4 +24,4 @@ else:
     for scoring in learn_scorings(engine, options.data, options.method or list(MethodName)):
         write_outputs({options.output / f"{scoring.family}{ENDING}": scoring.as_bytes()})
         costs = {name: value for name, value in vars(scoring.normalisation).items() if "cost" in name}
-        print(f"{scoring.family}: {scoring.tail}, {costs}")
+        print(f"{scoring.family}: {scoring.impostors}, {costs}")

@@ -5,7 +5,8 @@ import numpy as np
 from enface import Engine
 from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import by_person
-from enface.head.reconstruction import Guess, fit_head
+from enface.head.reconstruction import fit_shape, weighted_overlays
+from enface.head.texture.baking import bake_texture
 from training.recognition.photos import TrainingPhotos
 
 SIZE = 224
@@ -16,7 +17,8 @@ def learn_appearance(engine: Engine, photos: TrainingPhotos) -> Arrays:
     people = by_person(sample for sample in photos.studio if sample.view.startswith("neutral"))
 
     def half_texture(person: str) -> Floats:
-        texture = fit_head([photos.studio[sample] for sample in people[person]], SIZE, Guess.plain).mesh.texture.astype(
+        faces = [photos.studio[sample] for sample in people[person]]
+        texture = bake_texture(weighted_overlays(faces, fit_shape(faces)), SIZE, plain_fill=True).pixels.astype(
             np.float32
         )
         return (texture + texture[:, ::-1])[:, : SIZE // 2] / 2

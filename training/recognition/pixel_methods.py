@@ -8,11 +8,12 @@ from enface import Engine
 from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.trials import enrolments
-from enface.head.frontal import front_of
-from enface.head.mblpe import deformed_head, fit_faces
 from enface.models.generic_head import generic_head
-from enface.recognition.eigenface import frontal_pixels
-from enface.recognition.waveletface import DIMENSIONS, discriminants, waveletfaces
+from enface.papers.multi_view.s3_mblpe import deformed_head, fit_faces
+from enface.papers.multi_view.s4_alignment import front_of
+from enface.papers.multi_view.s5_waveletface import discriminants, waveletfaces
+from enface.papers.multi_view.settings import DEFAULT
+from enface.papers.single_view.s2c_eigenfaces import frontal_pixels
 from training.recognition.photos import TrainingPhotos, near_frontal, weight_of
 
 MAX_TURN = 60.0
@@ -51,12 +52,8 @@ def learn_waveletface(engine: Engine, photos: TrainingPhotos) -> Arrays:
     # Much of how everyday photos differ is their light, which one person's photos will differ in too.
     within = within_scatter(studio) + 0.1 * np.cov(everyday.T)
     between = 0.7 * np.cov(mugshots.T) + 0.3 * np.cov(everyday.T)
-    learned = {
-        "mean": (mugshots.mean(axis=0) + everyday.mean(axis=0)) / 2,
-        "within": within,
-        "between": between,
-    }
-    learned["projection"] = discriminants(within, between, DIMENSIONS)
+    learned = {"mean": (mugshots.mean(axis=0) + everyday.mean(axis=0)) / 2, "within": within, "between": between}
+    learned["projection"] = discriminants(within, between, DEFAULT.lda_size)
     return {name: value.astype(np.float32) for name, value in learned.items()}
 
 

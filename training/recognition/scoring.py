@@ -42,17 +42,17 @@ def learn_scorings(engine: Engine, data: Path, names: Sequence[MethodName]) -> I
         own_faces, part = [faces[each] for each in chosen], Pile(*(each[chosen] for each in vars(pile).values()))
         part = replace(part, embeddings=np.array(list(engine.in_threads(method.embed, own_faces, "Embedding"))))
         if method.name is MethodName.waveletface:
-            fitted, tail = fit(part, partial(_compared, engine, method, own_faces), CNFS_STRANGERS)
+            fitted, impostors = fit(part, partial(_compared, engine, method, own_faces), CNFS_STRANGERS)
             # CNFS's highest scores lie farther out than a face's runners-up suggest, so those mustn't lower the fit.
-            tail = replace(tail, centre=tail.centre + LOWERED_SPREADS * tail.spread)
+            impostors = replace(impostors, centre=impostors.centre + LOWERED_SPREADS * impostors.spread)
         else:
-            fitted, tail = fit(part)
+            fitted, impostors = fit(part)
         own = np.array([fitted.condition_costs[0], POOR_COST])
         shared = np.array([max(fitted.shared_costs[0], LEAST_BOTH_TURNED_COST), 0])
-        yield Scoring(replace(fitted, condition_costs=own, shared_costs=shared), tail, method.family)
+        yield Scoring(replace(fitted, condition_costs=own, shared_costs=shared), impostors, method.family)
 
 
 def _compared(engine: Engine, method: Method, faces: list[Face], probes: Indices, sets: Sequence[Indices]) -> Floats:
-    described = engine.in_threads(lambda members: method.describe([faces[each] for each in members]), sets, "Enrolling")
-    compare = method.comparer([Template(each.embeddings[:1], each.details) for each in described])
+    described = engine.in_threads(lambda members: method.enroll([faces[each] for each in members]), sets, "Enrolling")
+    compare = method.comparer([Template(embeddings[:1], details) for embeddings, details in described])
     return np.array(list(engine.in_threads(lambda probe: compare(faces[probe], np.zeros(0)), probes, "Comparing")))

@@ -1,6 +1,5 @@
 """Batches of examples, varied so that a few people's photos stand for many."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,30 +8,30 @@ from torch import Tensor
 from torch.nn import functional
 
 from enface.arrays import Pixels
-from enface.head import canvas
-from enface.head.illumination import FLOOR
+from enface.head.texture import canvas
+from enface.head.texture.illumination import FLOOR
 from training.restoration.examples import KNOWN, TRUTH
 from training.restoration.network import share_in, weighted_mean
 
-GREY_SHARE = 0.08
+REAL_SHARE, GREY_SHARE = 0.65, 0.08
 COLOURS = (canvas.BAKED, canvas.PHOTO, canvas.MIRRORED_PHOTO, TRUTH)
 
 
 class Batches:
-    def __init__(self, work: Path, real_share: float, device: torch.device, seed: int) -> None:
-        self._real_share, self._device, self._random = real_share, device, np.random.default_rng(seed)
+    def __init__(self, work: Path, device: torch.device, seed: int) -> None:
+        self._device, self._random = device, np.random.default_rng(seed)
         self._real, self._drawn = (np.load(work / f"{name}.npy", mmap_mode="r") for name in ("real", "drawn"))
         self._by_turn = np.argsort(self._real[:, canvas.HEIGHT // 2, canvas.WIDTH // 2, canvas.TURN])
 
     def __call__(self, size: int) -> Tensor:
         """Return (B, planes, H, W) in levels. Canvases are aligned, so a mix of faces at one angle is a new person."""
-        count, total = self._random.binomial(size, self._real_share), len(self._by_turn)
+        count, total = self._random.binomial(size, REAL_SHARE), len(self._by_turn)
         nearby = self._random.integers(total, size=count) + self._random.integers(-total // 10, total // 10, (4, count))
         folded = total - 1 - np.abs(total - 1 - np.abs(nearby))
         first, second, third, fourth = (self._tensor(self._real[self._by_turn[each]]) for each in folded)
         real = _with_difference(_patched(first, second), third, fourth)
         drawn = self._tensor(self._drawn[self._random.integers(len(self._drawn), size=size - count)])
-        return recoloured(torch.cat([real, drawn]), COLOURS)
+        return _recoloured(torch.cat([real, drawn]))
 
     def _tensor(self, examples: Pixels) -> Tensor:
         return torch.from_numpy(examples).to(self._device).float().permute(0, 3, 1, 2)
@@ -70,10 +69,10 @@ def _symmetric_noise(batch: Tensor) -> Tensor:
     return functional.interpolate((noise + noise.flip(3)) / 2**0.5, batch.shape[2:], mode="bicubic")
 
 
-def recoloured(batch: Tensor, pictures: Sequence[slice]) -> Tensor:
+def _recoloured(batch: Tensor) -> Tensor:
     gamma, gain, tint = (torch.randn(len(batch), planes, 1, 1, device=batch.device) for planes in (1, 1, 3))
     grey = (torch.rand_like(gain) < GREY_SHARE).float()
-    for each in pictures:
+    for each in COLOURS:
         colours = 160 * (batch[:, each] / 160) ** (0.15 * gamma).exp() * (0.15 * gain - 0.1 + 0.04 * tint).exp()
         batch[:, each] = colours.lerp(colours.mean(1, keepdim=True), grey).clamp(max=255)
     return batch

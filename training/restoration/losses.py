@@ -20,8 +20,8 @@ class Features(nn.Module):
         self.blocks = nn.ModuleList()
         for places in VGG_BLOCKS:
             self.blocks.append(block := nn.Sequential(*[nn.MaxPool2d(2)] if self.blocks else []))
-            for place in places:
-                weight, bias = (saved[f"features.{place}.{name}"] for name in ("weight", "bias"))
+            for index in places:
+                weight, bias = (saved[f"features.{index}.{name}"] for name in ("weight", "bias"))
                 block.extend([convolution := nn.Conv2d(*weight.shape[1::-1], 3, padding=1), nn.ReLU(inplace=True)])
                 convolution.load_state_dict({"weight": weight, "bias": bias})
         self.mean = nn.Buffer(torch.tensor(IMAGENET_MEAN)[:, None, None])

@@ -15,7 +15,8 @@ from enface.faces.occlusion import occlusion_of
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 
 STUDIO_SIZE, STUDIO_MM = 416, 330.0
-EVERYDAY_DEGREES = 22.0
+EVERYDAY_PHOTOS, EVERYDAY_DEGREES = 1500, 22.0
+LEFT_OUT_EVERY = 12  # of London's training people, for validation and for the tests
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,8 @@ class Photos:
     everyday: list[PackedPhoto]  # frontal photos of strangers
 
 
-def packed_photos(data: Path, jobs: int, left_out_every: int) -> Photos:
-    """Return the studios' sittings, and FairFace's uncovered frontal faces, the sharpest first.
-
-    One in `left_out_every` of London's training people is left out, for validation and for the tests.
-    """
+def packed_photos(data: Path, jobs: int) -> Photos:
+    """Return the studios' sittings, and FairFace's uncovered frontal faces, the sharpest first."""
     engine = Engine(jobs=jobs)
 
     def found(samples: list[Sample]) -> list[tuple[Sample, Face]]:
@@ -50,15 +48,15 @@ def packed_photos(data: Path, jobs: int, left_out_every: int) -> Photos:
         if face.pose.turn < EVERYDAY_DEGREES and max(occlusion_of(face)) < 0.3
     ]
     frontal.sort(key=lambda each: -_sharpness(each[1]))
-    everyday = [PackedPhoto(sample.path.read_bytes(), face.frame) for sample, face in frontal]
-    sittings = [[_cut(face) for _, face in found(each)] for each in _sittings(data, left_out_every)]
+    everyday = [PackedPhoto(sample.path.read_bytes(), face.frame) for sample, face in frontal[:EVERYDAY_PHOTOS]]
+    sittings = [[_cut(face) for _, face in found(each)] for each in _sittings(data)]
     return Photos(sittings, everyday)
 
 
-def _sittings(data: Path, left_out_every: int) -> list[list[Sample]]:
+def _sittings(data: Path) -> list[list[Sample]]:
     sittings = []
-    for place, photos in enumerate(by_person(each for each in london(data) if each.training).values()):
-        for expression in ("neutral", "smiling") if place % left_out_every else ():
+    for index, photos in enumerate(by_person(each for each in london(data) if each.training).values()):
+        for expression in ("neutral", "smiling") if index % LEFT_OUT_EVERY else ():
             sitting = [each for each in photos if each.view.startswith(expression)]
             sittings.append(sorted(sitting, key=lambda each: "front" not in each.view))
     for photos in by_person(each for each in pointing(data) if each.training).values():

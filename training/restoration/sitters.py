@@ -13,15 +13,15 @@ from enface.faces.landmarks import LandmarkReader
 from enface.geometry.camera import View
 from enface.geometry.mesh import vertex_normals
 from enface.geometry.pose import Pose
-from enface.head.blending import mixed
-from enface.head.canvas import SAMPLED_SIZE, as_levels
-from enface.head.eyes import straighten_gaze
-from enface.head.illumination import BRIGHTNESS, from_log, to_log
-from enface.head.layout import GRID, regions, resized, texels
 from enface.head.reconstruction import fit_shape, spread_views, weighted_overlays
 from enface.head.rendering import TexturedMesh, over
-from enface.head.texture import bake_texture
-from enface.head.unwrapping import unwrap
+from enface.head.texture.baking import bake_texture
+from enface.head.texture.blending import mixed
+from enface.head.texture.canvas import SAMPLED_SIZE, as_levels
+from enface.head.texture.eyes import straighten_gaze
+from enface.head.texture.illumination import BRIGHTNESS, from_log, to_log
+from enface.head.texture.layout import GRID, regions, resized, texels
+from enface.head.texture.unwrapping import unwrap
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, blurred, filled
 from enface.models.generic_head import generic_head

@@ -4,43 +4,42 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from enface.head import canvas
+from enface.head.texture import canvas
 from training.checkpoints import Checkpoint
+from training.loop import export
 from training.muon import Muon
 from training.precision import half_precision
 from training.restoration.batches import Batches
 from training.restoration.examples import KNOWN, TRUTH
-from training.restoration.export import export
 from training.restoration.losses import Critic, Features, Likeness
 from training.restoration.network import RestoringNetwork, share_in, weighted_mean
-from training.restoration.recipes import Recipe
 from training.restoration.warps import through_a_warp
 
 BATCH = 8
 # The rates never fall, since at low ones the network learns the people by heart. Its running mean is what ships.
 MATRIX_RATE, OTHER_RATE, CRITIC_RATE = 0.005, 0.00125, 0.001
-WARM_UP_STEPS, CHECKPOINT_STEPS = 40, 250
-DISTANCE_WEIGHT = 0.25
+WARM_UP_STEPS, CHECKPOINT_STEPS, AVERAGED_STEPS = 40, 250, 600
+DISTANCE_WEIGHT, CRITIC_WEIGHT = 0.25, 0.1
 # VGG-16 takes most of each step, so it sees only the face, and small.
 JUDGED, JUDGED_SCALE = np.s_[:, :, 24:184, 20:140], 0.6
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, vgg: Path, checkpoint: Path, seed: int) -> None:
+    def __init__(self, vgg: Path, checkpoint: Path, seed: int) -> None:
         torch.manual_seed(seed)
         torch.backends.cudnn.benchmark = True
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network, self._features, self._critic = (
             each.to(self.device, memory_format=torch.channels_last)
-            for each in (RestoringNetwork(recipe.widths), Features(vgg), Critic())
+            for each in (RestoringNetwork(), Features(vgg), Critic())
         )
-        self._likeness, self._emphasis = Likeness(), _emphasis(recipe.eyes_weight).to(self.device)
-        self._critic_weight, averaging = recipe.critic_weight, get_ema_multi_avg_fn(1 - 1 / recipe.averaged_steps)
+        self._likeness, averaging = Likeness(), get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS)
         self._average = AveragedModel(self._network, None, None, averaging, True)
         self._optimiser = Muon(self._network, "answer", MATRIX_RATE, OTHER_RATE)
         self._critic_adam = torch.optim.Adam(self._critic.parameters(), CRITIC_RATE, (0.0, 0.99), fused=True)
@@ -67,12 +66,11 @@ class Trainer:
         with half_precision(self.device):
             our_features, true_features = self._features(ours), self._features(truth)
         distance, disagreement = self._likeness(our_features, true_features, weights)
-        loss = DISTANCE_WEIGHT * distance + disagreement + pixel_loss
-        if self._critic_weight:
-            self._teach_the_critic(our_features, true_features)
-            with half_precision(self.device):
-                verdicts = self._critic.requires_grad_(False)(our_features)
-            loss += self._critic_weight * torch.stack([functional.softplus(-each).mean() for each in verdicts]).mean()
+        self._teach_the_critic(our_features, true_features)
+        with half_precision(self.device):
+            verdicts = self._critic.requires_grad_(False)(our_features)
+        criticism = torch.stack([functional.softplus(-each).mean() for each in verdicts]).mean()
+        loss = DISTANCE_WEIGHT * distance + disagreement + pixel_loss + CRITIC_WEIGHT * criticism
         self._network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 5.0)
@@ -96,8 +94,7 @@ class Trainer:
         truth = truth + weighted_mean(baked - truth, skin * known)  # the skin keeps the side view's colour
         answer = through_a_warp(self._network, batch[:, : canvas.PLANES])
         change, wanted, weights = answer[:, :1] * baked + answer[:, 1:], truth - baked, reach * known
-        counted = weights * self._emphasis
-        pixel_loss = ((change - wanted).abs() * counted + 0.3 * change.abs() * reach * (1 - known)).mean()
+        pixel_loss = ((change - wanted).abs() * weights + 0.3 * change.abs() * reach * (1 - known)).mean()
         head = (reach > 0) | (batch[:, canvas.TURN : canvas.TURN + 1] > 0)
         exposure = (5.0 - weighted_mean(baked, skin)[:, :1]).clamp(-0.3, 1) * baked.new_tensor([1, 0, 0])[:, None, None]
 
@@ -106,13 +103,18 @@ class Trainer:
             small = functional.interpolate(levels, scale_factor=JUDGED_SCALE, mode="bilinear")
             return small.contiguous(memory_format=torch.channels_last)
 
-        return picture(change), picture(wanted), counted[JUDGED], pixel_loss
+        return picture(change), picture(wanted), weights[JUDGED], pixel_loss
 
     def export(self, path: Path) -> None:
-        export(self._average.module, "change", path)
-
-
-def _emphasis(eyes_weight: float) -> Tensor:
-    down, across = torch.arange(canvas.HEIGHT)[:, None] - 70, torch.arange(canvas.WIDTH) - (canvas.WIDTH - 1) / 2
-    emphasis = 1 + eyes_weight * torch.exp(-((down / 26) ** 2) - (across / 45) ** 4)[None, None]
-    return emphasis / emphasis[JUDGED].mean()
+        """Write the running mean as ONNX, with its large weights in 16 bits."""
+        export(
+            self._average.module, (1, canvas.HEIGHT, canvas.WIDTH, canvas.PLANES), {"planes": {}, "change": {}}, path
+        )
+        for weights in (model := onnx.load(path)).graph.initializer:
+            if weights.data_type == onnx.TensorProto.FLOAT and np.prod(weights.dims) > 1000:
+                name, values = weights.name, onnx.numpy_helper.to_array(weights).astype(np.float16)
+                weights.CopyFrom(onnx.numpy_helper.from_array(values, f"{name}.half"))
+                model.graph.node.insert(
+                    0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
+                )
+        onnx.save(model, path)

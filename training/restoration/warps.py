@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from enface.head import canvas
+from enface.head.texture import canvas
 
 WARP_PIXELS = 2.5
 

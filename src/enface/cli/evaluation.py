@@ -121,7 +121,7 @@ def _calibrate_descriptor(output: Output, engine: "Engine", paths: list[Path], i
     from enface.recognition.calibration import Calibration
 
     path, scoring = calibrate_descriptor(engine, photos_at(output, paths), is_bgr, output.failure)
-    _report(output, MethodName.fusion, str(path), Calibration(scoring.tail))
+    _report(output, MethodName.fusion, str(path), Calibration(scoring.impostors))
 
 
 def _calibrate_gallery(

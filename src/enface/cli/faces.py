@@ -97,7 +97,6 @@ def verify(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Say whether two photos show one person, or whether one shows an enrolled person."""
-    from enface.faces.subject import offering_a_pick
     from enface.gallery.gallery import Gallery
 
     with reporting(as_json) as output:
@@ -107,17 +106,17 @@ def verify(
         # An uncalibrated descriptor has no thresholds but a gallery's.
         needs_gallery = gallery or name is not None or not engine.recogniser(method).calibration.fitted
         location, must_exist = gallery if needs_gallery else ":memory:", bool(gallery) or name is not None
-        with Gallery(location, engine=engine, must_exist=must_exist) as people, offering_a_pick():
+        with Gallery(location, engine=engine, must_exist=must_exist) as people:
             if name is not None:
-                name, [shown] = _enrolled_name(people, name), _picked(engine, [first], face) if face else [first]
-                verdict = people.verify_as(shown, name, method=method, false_accept_rate=false_accept_rate)
+                name, [probe] = _enrolled_name(people, name), _picked(engine, [first], face) if face else [first]
+                verdict = people.verify_as(probe, name, method=method, false_accept_rate=false_accept_rate)
             elif second:
                 a, b = _picked(engine, [first, second], face) if face else (first, second)
                 verdict = people.verify(a, b, method=method, false_accept_rate=false_accept_rate)
         if name is None:
             answer = "The same person" if verdict.same else "Not shown to be the same person"
         else:
-            answer = f"{'Shown' if verdict.same else 'Not shown'} to be {name}"
+            answer = f"{'Shown' if verdict.same else 'Not probe'} to be {name}"
         answer += ", and a face is poor" * (verdict.reason == "poor_face")
         output.result(
             verdict.as_json(),
@@ -127,7 +126,7 @@ def verify(
 
 def _enrolled_name(gallery: "Gallery", name: str) -> str:
     """Return a name as the gallery has it. A slip of the keyboard must not look like a person who is in no photo."""
-    from enface.gallery.upkeep import refuse_expired
+    from enface.gallery.consent import refuse_expired
 
     try:
         person = gallery.record(name).person

@@ -197,11 +197,7 @@ def copy(
     from enface.gallery.gallery import Gallery
     from enface.storage.transfer import copy_people
 
-    with (
-        reporting(as_json) as output,
-        Gallery(source, must_exist=True) as origin,
-        Gallery(target) as destination,
-    ):
+    with reporting(as_json) as output, Gallery(source, must_exist=True) as origin, Gallery(target) as destination:
         copied = copy_people(origin.store, destination.store)
         people = counted(copied, "person", "people")
         output.result({"copied": copied}, f"Copied {people} to {destination.store.location}.")

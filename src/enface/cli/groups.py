@@ -55,8 +55,8 @@ def group(
         except (BadArgumentError, UnwritableError) as error:
             unwritable = error
         _list_faces(output, photos, found)
-        for place, reason in unsaved.items():
-            output.failure(reason, photos[place])
+        for index, reason in unsaved.items():
+            output.failure(reason, photos[index])
         if unwritable:
             raise unwritable
         if folder and found.groups:
@@ -64,9 +64,9 @@ def group(
 
 
 def _list_faces(output: Output, photos: list[Path], found: "Grouping") -> None:
-    for place, (path, faces) in enumerate(zip(photos, found.photos, strict=True)):
-        if place in found.errors:
-            output.failure(found.errors[place], path)
+    for index, (path, faces) in enumerate(zip(photos, found.photos, strict=True)):
+        if index in found.errors:
+            output.failure(found.errors[index], path)
             continue
         output.succeeded = True
         for face in faces:

@@ -8,15 +8,11 @@ from typer import Argument, Option
 from enface.cli import options as opt
 from enface.cli.inputs import media_at
 from enface.cli.output import Output, reporting
-from enface.errors import BadArgumentError, PhotoError
+from enface.errors import BadArgumentError
 from enface.json_lines import MethodName
 from enface.outputs import check_output, write_outputs
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from enface.engine import Engine
-    from enface.engine.heads import Views
     from enface.head.reconstruction import Head
 
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
@@ -31,7 +27,7 @@ def frontalize(
     size: Annotated[int, Option(help="The picture's side, in pixels.")] = 640,
     method: opt.Method = None,
     as_printed: Annotated[
-        bool, Option("--as-printed", help="With waveletface: follow the paper to the letter.")
+        bool, Option("--as-printed", help="With a paper's method: follow the paper to the letter.")
     ] = False,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
@@ -41,32 +37,36 @@ def frontalize(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Show a face from the front, or from any other direction."""
-    from enface.engine.heads import faces_of_one_person, head_of
-    from enface.head.frontal import paper_view
+    from enface.engine import paper_of
+    from enface.head.reconstruction import fit_head
+    from enface.imaging.encoding import encoded
 
     with reporting(as_json) as output:
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
-        if as_printed and method != MethodName.waveletface:
-            raise BadArgumentError("--as-printed goes with --method waveletface")
+        paper, engine = paper_of(method, as_printed), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        engine = opt.engine_for(jobs, device, landmarks=landmarks)
-        if not (views := _usable_views(output, engine, paths, method, face)):
+        if not (faces := engine.faces_of_one_person(paths, face, force, output.failure)):
             return
-        if method == MethodName.waveletface:
-            faces = faces_of_one_person(engine, views, force)
-            _write_picture(paper_view(faces, yaw, pitch, size, as_printed), target, paths)
-            output.result({"output": str(target), "poses": [each.pose.as_json() for each in faces]}, f"Wrote {target}.")
+        if paper and method == MethodName.waveletface:  # its view needs no textured head
+            head, picture = None, paper.portrait(faces, yaw, pitch, size)
         else:
-            head = head_of(engine, views, method, force)
-            _write_picture(head.render(yaw, pitch, size), target, paths)
+            picture = (head := (paper.head if paper else fit_head)(faces)).render(yaw, pitch, size)
+        write_outputs({target: encoded(picture, PICTURE_FORMATS[target.suffix.lower()], quality=95)}, paths)
+        if head:
             _report_head(output, head, target)
+        else:
+            output.result({"output": str(target), "poses": [each.pose.as_json() for each in faces]}, f"Wrote {target}.")
 
 
 def reconstruct(
     photos: Photos,
     target: Annotated[Path, Option("--output", "-o", metavar="HEAD.glb", help="A .glb, .obj or .ply file to write.")],
     rig: Annotated[bool, Option("--rig", help="Add expressions and the photos' cameras to a .glb.")] = False,
+    draw: Annotated[Path | None, Option(metavar="DIR", help="Draw the mesh on each photo, into this folder.")] = None,
+    probe: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="With --draw: pose the head on these other photos too.")
+    ] = None,
     method: opt.Method = None,
     face: opt.FaceNumber = None,
     force: opt.Force = False,
@@ -76,40 +76,27 @@ def reconstruct(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Fit a textured 3D head."""
-    from enface.engine.heads import head_of
-    from enface.head.export import check_head_path, save_mesh
+    from enface.engine import paper_of
+    from enface.head.export.files import check_head_path, save_mesh
+    from enface.head.reconstruction import fit_head
+    from enface.workflows.drawing import Drawings
 
     with reporting(as_json) as output:
         check_head_path(target, rig)
+        if probe and not draw:
+            raise BadArgumentError("--probe goes with --draw")
+        paper, engine = paper_of(method), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        engine = opt.engine_for(jobs, device, landmarks=landmarks)
-        if views := _usable_views(output, engine, paths, method, face):
-            head = head_of(engine, views, method, force)
-            save_mesh(head.mesh, target, paths, head.rig if rig else None)
-            _report_head(output, head, target)
-
-
-def _usable_views(
-    output: Output, engine: "Engine", paths: list[Path], method: str | None, face: int | None
-) -> "list[Views]":
-    """Return each photo that can be used, with its place and its faces, and report the others."""
-    from enface.engine.heads import check_head_request
-    from enface.engine.subjects import views_of
-
-    check_head_request(len(paths), method)
-    views: list[Views] = []
-    for place, path in enumerate(paths):
-        try:
-            views.append((path, place, views_of(engine, path, face)))
-        except PhotoError as error:
-            output.failure(error, path)
-    return views
-
-
-def _write_picture(picture: "Image", target: Path, inputs: list[Path]) -> None:
-    from enface.imaging.encoding import encoded
-
-    write_outputs({target: encoded(picture, PICTURE_FORMATS[target.suffix.lower()], quality=95)}, inputs)
+        if not (faces := engine.faces_of_one_person(paths, face, force, output.failure)):
+            return
+        head = (paper.head if paper else fit_head)(faces)
+        save_mesh(head.mesh, target, paths, head.rig if rig else None)
+        _report_head(output, head, target)
+        if draw:
+            drawings = Drawings(draw, paths := [*paths, *(media_at(output, probe) if probe else ())])
+            for path in paths:
+                for each in engine.faces_of_one_person(path, face, True, output.failure):
+                    drawings.mesh(path, each, head)
 
 
 def _report_head(output: Output, head: "Head", target: Path) -> None:

@@ -51,9 +51,9 @@ def about(version: Annotated[bool, typer.Option("--version", help="Show the vers
 
 def command_first(arguments: list[str]) -> list[str]:
     """Move the command to the front, so that `enface -g people.db list` means `enface list -g people.db`."""
-    for place, argument in enumerate(arguments):
-        if argument in COMMANDS and arguments[place - 1 : place] not in (["-g"], ["--gallery"]):
-            return [argument, *arguments[:place], *arguments[place + 1 :]]
+    for index, argument in enumerate(arguments):
+        if argument in COMMANDS and arguments[index - 1 : index] not in (["-g"], ["--gallery"]):
+            return [argument, *arguments[:index], *arguments[index + 1 :]]
     return arguments
 
 

@@ -21,10 +21,7 @@ Paths = Annotated[list[Path], Argument(help="Photos, videos, or folders of them.
 GalleryAt = Annotated[
     str | None,
     Option(
-        "--gallery",
-        "-g",
-        metavar="FILE",
-        help="A file or a postgresql:// address; else ENFACE_GALLERY, else your own.",
+        "--gallery", "-g", metavar="FILE", help="A file or a postgresql:// address; else ENFACE_GALLERY, else your own."
     ),
 ]
 Method = Annotated[MethodName | None, Option(help="The recognition method; fusion unless you say.")]
@@ -58,7 +55,7 @@ def engine_for(
     scheduler: str | None = None,
     landmarks: Path | None = None,
 ) -> "Engine":
-    from enface.engine.engine import Engine, shared_engine
+    from enface.engine import Engine, shared_engine
 
     engine = Engine(device, jobs, descriptor=descriptor, scheduler=scheduler, landmarks=landmarks)
     return engine if landmarks else shared_engine(engine.settings)

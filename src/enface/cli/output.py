@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import os
 import sys
 from collections import Counter
@@ -14,10 +15,21 @@ from typing import Any
 
 import typer
 
-from enface.errors import EnfaceError, OutOfMemoryError, UnwritableError
+from enface.errors import EnfaceError, OutOfMemoryError, Remedy, UnwritableError
 from enface.text import counted, printable, spreadsheet_safe
 
 SOME_FAILED, NOTHING_DONE = 1, 2
+ADVICE: dict[Remedy | None, str] = {
+    "force": "--force goes ahead anyway",
+    "face": "or pick one with --face N",
+    "terms": "give --consent or --expires",
+    "photos": "`enface photos` lists them",
+    "enroll": "`enface enroll` makes one",
+    "calibrate": "run `enface calibrate PHOTOS --descriptor FILE`",
+    "models": "`enface models` tries again",
+    "cpu": "or use --device cpu",
+    "folder": "--photos gives the photos' folder",
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +42,8 @@ class Column:
     def cell(self, value: object) -> str:
         from rich.cells import cell_len
 
-        shown = self.absent if value is None else f"{value:.{self.digits}f}" if isinstance(value, float) else value
-        text = printable(str(shown))
+        written = self.absent if value is None else f"{value:.{self.digits}f}" if isinstance(value, float) else value
+        text = printable(str(written))
         padding = " " * (self.width - cell_len(text))
         return text + padding if self.digits is None else padding + text
 
@@ -68,10 +80,11 @@ class Output:
 
     def failure(self, error: EnfaceError, path: Path | None = None) -> None:
         self.failed = True
+        message = "; ".join(filter(None, [str(error), ADVICE.get(error.remedy)]))
         if self.is_json and not isinstance(error, _OutputError):
-            _write(json.dumps({**({"path": str(path)} if path else {}), **error.as_json()}))
+            _write(json.dumps({**({"path": str(path)} if path else {}), **error.as_json(), "message": message}))
         else:
-            self.remark(f"enface: {f'{path}: ' if path else ''}{error} [{error.code}]")
+            self.remark(f"enface: {f'{path}: ' if path else ''}{message} [{error.code}]")
 
     def _row(self, values: Sequence[object]) -> None:
         if self.is_csv:
@@ -112,6 +125,8 @@ def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = (
             console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
         )
         show_bars(bars)
+    else:  # a log gets a line now and then
+        logging.getLogger("enface.progress").setLevel(logging.INFO)
     try:
         try:
             yield output

@@ -48,7 +48,7 @@ def demo(
     with reporting(as_json, columns=[*columns, Column("method", 11), Column("shows")]) as output:
         for result in run_demo(opt.engine_for(jobs), folder, target, method):
             if isinstance(result, EnfaceError):
-                output.failure(result)
+                output.failure(type(result)(str(result)))  # without advice about options that the demo lacks
             else:
                 output.result({"shows": result.truth, **result.match.as_json()})
         output.remark(f"Wrote {target}.")

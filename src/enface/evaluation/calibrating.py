@@ -1,4 +1,4 @@
-"""`enface calibrate`: a descriptor's whole scoring from unlabelled photos, or a gallery's tail from labelled ones."""
+"""`enface calibrate`: a descriptor's whole scoring from unlabelled photos, or a gallery's from labelled ones."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from enface.arrays import Floats, Pixels
+from enface.batches import Failure, batch
 from enface.engine import Engine
-from enface.engine.batches import Failure, batch
 from enface.errors import BadArgumentError, EnfaceError, NoFaceError
 from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.degradation import fitted_copy
@@ -15,8 +15,8 @@ from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces
 from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
 from enface.outputs import check_output, write_outputs
-from enface.recognition.calibration import Calibration, Tail
-from enface.recognition.embedder import Embedder
+from enface.recognition.calibration import Calibration, ImpostorDistribution
+from enface.recognition.descriptor import Descriptor
 from enface.recognition.fitting import SET_PHOTOS, fit
 from enface.recognition.fusion import Fusion
 from enface.recognition.normalisation import conditions_of
@@ -38,7 +38,7 @@ def calibrate_descriptor(
     """Fit the scoring of the engine's descriptor, and save it beside that file."""
     assert engine.settings.descriptor is not None
     check_output(path := scoring_path(engine.settings.descriptor))
-    method = Fusion(Embedder(engine.settings.descriptor, engine.device), is_bgr)
+    method = Fusion(Descriptor(engine.settings.descriptor, engine.device), is_bgr)
     scoring = Scoring(*fit(pile_of(engine, method.embed, photos, skipped)), method.family, is_bgr)
     write_outputs({path: scoring.as_bytes()})
     engine.close()  # it may have loaded the descriptor with what was there before
@@ -58,17 +58,17 @@ def pile_of(
     def measured(face: Face) -> Measured:
         return embed(face), conditions_of(face), face if kept is not None else None
 
-    def work(_: Engine, place: int) -> list[list[Measured]]:
-        faces = [face for face in engine.find_faces(photos[place]) if face.landmarks.is_measured][:FACES_PER_PHOTO]
+    def work(_: Engine, index: int) -> list[list[Measured]]:
+        faces = [face for face in engine.find_faces(photos[index]) if face.landmarks.is_measured][:FACES_PER_PHOTO]
         copies = [[face] for face in faces]
-        if faces and place % DEGRADED_EVERY == 0:
-            copies[0] += engine.find_faces(fitted_copy(faces[0], place // DEGRADED_EVERY))[:1]
+        if faces and index % DEGRADED_EVERY == 0:
+            copies[0] += engine.find_faces(fitted_copy(faces[0], index // DEGRADED_EVERY))[:1]
         return [list(map(measured, each)) for each in copies]
 
     found = []
-    for place, result in zip(chosen, batch(engine, work, chosen, "Describing faces"), strict=True):
+    for index, result in zip(chosen, batch(engine, work, chosen, "Describing faces"), strict=True):
         if isinstance(result, Failure):
-            skipped(result.error, photo if isinstance(photo := photos[place], Path) else Path())
+            skipped(result.error, photo if isinstance(photo := photos[index], Path) else Path())
         else:
             found += result
     if len(found) < 2:
@@ -87,7 +87,7 @@ def calibrate_gallery(gallery: Gallery, method: str | None, samples: Sequence[Sa
     """Measure how strangers score, and keep that in the gallery.
 
     Everyone is enrolled from one photo, and then from three, and every photo is a stranger to the others.
-    The higher of the two tails is kept.
+    The higher of the two distributions is kept.
     """
     engine = gallery.engine
     recogniser, faces = engine.recogniser(method), stored_faces(engine, samples)
@@ -98,20 +98,20 @@ def calibrate_gallery(gallery: Gallery, method: str | None, samples: Sequence[Sa
         raise BadArgumentError(
             f"too few people to calibrate on: it takes at least {MIN_PEOPLE}, and hundreds are better"
         )
-    probes, tails = mapped(engine, recogniser.probe, faces, "Probing"), []
+    probes, distributions = mapped(engine, recogniser.probe, faces, "Probing"), []
     strangers = np.array([[sample.person != name for name in people] for sample in probes])
     for held in {1, min(SET_PHOTOS, max(map(len, people.values())))}:
         chosen = {sample: faces[sample] for photos in people.values() for sample in photos[:held]}
         matcher = Bench.of(engine, recogniser, enrolments(chosen)).matcher
         scores = np.array(list(engine.in_threads(matcher, probes.values(), "Scoring strangers")))
-        tails.append(Tail.fit(scores[strangers], len(people) * (len(people) - 1)))
-    own = max(tails, key=lambda tail: tail.threshold(1e-3))
+        distributions.append(ImpostorDistribution.fit(scores[strangers], len(people) * (len(people) - 1)))
+    own = max(distributions, key=lambda impostors: impostors.threshold(1e-3))
     if not own.spread > 0:
         raise BadArgumentError("these people all score alike; the folders must hold photos of different people")
     gallery.store.set_calibration(
         recogniser.method.family, OwnCalibration(recogniser.model, own, recogniser.calibration.fitted)
     )
-    return recogniser.with_own_tail(own).calibration
+    return recogniser.with_own_impostors(own).calibration
 
 
 def reset_calibration(gallery: Gallery, method: str | None) -> None:

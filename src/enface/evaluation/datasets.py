@@ -1,4 +1,4 @@
-"""The benchmark photo sets, and who is in training and who in test (docs/benchmarks.md)."""
+"""The benchmark photo sets, and who is in training and who in test (docs/accuracy.md)."""
 
 import csv
 import re
@@ -110,5 +110,5 @@ def files_of(data: Path, name: str, pattern: str) -> list[Path]:
     """Return a set's files. `data` holds the set's folder, or is that folder."""
     folder = data / name if (data / name).is_dir() else data
     if not (paths := sorted(folder.glob(pattern))):
-        raise BadArgumentError(f"{data} holds no {name}/{pattern}; docs/benchmarks.md gives the layout")
+        raise BadArgumentError(f"{data} holds no {name}/{pattern}; docs/accuracy.md gives the layout")
     return paths

@@ -48,7 +48,7 @@ def _add_kind(
 ) -> None:
     photos = {sample: with_fixed_fault(face, kind, seed) for seed, (sample, face) in enumerate(originals.items())}
     found = mapped(engine, engine.find_faces, photos, title)
-    mugshots, shown = ([sample for sample in samples if sample.is_mugshot == wanted] for wanted in (True, False))
+    mugshots, probed = ([sample for sample in samples if sample.is_mugshot == wanted] for wanted in (True, False))
     poor = {each.person: face for each in mugshots if (face := as_stored(found.get(each, [])))}
     sharp = {each.person: originals[each] for each in mugshots if each in originals}
     allowed = {person for person, face in poor.items() if not face.is_poor}
@@ -58,7 +58,7 @@ def _add_kind(
 
     for label, recogniser in recognisers.items():
         probes = mapped(
-            engine, recogniser.probe, {each: found[each][0] for each in shown if found.get(each)}, "Probing"
+            engine, recogniser.probe, {each: found[each][0] for each in probed if found.get(each)}, "Probing"
         )
         forced, clean = (
             mapped(engine, recogniser.template, {name: [face] for name, face in each.items()}, "Enrolling")
@@ -67,16 +67,16 @@ def _add_kind(
         kept = {name: each for name, each in forced.items() if name in allowed}
         results = defaultdict[str, list[tuple[str, bool]]](list)
         for members in _galleries([each.person for each in mugshots]):
-            strangers, known = ([s for s in shown if (s.person in members) == wanted] for wanted in (False, True))
+            strangers, known = ([s for s in probed if (s.person in members) == wanted] for wanted in (False, True))
             for measure, templates in (("strangers named", kept), ("strangers named if forced", forced)):
                 names = _names(recogniser, templates, members, strangers, probes)
                 results[measure] += [(each.person, name is not None) for each, name in names.items()]
             names = _names(recogniser, clean, members, known, probes)
             results["named rightly in a sharp gallery"] += [(s.person, s.person == name) for s, name in names.items()]
         for measure, values in results.items():
-            if recogniser.calibration.tails:
+            if recogniser.calibration.distributions:
                 evaluation.add_mean(f"{measure}, {title}", label, values)
-        if recogniser.name is MethodName.fusion and recogniser.calibration.tails:
+        if label == MethodName.fusion and recogniser.calibration.distributions:
             pile = [each for each in mugshots if each in photos][:PILE]
             grouped = group([photos[each] for each in pile], engine=engine).photos
             joined = [
@@ -95,10 +95,10 @@ def _names(
     recogniser: Recogniser,
     templates: Mapping[str, Template],
     members: set[str],
-    shown: Sequence[Sample],
+    probed: Sequence[Sample],
     probes: Mapping[Sample, Probe],
 ) -> dict[Sample, str | None]:
     if not (held := {name: template for name, template in templates.items() if name in members}):
-        return dict.fromkeys(shown)
+        return dict.fromkeys(probed)
     bench = Bench(recogniser, held)
-    return {each: bench.outcome(Trial(each, ""), probes.get(each)).name for each in shown}
+    return {each: bench.outcome(Trial(each, ""), probes.get(each)).name for each in probed}

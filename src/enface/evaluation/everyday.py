@@ -14,6 +14,7 @@ from enface.evaluation.metrics import add_named, add_ranking, score_rows, shares
 from enface.evaluation.results import Evaluation, Figure
 from enface.evaluation.trials import Bench, Outcome, Recognisers, Trial, enrolments, mapped, run_trials, stored_faces
 from enface.faces.face import Face
+from enface.json_lines import MethodName
 from enface.recognition.consistency import agreement
 from enface.recognition.recogniser import Recogniser
 
@@ -48,7 +49,7 @@ def cfp(engine: Engine, data: Path, recognisers: Recognisers, validation: bool =
             evaluation.figures += shares("true claims accepted", with_thresholds(unseen), partial(_claims, True))
             evaluation.figures += shares("false claims accepted", with_thresholds(unseen), partial(_claims, False))
     for label, recogniser in recognisers.items():
-        if recogniser is engine.checker(recogniser.name):
+        if label == MethodName.fusion and recogniser.calibration.distributions:
             tried = [sample for sample in samples if sample.training == validation and sample in faces]
             evaluation.figures += _enrolment_check(engine, label, recogniser, {each: faces[each] for each in tried})
     return evaluation
@@ -82,9 +83,9 @@ def lookalike_groups(data: Path, validation: bool = False) -> dict[str, list[Sam
     groups = defaultdict(list)
     for name, kinds in (("children", (2,)), ("fairface", (0, 1))):
         samples = [sample for sample in datasets.fairface(data, name) if sample.training == validation]
-        for place in np.random.default_rng(0).permutation(len(samples)):
+        for index in np.random.default_rng(0).permutation(len(samples)):
             for kind in kinds:
-                groups[samples[place].groups[kind]].append(samples[place])
+                groups[samples[index].groups[kind]].append(samples[index])
     return dict(sorted(groups.items()))
 
 

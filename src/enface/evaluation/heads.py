@@ -21,9 +21,10 @@ from enface.geometry.pose import Pose
 from enface.geometry.raster import rasterise
 from enface.head.reconstruction import fit_head
 from enface.head.rendering import Light, TexturedMesh, over
-from enface.head.single_view import recover_surface
 from enface.head.synthetic import photograph, synthetic_head
 from enface.models.generic_head import generic_head
+from enface.papers.single_view import Eigenface
+from enface.papers.single_view.s2b_recovery import recover_surface
 
 VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 35, -80, 80)}
 WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)
@@ -81,10 +82,10 @@ def found_yaws(faces: FacesByYaw) -> dict[int, float | None]:
     return {yaw: faces[yaw][0].pose.yaw if faces[yaw] else None for yaw in WIDE_YAWS}
 
 
-def surface_distances(mesh: TexturedMesh, faces: FacesByYaw) -> dict[str, float]:
+def surface_distances(mesh: TexturedMesh, faces: FacesByYaw, papers: Sequence[Eigenface] = ()) -> dict[str, float]:
     """Return the distance of each fit whose VIEWS were photographed. With no face, the generic head stands in."""
     generic = generic_head().vertices
-    surfaces = {"generic head": generic, "single-view paper": _recovered(faces[0])}
+    surfaces = {"generic head": generic, **_recovered(papers, faces[0])}
     for name, yaws in VIEWS.items():
         if faces.keys() >= set(yaws):
             found = [face for yaw in yaws for face in faces[yaw]]
@@ -93,36 +94,41 @@ def surface_distances(mesh: TexturedMesh, faces: FacesByYaw) -> dict[str, float]
     return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
 
 
-def drawn_head_distances(engine: Engine, seed: int) -> dict[str, float]:
+def drawn_head_distances(engine: Engine, papers: Sequence[Eigenface], seed: int) -> dict[str, float]:
     """Return the single-view paper's distances on a head from our own model, in the examples' light and in another."""
     mesh = synthetic_head(seed)
     view = View.framing(Pose(), HEAD_CENTRE, (PHOTO_SIZE, PHOTO_SIZE), PHOTO_SIZE / 360)
     side_lit = over(mesh.render(view, (PHOTO_SIZE, PHOTO_SIZE), SIDE_LIGHT), 90)
     surfaces = {
         "generic head": generic_head().vertices,
-        "single-view paper": _recovered(faces_at(engine, mesh, [0])[0]),
-        "single-view paper in side light": _recovered(engine.faces_in(side_lit)),
+        **_recovered(papers, faces_at(engine, mesh, [0])[0]),
+        **_recovered(papers, engine.faces_in(side_lit), " in side light"),
     }
     truth = true_face(mesh)
     return {name: surface_distance(truth, surface) for name, surface in surfaces.items()}
 
 
-def _recovered(faces: Sequence[Face]) -> Floats:
-    return recover_surface(faces[0]) if faces else generic_head().vertices
+def _recovered(papers: Sequence[Eigenface], faces: Sequence[Face], note: str = "") -> dict[str, Floats]:
+    return {
+        each.label.replace(each.name, "single-view paper") + note: (
+            recover_surface(faces[0], each.settings) if faces else generic_head().vertices
+        )
+        for each in papers
+    }
 
 
-def heads(engine: Engine, data: Path) -> Evaluation:
+def heads(engine: Engine, data: Path, papers: Sequence[Eigenface]) -> Evaluation:
     def measure(sample: Sample) -> tuple[dict[str, float], dict[int, float | None]]:
         mesh = load_artist_head(sample.path)
         faces = faces_at(engine, mesh, {*VIEWS["five views"], *WIDE_YAWS})
-        return surface_distances(mesh, faces), found_yaws(faces)
+        return surface_distances(mesh, faces, papers), found_yaws(faces)
 
     samples = {sample.person: sample for sample in valid_heads(data) if not sample.training}
     if not samples:
         raise BadArgumentError(f"{data} holds none of VALID's test heads, whose names have _3")
     measured = mapped(engine, measure, samples, "Fitting heads")
     seeds = {f"seed {seed}": seed for seed in DRAWN_SEEDS}
-    drawn = mapped(engine, partial(drawn_head_distances, engine), seeds, "Recovering heads")
+    drawn = mapped(engine, partial(drawn_head_distances, engine, papers), seeds, "Recovering heads")
 
     evaluation = Evaluation(
         "The test heads are rendered at 0°, ±35° and ±80°, and heads drawn from our own model at 0°. The distance is "

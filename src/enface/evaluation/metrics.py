@@ -7,7 +7,7 @@ import numpy as np
 
 from enface.engine import Engine
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake, Row
-from enface.evaluation.trials import Outcome, People, upright_crop
+from enface.evaluation.trials import Outcome, People
 
 RANKS = 10
 MISTAKES = 8
@@ -39,7 +39,7 @@ def score_rows(outcomes: ByMethod, gallery: str = "") -> list[Row]:
 
 def _score_row(method: str, gallery: str, outcome: Outcome) -> Row:
     own = outcome.names.index(outcome.person) if len(outcome.scores) and outcome.person in outcome.names else None
-    other = next((int(place) for place in np.argsort(-outcome.scores, kind="stable")[:2] if place != own), None)
+    other = next((int(index) for index in np.argsort(-outcome.scores, kind="stable")[:2] if index != own), None)
     return {
         "method": method,
         "gallery": gallery,
@@ -104,10 +104,10 @@ def worst_mistakes(engine: Engine, method: str, wrong: Iterable[Outcome], people
     for outcome in sorted((each for each in wrong if len(each.scores)), key=severity, reverse=True)[:MISTAKES]:
         first, face = outcome.names[int(outcome.scores.argmax())], outcome.trial.face(engine)
         assert face is not None
-        pictures = [(f"probe: {outcome.trial.sample.path.name}", upright_crop(face))]
+        pictures = [(f"probe: {outcome.trial.sample.path.name}", face.upright_crop())]
         for role, name in (("ranked first", first), ("true", outcome.person)):
             if name in people:
-                pictures.append((f"{role}: {name}", upright_crop(people[name][0])))
+                pictures.append((f"{role}: {name}", people[name][0].upright_crop()))
         answer = "named wrongly" if outcome.name else "answered unknown"
         mistakes.append(
             Mistake(f"{method}, {outcome.trial.group}: score {outcome.scores.max():.2f}, {answer}", pictures)

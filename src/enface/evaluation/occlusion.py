@@ -26,7 +26,7 @@ def occluded(face: Face, occluders: Iterable[Occluder], random: np.random.Genera
 
 
 def with_sunglasses(face: Face, random: np.random.Generator) -> Pixels:
-    pixels, place = face.pixels, face.landmarks.photo_from_head
+    pixels, photo_from_head = face.pixels, face.landmarks.photo_from_head
     bridge, half = generic_head().points[27] - [0, 0, 3], random.uniform([24, 16], [30, 25])
     x, y = (np.sign(CIRCLE) * np.abs(CIRCLE) ** random.uniform(0.5, 1) * half + [half[0] + 6, 6]).T
     tint, opacity = random.uniform(5, 45) + random.uniform(0, 25, 3), random.uniform(0.75, 1)
@@ -38,9 +38,9 @@ def with_sunglasses(face: Face, random: np.random.Generator) -> Pixels:
         if side * face.pose.yaw > 10:
             lines.append(np.vstack([rim[22], [side * 78, bridge[1], 90]]))
         if side * face.pose.yaw > -60:
-            pixels = _painted(pixels, place(rim)[:, :2], tint, opacity, random.uniform(0, 0.5), random)
-    thickness = max(round(random.uniform(1, 5) * place.scale), 1)
-    drawn = [place(line)[:, :2].round().astype(np.int32) for line in lines]
+            pixels = _painted(pixels, photo_from_head(rim)[:, :2], tint, opacity, random.uniform(0, 0.5), random)
+    thickness = max(round(random.uniform(1, 5) * photo_from_head.scale), 1)
+    drawn = [photo_from_head(line)[:, :2].round().astype(np.int32) for line in lines]
     return np.asarray(cv2.polylines(pixels, drawn, False, frame.tolist(), thickness, cv2.LINE_AA), np.uint8)
 
 

@@ -64,8 +64,8 @@ def strangers(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluatio
     evaluation.figures += shares("named rightly", near, lambda outcome: outcome.name == outcome.person)
     plain = {name: [o for o in each if o.trial.group == "FairFace"] for name, each in outcomes.items()}
     evaluation.figures += shares("strangers named", plain, _was_named)
-    for place, kind in enumerate(GROUP_KINDS):
-        grouped = {name: [o.in_group(o.trial.sample.groups[place]) for o in each] for name, each in plain.items()}
+    for index, kind in enumerate(GROUP_KINDS):
+        grouped = {name: [o.in_group(o.trial.sample.groups[index]) for o in each] for name, each in plain.items()}
         evaluation.figures += shares(f"strangers named, by FairFace's {kind} label", grouped, _was_named)
     return evaluation
 
@@ -81,11 +81,11 @@ def folders(
     """Evaluate a user's folders, one for each person. With `probes`, which is laid out alike, all are enrolled."""
     samples = folder_samples(folder, passed_over)
     if probes is None:
-        enrolled, shown = _split(samples)
+        enrolled, probed = _split(samples)
         protocol = "Every fourth person is a stranger. The others are enrolled from the first half of their photos."
         problem = f"{folder} must hold folders for at least two people, with two or more photos of a face in each"
     else:
-        enrolled, shown = samples, _named_as_in(samples, folder_samples(probes, passed_over))
+        enrolled, probed = samples, _named_as_in(samples, folder_samples(probes, passed_over))
         protocol = "The gallery's photos are all enrolled. A probe whose person has no folder there is a stranger."
         problem = (
             f"{folder} must hold folders with a face for at least two people, "
@@ -93,9 +93,9 @@ def folders(
         )
     faces = stored_faces(engine, enrolled, skipped)
     people = enrolments(faces)
-    if len(people) < 2 or not any(sample.person in people for sample in shown):
+    if len(people) < 2 or not any(sample.person in people for sample in probed):
         raise BadArgumentError(problem)
-    [outcomes] = run_trials(engine, recognisers, [people], [Trial(sample, "all") for sample in shown], skipped)
+    [outcomes] = run_trials(engine, recognisers, [people], [Trial(sample, "all") for sample in probed], skipped)
     evaluation = Evaluation(f"{protocol} Names are given at the default rate, 1%.")
     _add_naming(engine, evaluation, outcomes, people, by_person(enrolled))
     found = {
@@ -109,8 +109,8 @@ def folders(
 def _split(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Return the photos to enrol, and the probes."""
     enrolled, probes = [], []
-    for place, photos in enumerate(by_person(samples).values()):
-        count = 0 if place % 4 == 3 else max(len(photos) // 2, 1)
+    for index, photos in enumerate(by_person(samples).values()):
+        count = 0 if index % 4 == 3 else max(len(photos) // 2, 1)
         enrolled += photos[:count]
         probes += photos[count:]
     return enrolled, probes

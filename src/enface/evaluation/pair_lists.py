@@ -41,7 +41,7 @@ def read_pairs(path: Path, photos: Path | None = None) -> list[Pair]:
             return _table_pairs(lines, root)
         return _lfw_pairs(lines, root / "lfw" if (root / "lfw").is_dir() else root)
     except BadArgumentError as error:
-        raise BadArgumentError(f"{path}: {error}") from error
+        raise BadArgumentError(f"{path}: {error}", error.remedy) from error
 
 
 def _text_of(path: Path) -> str:
@@ -74,7 +74,7 @@ def _is_photo(cell: str) -> bool:
 
 def _table_pairs(lines: Sequence[Line], root: Path) -> list[Pair]:
     """Return the pairs of the rows from the first that names a photo. Those above it are titles and the header."""
-    start = next(place for place, (_, cells) in enumerate(lines) if any(map(_is_photo, cells)))
+    start = next(index for index, (_, cells) in enumerate(lines) if any(map(_is_photo, cells)))
     rows = lines[start:]
     column, pairs = _label_column(lines[:start], rows), []
     for number, cells in rows:
@@ -142,4 +142,4 @@ def _located(written: str, root: Path, line: int) -> Path:
         for path in (root / text, root / windows.as_posix(), *(root.joinpath(*tail) for tail in tails)):
             if os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
                 return path
-    raise BadArgumentError(f"line {line} names {written}, which isn't in {root}; --photos gives the photos' folder")
+    raise BadArgumentError(f"line {line} names {written}, which isn't in {root}", "folder")

@@ -14,7 +14,7 @@ from enface.evaluation.datasets import Sample
 from enface.evaluation.metrics import MISTAKES
 from enface.evaluation.pair_lists import Pair, read_pairs
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
-from enface.evaluation.trials import Recognisers, Skipped, Trial, upright_crop, with_faces
+from enface.evaluation.trials import Recognisers, Skipped, Trial, with_faces
 from enface.faces.face import Face
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.method import Template
@@ -56,7 +56,7 @@ def pairs(
         intervals="that take the pairs to be independent",
     )
     for (label, recogniser), each in zip(recognisers.items(), scores, strict=True):
-        default = recogniser.calibration.threshold(DEFAULT_RATE) if recogniser.calibration.tails else None
+        default = recogniser.calibration.threshold(DEFAULT_RATE) if recogniser.calibration.distributions else None
         _add_method(evaluation, label, listed, each, folds, default)
     evaluation.figures.append(Figure.share_of("pairs with both faces found", "finder", ~np.isnan(scores[0])))
     curves = {label: _thinned(*roc(each, same)) for label, each in zip(recognisers, scores, strict=True)}
@@ -130,8 +130,8 @@ def _scores(recognisers: Recognisers, first: _Described, second: _Described) -> 
     ways = [(first, second, second.photo.face()), (second, first, first.photo.face())]
     return [
         fmean(
-            recogniser.matcher([enrolled.templates[label]])(Probe(face, shown.keys[label]))[0]
-            for enrolled, shown, face in ways
+            recogniser.matcher([enrolled.templates[label]])(Probe(face, probe.keys[label]))[0]
+            for enrolled, probe, face in ways
         )
         for label, recogniser in recognisers.items()
     ]
@@ -203,9 +203,9 @@ def _worst_mistakes(
     thresholds = fold_thresholds(scores, same, folds)
     wrong = np.flatnonzero(~are_right(scores, same, thresholds) & ~np.isnan(scores)).tolist()
     mistakes = []
-    for place in sorted(wrong, key=lambda place: -abs(scores[place] - thresholds[place]))[:MISTAKES]:
-        pair = listed[place]
+    for index in sorted(wrong, key=lambda index: -abs(scores[index] - thresholds[index]))[:MISTAKES]:
+        pair = listed[index]
         faces = [(path, each.photo.face()) for path in (pair.first, pair.second) if (each := described[path])]
-        caption = f"{method}: score {scores[place]:.2f}, labelled {'one person' if pair.same else 'different people'}"
-        mistakes.append(Mistake(caption, [(path.name, upright_crop(face)) for path, face in faces]))
+        caption = f"{method}: score {scores[index]:.2f}, labelled {'one person' if pair.same else 'different people'}"
+        mistakes.append(Mistake(caption, [(path.name, face.upright_crop()) for path, face in faces]))
     return mistakes

@@ -1,4 +1,4 @@
-"""The protocols in which every probe shows somebody in the gallery. docs/benchmarks.md defines them."""
+"""The protocols in which every probe shows somebody in the gallery. docs/accuracy.md defines them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ import numpy as np
 from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.evaluation import datasets
-from enface.evaluation.baselines import GENERIC_HEAD_CONTROL, PlainEigenfaces, chien_scores, eigenface_controls
 from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.metrics import add_named, add_ranking, score_rows, with_thresholds
 from enface.evaluation.results import Chart, Evaluation, Figure
@@ -33,9 +32,13 @@ from enface.faces.face import Face
 from enface.geometry.pose import Pose
 from enface.head.reconstruction import fit_head
 from enface.json_lines import MethodName
+from enface.papers.multi_view.s6_chien import chien_scores
+from enface.papers.single_view import Eigenface, Settings
+from enface.papers.single_view.s3_baseline import PlainEigenfaces
 from enface.recognition.recogniser import Recogniser
 
 ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5
+GENERIC_HEAD_CONTROL = "eigenface, generic head"
 
 
 def orl(
@@ -79,7 +82,7 @@ def orl(
     add_ranking(
         engine, evaluation, {label: [o for each in by_round for o in each[label]] for label in outcomes}, people
     )
-    evaluation.scores = [row for place, each in enumerate(by_round) for row in score_rows(each, f"round {place + 1}")]
+    evaluation.scores = [row for index, each in enumerate(by_round) for row in score_rows(each, f"round {index + 1}")]
     evaluation.charts = [
         replace(chart, title="CMC (the multi-view paper's Figure 8b)") if chart.title == "CMC" else chart
         for chart in evaluation.charts
@@ -94,10 +97,7 @@ def london_view(sample: Sample) -> str:
 def london(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
     samples = datasets.london(data)
     faces = stored_faces(engine, [sample for sample in samples if sample.in_three_photos])
-    one, three = (
-        enrolments({sample: face for sample, face in faces.items() if sample.is_mugshot}),
-        enrolments(faces),
-    )
+    one, three = (enrolments({sample: face for sample, face in faces.items() if sample.is_mugshot}), enrolments(faces))
     trials = [Trial(sample, london_view(sample)) for sample in samples if not sample.training and not sample.is_mugshot]
     from_one, from_three = run_trials(engine, recognisers, [one, three], trials)
 
@@ -193,18 +193,14 @@ def rolled(engine: Engine, data: Path, recognisers: Recognisers, training: bool 
     people = enrolments(stored_faces(engine, [sample for sample in studio if sample.is_mugshot] + firsts))
     random, trials = np.random.default_rng(0), []
     for sample in (each for each in studio if each.training == training):
-        panned, tilted = (
-            sample.tilt == 0 and abs(sample.pan) <= 45,
-            sample.pan == 0 and abs(sample.tilt) <= 30,
-        )
+        panned, tilted = (sample.tilt == 0 and abs(sample.pan) <= 45, sample.pan == 0 and abs(sample.tilt) <= 30)
         if (sample.series == 1 and (panned or tilted)) or "3quarter" in sample.view or sample.view == "smiling_front":
             changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, 2))]
             trials += [Trial(sample, "London" if sample.view else "Pointing'04", change) for change in changes]
     eigenface = recognisers.get(MethodName.eigenface)
-    baselines = {
-        **(eigenface_controls(eigenface) if eigenface else {}),
-        "plain eigenfaces": Recogniser.load(PlainEigenfaces()),
-    }
+    controls = {GENERIC_HEAD_CONTROL: Settings(surface="generic"), "eigenface, no 3D": Settings(surface="flat")}
+    baselines = {label: Recogniser.load(Eigenface(each)) for label, each in controls.items() if eigenface}
+    baselines[PlainEigenfaces.name] = Recogniser.load(PlainEigenfaces())
     [outcomes] = run_trials(engine, {**recognisers, **baselines}, [people], trials)
 
     evaluation = Evaluation(

@@ -44,11 +44,7 @@ class Figure:
         return cls(measure, method, 100 * float(counted.mean()), "%", len(counted), (low, high))
 
     def as_json(self) -> dict[str, object]:
-        return {
-            **vars(self),
-            "value": round(self.value, 4),
-            "interval": self.interval and list(self.interval),
-        }
+        return {**vars(self), "value": round(self.value, 4), "interval": self.interval and list(self.interval)}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from enface.arguments import checked_path
 from enface.engine import Engine
@@ -20,8 +21,13 @@ from enface.evaluation.scenes import scenes
 from enface.evaluation.synthetic import synthetic
 from enface.evaluation.trials import Recognisers, Skipped
 from enface.json_lines import MethodName
-from enface.recognition.waveletface import waveletface_as_printed
+from enface.papers.multi_view import Waveletface
+from enface.papers.paper import Paper
+from enface.papers.single_view import Eigenface
+from enface.recognition.method import Method
+from enface.recognition.recogniser import Recogniser
 
+Kind = TypeVar("Kind", bound=Paper)
 PathLike = str | os.PathLike[str]
 WITHOUT_METHODS = ("synthetic", "heads", "scenes")
 WITH_LANDMARKS = ("orl", "folders", "pairs")  # they alter no photo, and report one whose points can't be read
@@ -37,7 +43,7 @@ def run_evaluation(
     name: str,
     data: PathLike | None = None,
     report: PathLike | None = None,
-    methods: Sequence[str] | None = None,
+    methods: Sequence[str | Method] | None = None,
     *,
     as_printed: bool = False,
     probes: PathLike | None = None,
@@ -47,8 +53,9 @@ def run_evaluation(
 ) -> Evaluation:
     """Run a protocol with these `methods`, or with all that can be had, and write its report into that folder.
 
-    `as_printed` adds waveletface as its paper prints it. `probes` is for "folders", and `photos` for "pairs", whose
-    `data` is the list. A user's photo that can't be read goes to `skipped`; other files are counted in `passed_over`.
+    A method is a name, a paper's with its settings, or your own. `as_printed` adds the papers' as they are printed.
+    `probes` is for "folders", and `photos` for "pairs", whose `data` is the list.
+    A photo that can't be read goes to `skipped`, and other files are counted in `passed_over`.
     """
     data, report, probes, photos = (
         None if path is None else checked_path(path, what)
@@ -69,23 +76,23 @@ def run_evaluation(
     if name not in (known := [*WITHOUT_METHODS, *protocols]):
         raise BadArgumentError(f"the set must be one of {', '.join(known)}")
     for option, given, sets in (
-        ("--probes", probes, ["folders"]),
-        ("--photos", photos, ["pairs"]),
-        ("--landmarks", engine.settings.landmarks, WITH_LANDMARKS),
-        ("--as-printed", as_printed, protocols),
+        ("a folder of probes", probes, ["folders"]),
+        ("a folder of photos", photos, ["pairs"]),
+        ("a folder of landmarks", engine.settings.landmarks, WITH_LANDMARKS),
+        ("a method as printed", as_printed, [*protocols, "synthetic", "heads"]),
     ):
         if given and name not in sets:
             raise BadArgumentError(f"{option} is for {', '.join(sets)}, and not for {name}")
     if data is None and name != "synthetic":
         needed = "a list of pairs" if name == "pairs" else "the data's folder"
-        raise BadArgumentError(f"`evaluate {name}` needs {needed}")
+        raise BadArgumentError(f"the set {name} needs {needed}")
     if report is not None:
         prepare_report(report, str(name))  # before the work, not after it
 
     if data is None or name == "synthetic":
-        evaluation = synthetic()
+        evaluation = synthetic(_papers(Waveletface, methods, as_printed))
     elif name == "heads":
-        evaluation = heads(engine, data)
+        evaluation = heads(engine, data, _papers(Eigenface, methods, as_printed))
     elif name == "scenes":
         evaluation = scenes(engine, data)
     else:
@@ -95,9 +102,18 @@ def run_evaluation(
     return evaluation
 
 
-def _recognisers(engine: Engine, methods: Sequence[str] | None, as_printed: bool) -> Recognisers:
-    methods = methods or (engine.recogniser().name, MethodName.waveletface, MethodName.eigenface)
-    recognisers = {str(method): engine.recogniser(method) for method in methods}
-    if as_printed:
-        recognisers["waveletface as printed"] = waveletface_as_printed(engine.recogniser(MethodName.waveletface))
+def _papers(kind: type[Kind], methods: Sequence[str | Method] | None, as_printed: bool) -> list[Kind]:
+    """Return those of the methods that are of one paper, or else its default one."""
+    chosen = [each for each in methods or () if isinstance(each, kind)] or [kind()]
+    return chosen + [kind(kind.printed)] * as_printed
+
+
+def _recognisers(engine: Engine, methods: Sequence[str | Method] | None, as_printed: bool) -> Recognisers:
+    methods = methods or list(dict.fromkeys([engine.recogniser().name, MethodName.waveletface, MethodName.eigenface]))
+    chosen = [Recogniser.load(each) if isinstance(each, Method) else engine.recogniser(each) for each in methods]
+    papers = dict.fromkeys(type(each.method) for each in chosen if isinstance(each.method, Paper)) or [Waveletface]
+    chosen += [Recogniser.load(kind(kind.printed)) for kind in papers if as_printed]
+    recognisers = {each.method.label: each for each in chosen}
+    if any(not each.method.family and recognisers[each.method.label] is not each for each in chosen):
+        raise BadArgumentError("two of the methods have the same name; give each its own")
     return recognisers

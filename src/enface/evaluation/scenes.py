@@ -21,7 +21,7 @@ from enface.imaging.warps import Square, cut_patch
 CORNERS, DIFFICULTIES = ("x0", "y0", "x1", "y1"), ("easy", "medium", "hard")
 FLAGS = ("turned", "occlusion", "invalid", *DIFFICULTIES)
 FOUND_IOU, PRECISE_IOU, COUNTED_HEIGHT = 0.3, 0.5, 32
-SHOWN_MISTAKES = 40
+MOST_MISTAKES = 40
 
 Found = Mapping[Path, Floats]  # each photo's rows of x0, y0, x1, y1 and a score, the surest first
 
@@ -113,7 +113,7 @@ def _average_precision(labels: Mapping[Path, Labels], found: Found, difficulty: 
 
 def _shown(caption: str, mistakes: list[tuple[float, Path, Floats]]) -> Mistake:
     pictures = []
-    for _, path, (x0, y0, x1, y1, *_) in sorted(mistakes, key=lambda each: -each[0])[:SHOWN_MISTAKES]:
+    for _, path, (x0, y0, x1, y1, *_) in sorted(mistakes, key=lambda each: -each[0])[:MOST_MISTAKES]:
         around = Square((x0 + x1) / 2, (y0 + y1) / 2, 2 * max(x1 - x0, y1 - y0, 1)).photo_from_patch(THUMBNAIL)
         pictures.append((path.stem, cut_patch(read_photo(path).pixels, around, (THUMBNAIL, THUMBNAIL), False)))
     return Mistake(caption, pictures)

@@ -1,137 +1,56 @@
-"""The three experiments of the multi-view paper's §6.1, with its parameters."""
+"""The `synthetic` protocol: Figure 6 of the multi-view paper."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
-from enface.arrays import Floats, Indices
 from enface.evaluation.results import Chart, Evaluation
-from enface.geometry.camera import Camera, View
-from enface.geometry.pose import Pose
-from enface.geometry.ray_pose import pose_from_rays
-from enface.head.mblpe import ImagePoints, MblpeFit, mblpe
-from enface.models.generic_head import generic_head
-from enface.progress import bar
+from enface.papers.multi_view import Waveletface
+from enface.papers.multi_view.s6_synthetic import FACES, model_distances, new_view_error, paper_model, pose_error
+from enface.parallel import in_threads
 
-# The paper's figure of its 25 points is lost: brows, eyes and nose, then jaw and mouth, as its text describes.
-PAPER_POINTS = [17, 21, 22, 26, 36, 39, 42, 45, 37, 44, 41, 46, 30, 31, 35, 33, 0, 16, 4, 12, 48, 62, 66, 54, 8]
-DISTANCE = 2000.0
-CAMERA = Camera(10.0 * 256 / 2, (127.5, 127.5))  # f = 10, with a 2 × 2 plane digitised to 256 × 256
-SETTINGS = (((1.0, 0.9, 1.1), 3.0), ((1.0, 0.85, 1.15), 5.0), ((1.0, 0.8, 1.2), 7.0))
-Setting = tuple[tuple[float, float, float], float]  # S and σ3d
-VIEW_COUNTS, NOISES = (1, 2, 3, 4, 6, 8), [float(sigma) for sigma in range(9)]
-WIDE, USUAL = Pose(50, 50, 50), Pose(40, 30, 20)
+__all__ = ["paper_model", "synthetic"]
+
+VIEW_COUNTS, NOISES = [1, 2, 3, 4, 6, 8], list(range(9))
 
 
-@cache
-def paper_model() -> tuple[Floats, Indices]:
-    """Return the 25 points and each one's twin. The paper's head is 170 × 270 units, about ours in mm."""
-    generic = generic_head()
-    points = generic.points[PAPER_POINTS]
-    return points - points.mean(axis=0), np.array([PAPER_POINTS.index(generic.dense_mirror[j]) for j in PAPER_POINTS])
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    face: Floats
-    poses: list[Pose]
-    observations: list[ImagePoints]
-
-    @classmethod
-    def draw(
-        cls,
-        random: np.random.Generator,
-        scale: tuple[float, float, float],
-        sigma_3d: float,
-        views: int,
-        sigma_2d: float = 3.0,
-        limits: Pose = WIDE,
-    ) -> "Scene":
-        model, mirror = paper_model()
-        noise = random.normal(0, sigma_3d, model.shape)
-        noise = np.where(model[:, :1] < 0, noise[mirror] * [-1, 1, 1], noise)
-        noise[model[:, 0] == 0, 0] = 0
-        face = model * scale + noise
-        poses = [Pose(*(random.uniform(-1, 1, 3) * [limits.yaw, limits.pitch, limits.roll])) for _ in range(views)]
-        observations = []
-        for pose in poses:
-            view = View(CAMERA, pose.rotation, random.uniform(-100, 100, 3) + np.array([0, 0, DISTANCE]))
-            points = view.project(face)[:, :2] + random.normal(0, sigma_2d, (len(face), 2))
-            observations.append(ImagePoints(points, np.ones(len(face)), CAMERA))
-        return cls(face, poses, observations)
-
-    def pose_error(self, fit: MblpeFit) -> float:
-        found = [Pose.from_rotation(view.rotation) for view in fit.views]
-        return float(np.mean([pose.error_from(truth) for pose, truth in zip(found, self.poses, strict=True)]))
-
-
-def normalised_distance(target: Floats, source: Floats) -> float:
-    """Return Eq. 21's distance, with both models about their centres."""
-    target, source = target - target.mean(axis=0), source - source.mean(axis=0)
-    best = minimize_scalar(lambda scale: np.linalg.norm(target - scale * source, axis=1).sum(), bounds=(0.2, 5))
-    return float(best.fun / np.linalg.norm(target, axis=1).sum())
-
-
-def pose_error(random: np.random.Generator, setting: Setting, views: int) -> float:
-    scene = Scene.draw(random, *setting, views)
-    return scene.pose_error(mblpe(scene.observations, *paper_model()))
-
-
-def model_distances(random: np.random.Generator, sigma_3d: float) -> tuple[float, float]:
-    """Return the distance from the true face of the adapted model, and of the generic one."""
-    scene, (model, mirror) = Scene.draw(random, SETTINGS[2][0], sigma_3d, 4), paper_model()
-    adapted = mblpe(scene.observations, model, mirror).points
-    return normalised_distance(scene.face, adapted), normalised_distance(scene.face, model)
-
-
-def new_view_error(random: np.random.Generator, sigma_2d: float) -> float:
-    scale = (1.0, random.uniform(0.8, 1.2), random.uniform(0.8, 1.2))
-    scene = Scene.draw(random, scale, random.uniform(0, 8), 5, sigma_2d, USUAL)
-    adapted, new = mblpe(scene.observations[:4], *paper_model()).points, scene.observations[4]
-    return Pose.from_rotation(pose_from_rays(adapted, new.points, new.weights, CAMERA).view.rotation).error_from(
-        scene.poses[4]
-    )
-
-
-def synthetic(faces: int = 100) -> Evaluation:
-    random = np.random.default_rng(0)
+def synthetic(methods: Sequence[Waveletface], faces: int = 100) -> Evaluation:
+    """Run the three experiments under each method's settings, on the same faces."""
     evaluation = Evaluation(
         f"The three experiments of the multi-view paper's §6.1, with {faces} faces for each point.",
+        [],
+        [
+            by_views := Chart("Figure 6a: pose error by the number of views", "views", "degrees", {}),
+            distances := Chart("Figure 6b: distance from the true face", "σ3d", "%", {}),
+            new_view := Chart("Figure 6c: pose error of a new view", "σ2d, pixels", "degrees", {}),
+        ],
         intervals="from resampling faces",
     )
-    with bar("Fitting synthetic faces", len(SETTINGS) * len(VIEW_COUNTS) + 2 * len(NOISES)) as advance:
 
-        def figure(measure: str, method: str, values: Iterable[float], unit: str) -> float:
-            return evaluation.add_mean(measure, method, [(f"face {n + 1}", v) for n, v in enumerate(values)], unit)
+    def trials(trial: Callable[[], object], description: str) -> list[float]:
+        return list(np.array(list(in_threads(lambda _: trial(), range(faces), description, 1))).T)
 
-        by_views, adapted, generic, new_view = {}, [], [], []
-        for setting in SETTINGS:
-            label, errors = f"S = {setting[0]}, σ3d = {setting[1]:g}", []
+    def point(chart: Chart, line: str, x: int, measure: str, method: str, values: Sequence[float]) -> None:
+        rows = [(f"face {number}", value) for number, value in enumerate(values, 1)]
+        xs, ys = chart.lines.setdefault(line, ([], []))
+        xs.append(x)
+        ys.append(evaluation.add_mean(measure, method, rows, "%" if chart is distances else "°"))
+
+    for method in methods:
+        random, label, settings = np.random.default_rng(0), method.label.replace(method.name, "MBLPE"), method.settings
+        for kind in FACES:
             for views in VIEW_COUNTS:
-                trials = (pose_error(random, setting, views) for _ in range(faces))
-                errors.append(figure(f"pose error, {label}, views = {views}", "MBLPE", trials, "°"))
-                advance(1)
-            by_views[label] = (list(map(float, VIEW_COUNTS)), errors)
+                measure = f"pose error, S = {kind[0]}, σ3d = {kind[1]:g}, views = {views}"
+                errors = trials(partial(pose_error, random, kind, views, settings), f"Figure 6a, {measure}")
+                point(by_views, f"{label}, σ3d = {kind[1]:g}", views, measure, label, errors)
         for sigma in NOISES:
-            ours, generics = zip(*(model_distances(random, sigma) for _ in range(faces)), strict=True)
-            adapted.append(figure(f"model distance (Eq. 21), σ3d = {sigma:g}", "MBLPE", ours, "%"))
-            generic.append(figure(f"model distance (Eq. 21), σ3d = {sigma:g}", "generic model", generics, "%"))
-            advance(1)
+            measure = f"model distance (Eq. 21), σ3d = {sigma}"
+            adapted, generic = trials(partial(model_distances, random, sigma, settings), f"Figure 6b, {measure}")
+            for name, values in [(label, adapted), ("generic model", generic)][: 1 + (method is methods[0])]:
+                point(distances, name, sigma, measure, name, values)  # type: ignore[arg-type]
         for sigma in NOISES:
-            trials = (new_view_error(random, sigma) for _ in range(faces))
-            new_view.append(figure(f"pose error of a new view, σ2d = {sigma:g}", "MBLPE", trials, "°"))
-            advance(1)
-    evaluation.charts += [
-        Chart("Figure 6a: pose error by the number of views", "views", "degrees", by_views),
-        Chart(
-            "Figure 6b: distance from the true face",
-            "σ3d",
-            "%",
-            {"adapted": (NOISES, adapted), "generic": (NOISES, generic)},
-        ),
-        Chart("Figure 6c: pose error of a new view", "σ2d, pixels", "degrees", {"adapted": (NOISES, new_view)}),
-    ]
+            measure = f"pose error of a new view, σ2d = {sigma}"
+            errors = trials(partial(new_view_error, random, sigma, settings), f"Figure 6c, {measure}")
+            point(new_view, label, sigma, measure, label, errors)
     return evaluation

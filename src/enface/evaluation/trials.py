@@ -13,7 +13,6 @@ from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation.datasets import Sample, by_person
 from enface.faces.face import Face
 from enface.imaging.reading import read_photo
-from enface.imaging.warps import Square, cut_patch
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
@@ -70,7 +69,7 @@ class Outcome:
 
     @property
     def rank(self) -> float:
-        """The true person's place from 1, with ties counted against them."""
+        """The true person's rank, from 1, with ties counted against them."""
         if not len(self.scores) or self.person not in self.names:
             return np.inf
         return float((self.scores >= self.scores[self.names.index(self.person)]).sum())
@@ -90,10 +89,14 @@ class Bench:
 
     @classmethod
     def of(cls, engine: Engine, recogniser: Recogniser, people: People) -> "Bench":
-        return cls(recogniser, mapped(engine, recogniser.template, people, f"Building {recogniser.name} templates"))
+        return cls(
+            recogniser, mapped(engine, recogniser.template, people, f"Building {recogniser.method.label} templates")
+        )
 
     def outcome(self, trial: Trial, probe: Probe | None) -> Outcome:
-        outcome = Outcome(trial, None, self.names, np.zeros(0), can_name=bool(self.recogniser.calibration.tails))
+        outcome = Outcome(
+            trial, None, self.names, np.zeros(0), can_name=bool(self.recogniser.calibration.distributions)
+        )
         if probe is None:
             return outcome
         scores, face = self.matcher(probe), probe.face
@@ -175,10 +178,4 @@ def run_trials(
         return {label: [bench.outcome(trial, probes[label]) for bench in benches[label]] for label in benches}
 
     rows = list(with_faces(engine, outcomes, trials, "Identifying", skipped))
-    return [{label: [row[label][place] for row in rows] for label in benches} for place in range(len(galleries))]
-
-
-def upright_crop(face: Face, size: int = THUMBNAIL, share: float = 1.0) -> Pixels:
-    """Return the face's region, with no correction of its roll."""
-    frame = face.frame
-    return cut_patch(face.pixels, Square(frame.x, frame.y, share * frame.side).photo_from_patch(size), (size, size))
+    return [{label: [row[label][index] for row in rows] for label in benches} for index in range(len(galleries))]

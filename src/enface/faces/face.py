@@ -11,14 +11,14 @@ from enface.arrays import Floats, Pixels, ramp
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import MARKED, Landmarks
 from enface.faces.marked import landmarks_from_points
-from enface.faces.posing import view_near
 from enface.faces.quality import POOR, quality_of
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
 from enface.geometry.pose import Pose
+from enface.geometry.ray_pose import pose_from_rays
 from enface.imaging.reading import Photo, PhotoLike, read_photo
 from enface.imaging.region import Region
-from enface.imaging.warps import Square
+from enface.imaging.warps import Square, cut_patch
 from enface.json_lines import PoseLine
 from enface.models.generic_head import generic_head
 
@@ -140,7 +140,7 @@ class Face:
         """The generic head on this face, before a camera aimed at it."""
         found = self.landmarks
         camera, start = camera_facing(found.ibug, self.pixels_per_mm), found.photo_from_head.rotation
-        return view_near(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start)
+        return pose_from_rays(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start)
 
     def in_full_detail(self) -> "Face":
         """Return the same face with every pixel of its photo, if it was found in a large JPEG at half its size."""
@@ -169,6 +169,11 @@ class Face:
             cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA), np.uint8
         )
         return Face(found.moved_to(points, zoom), pixels, region, self.focal, True)
+
+    def upright_crop(self, size: int = 112, share: float = 1.0) -> Pixels:
+        """Return a square picture of this `share` of the face's frame, with no correction of its roll."""
+        square = Square(self.frame.x, self.frame.y, share * self.frame.side)
+        return cut_patch(self.pixels, square.photo_from_patch(size), (size, size))
 
     def without_pixels(self) -> "Face":
         """Return the face with only what its line of JSON needs, to be held in numbers."""

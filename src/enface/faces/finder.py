@@ -145,9 +145,9 @@ class FaceFinder:
 
 
 def evidence(proposal: Proposal, face_logit: float) -> list[float]:
-    """Return what the fitted score weighs. The larger a face, the more the landmark network's word counts.
+    """Return what the fitted score weighs. The landmark network's logit counts more for a larger face.
 
-    Its doubt is bounded, so that a face that the detector is sure of is kept. A higher bound lets dogs in.
+    Its logit is clipped from below, so that it can't veto a sure detection. A higher clip lets dogs in.
     """
     return [
         1.0,

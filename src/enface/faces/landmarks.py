@@ -1,4 +1,4 @@
-"""The landmark network, and the only code that knows its inputs and outputs. docs/model-card.md describes it."""
+"""The landmark network, and the only code that knows its inputs and outputs. training/README.md describes it."""
 
 import hashlib
 import math

@@ -55,7 +55,7 @@ def _posed(given: Floats, used: Indices) -> View:
     model, seen = generic_head().points[used], given[used]
     pixels_per_mm = float(np.sqrt(seen.var(axis=0).sum() / model[:, :2].var(axis=0).sum()))
     for _ in range(2):  # the first fit gives the scale, which places the camera for the second
-        view = pose_from_rays(model, seen, np.ones(len(used)), camera_facing(seen, pixels_per_mm)).view
+        view = pose_from_rays(model, seen, np.ones(len(used)), camera_facing(seen, pixels_per_mm))
         pixels_per_mm = view.pixels_per_mm
     return view
 

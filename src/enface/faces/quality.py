@@ -1,4 +1,4 @@
-"""How well a photo shows who a face is, from 0 to 1. docs/unknown.md says what uses it."""
+"""How well a photo shows who a face is, from 0 to 1. docs/identify.md says what uses it."""
 
 from statistics import fmean
 

@@ -1,8 +1,7 @@
 """Choosing the face that a photo is of, or a few good views of the person that a clip is of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
 from enface.faces.face import Face
@@ -25,20 +24,11 @@ def subject_among(faces: Sequence[Face], number: int | None = None) -> Face:
     if number is not None and number > len(faces):
         raise NoFaceError(f"face {number} was asked for, and the photo has {len(faces)}")
     if number is None and (count := len(comparable(faces))) > 1:
-        raise SeveralFacesError(f"{count} faces of similar size; crop the photo")
+        raise SeveralFacesError(f"{count} faces of similar size; crop the photo", "face")
     face = faces[(number or 1) - 1]
     if not face.landmarks.is_measured:
         raise NoFaceError("a head was found, but too little of its face shows")
     return face
-
-
-@contextmanager
-def offering_a_pick() -> Iterator[None]:
-    """Add to `subject_among`'s advice about several faces, for a caller whose user can give a face's number."""
-    try:
-        yield
-    except SeveralFacesError as error:
-        raise SeveralFacesError(f"{error}, or pick one with --face N") from error
 
 
 def comparable(faces: Sequence[Face]) -> list[Face]:

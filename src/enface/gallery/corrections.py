@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from enface.arguments import checked_text
 from enface.engine import Engine
 from enface.errors import BadArgumentError, DifferentPeopleError, MissingModelError, NoSuchPhotoError
-from enface.gallery.drafts import too_many_photos
-from enface.gallery.upkeep import MAX_PHOTOS, remeasured
+from enface.gallery.enrolment import too_many_photos
+from enface.gallery.vetting import remeasured
 from enface.geometry.pose import Pose
 from enface.json_lines import PhotoLine
 from enface.recognition.consistency import are_one_person
 from enface.recognition.recogniser import Recogniser
-from enface.storage.records import CONSENT_SEPARATOR, Person, Record, StoredPhoto, name_digest
+from enface.storage.records import CONSENT_SEPARATOR, MAX_PHOTOS, Person, StoredPerson, StoredPhoto, name_digest
 
 
 @dataclass(frozen=True)
@@ -27,36 +27,36 @@ class HeldPhoto:
         return {**line, "unchecked": True} if self.unchecked else line
 
 
-def held_photos(record: Record) -> list[HeldPhoto]:
+def held_photos(record: StoredPerson) -> list[HeldPhoto]:
     name = record.person.name
     return [HeldPhoto(name, each.id, each.face().pose, each.picture, not each.is_checked) for each in record.photos]
 
 
-def photo_of(record: Record, photo_id: str) -> StoredPhoto:
+def photo_of(record: StoredPerson, photo_id: str) -> StoredPhoto:
     wanted = checked_text(photo_id, "a photo's id").strip().lower()
     if found := next((photo for photo in record.photos if photo.id == wanted), None):
         return found
-    raise NoSuchPhotoError(f"{record.person.name} has no photo {wanted!r}; `enface photos` lists them")
+    raise NoSuchPhotoError(f"{record.person.name} has no photo {wanted!r}", "photos")
 
 
-def without_photo(record: Record, photo_id: str) -> Record:
+def without_photo(record: StoredPerson, photo_id: str) -> StoredPerson:
     unwanted = photo_of(record, photo_id)
     if len(record.photos) == 1:
         raise BadArgumentError(f"this is {record.person.name}'s only photo; add another first, or forget the person")
     return record.with_photos([photo for photo in record.photos if photo != unwanted])
 
 
-def refuse_different(old: Record, into: Record, engine: Engine, checker: Recogniser | None) -> None:
+def refuse_different(old: StoredPerson, into: StoredPerson, engine: Engine, checker: Recogniser | None) -> None:
     names = old.person.name, into.person.name
     if checker is None:
         raise MissingModelError(
-            "without the descriptor nothing can check that {} and {} are one person; --force merges them".format(*names)
+            "without the descriptor nothing can check that {} and {} are one person".format(*names), "force"
         )
     if not are_one_person(checker, *(remeasured(each, engine).faces() for each in (old, into))):
-        raise DifferentPeopleError("{} and {} seem to be different people; --force merges them anyway".format(*names))
+        raise DifferentPeopleError("{} and {} seem to be different people".format(*names), "force")
 
 
-def merged(old: Record, into: Record) -> Record:
+def merged(old: StoredPerson, into: StoredPerson) -> StoredPerson:
     """Return `into` with the photos of both, both consents, and the earlier expiry."""
     if old.person.name == into.person.name:
         raise BadArgumentError(f"{old.person.name} can't be merged into themselves")

@@ -1,143 +1,170 @@
-"""Storing a draft: the checks against everyone else, and the race with other writers."""
+"""Photos -> what will be stored about a person. Nothing here touches a store, so it can run on any machine."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import chain
 
 from enface.engine import Engine
-from enface.errors import AlreadyEnrolledError, EnfaceError, ExpiredError, NameTakenError, NoFaceError, PhotoError
-from enface.faces.duplicates import is_among
-from enface.gallery.drafts import Draft, EnrolOptions, draft_from_crops
-from enface.gallery.names import clean_name, refuse_invisible
-from enface.gallery.search import Search
-from enface.gallery.upkeep import erase_expired, refuse_namesake, refuse_return
-from enface.json_lines import EnrollLine
-from enface.recognition.recogniser import Probe
-from enface.storage.records import Record
-from enface.storage.store import Store, no_such_person
-
-SECOND_NAME_RATE = 1e-4  # the chance that a newcomer is taken for someone who is here
-UNCHECKED = (
-    "nothing could check that %s's photos show one person, and nobody else who is enrolled; they are compared once "
-    "the descriptor can be used, and any that seem odd name nobody meanwhile, unless you enrol them with --force"
+from enface.errors import (
+    AlreadyEnrolledError,
+    BadArgumentError,
+    DifferentPeopleError,
+    NameTakenError,
+    PhotoError,
+    PoorFaceError,
 )
-logger = logging.getLogger(__name__)
+from enface.faces.duplicates import is_among
+from enface.faces.face import Face, Source
+from enface.faces.landmarks import MARKED
+from enface.gallery.vetting import FaceOf, remeasured, template_of, vetted
+from enface.head.reconstruction import spread_views
+from enface.json_lines import MethodName
+from enface.recognition.calibration import ImpostorDistribution
+from enface.recognition.consistency import known_face, odd_ones_out
+from enface.recognition.method import Template
+from enface.recognition.recogniser import Probe
+from enface.storage.records import MAX_PHOTOS, StoredPerson, StoredPhoto
+
+# The range of yaw that shows each side of the face. Left and right are the subject's own.
+ANGLES = {
+    "front": (-20, 20),
+    "left three-quarter": (20, 62),
+    "right three-quarter": (-62, -20),
+    "left profile": (62, 180),
+    "right profile": (-180, -62),
+}
+
+POOR_FACE = "this face is too small, blurred, dark or covered, and might match strangers"
+KNOWN_VIEWS = 5  # of those held, to pick the person out of a group
+
+# A photo that is poor or seems to show someone else, by its index; or an error about the name, by its code.
+Override = int | str
+Offered = dict[StoredPhoto, int]  # each with its source's index among those that were given
 
 
 @dataclass(frozen=True)
-class Enrolled:
-    name: str
-    photos: int  # held now
-    added: int
+class EnrolOptions:
+    method: MethodName
+    consent: str | None = None
+    expires: date | None = None
+    face: int | None = None
+    force: bool = False
+    own_impostors: ImpostorDistribution | None = None  # the gallery's, for the check that the photos show one person
+    overruled: frozenset[Override] = frozenset()
+
+    def allows(self, override: Override) -> bool:
+        return self.force or override in self.overruled
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolment:
+    """A person as they will be stored, if nobody has changed them meanwhile."""
+
+    record: StoredPerson
+    added: Offered
+    refused: dict[int, PhotoError]  # by the source's index
     missing_angles: tuple[str, ...]
-    unchecked: int = 0  # of the photos held, those that are not known to show this person
-
-    def as_json(self) -> EnrollLine:
-        name, lacking = self.name, list(self.missing_angles)
-        return EnrollLine(
-            name=name, photos=self.photos, added=self.added, missing_angles=lacking, unchecked=self.unchecked
-        )
+    templates: dict[str, Template] = field(default_factory=dict)
+    is_changed: bool = False  # whether it holds anything that the stored record does not
+    probes: Sequence[Probe] = ()  # of the new photos, to look for them under other names
 
 
-@dataclass(frozen=True)
-class Commit:
-    enrolled: Enrolled | None  # None if too many photos were refused for anything to be stored
-    refused: dict[int, PhotoError]
+def checked_overrides(overrides: Iterable[Override]) -> frozenset[Override]:
+    listed = list(overrides) if isinstance(overrides, Iterable) else None
+    codes = (AlreadyEnrolledError.code, NameTakenError.code)
+    if listed is None or not all(type(each) is int or each in codes for each in listed):
+        raise BadArgumentError("only photos' indices, `already_enrolled` and `name_taken` can be overruled")
+    return frozenset(listed)
 
 
-@dataclass(frozen=True)
-class Review:
-    """All that would stop an enrolment. It is empty for one that would go through."""
+def enrolment_from_photos(
+    engine: Engine, held: StoredPerson, photos: Sequence[Source], options: EnrolOptions
+) -> Enrolment:
+    if len(photos) > MAX_PHOTOS:
+        raise too_many_photos(held.person.name)
+    offered: Offered = {}
+    refused: dict[int, PhotoError] = {}
 
-    photos: dict[int, PhotoError]  # by the photo's place, from 0
-    name: list[EnfaceError]
+    def known(faces: list[Face]) -> Face | None:
+        checker = engine.checker(options.method, options.own_impostors) if held.photos else None
+        return known_face(checker, spread_views(held.faces(), KNOWN_VIEWS), faces) if checker else None
 
-
-def held_record(store: Store, name: str) -> Record:
-    """Return what an enrolment under this name would add to. Someone who has expired starts afresh."""
-    name = clean_name(name)
-    record = store.record(name) if store.exists() else None
-    return Record.new(name) if record is None or record.person.expired else record
-
-
-def commit(store: Store, engine: Engine, search: Search, draft: Draft, options: EnrolOptions, tolerated: int) -> Commit:
-    """Store a draft, unless more than `tolerated` of its sources are refused.
-
-    If another writer has changed the person meanwhile, the new photos are checked again, against what is there now.
-    """
-    name = draft.record.person.name
-    while len(draft.refused) <= tolerated:
-        if not draft.record.photos:
-            raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
-        _refuse_second_name(search, name, draft.probes)
-        erase_expired(store)
-        if _saved(store, draft, options):
-            logger.debug("stored %d new photos", len(draft.added))
-            photos, unchecked = len(draft.record.photos), len(draft.record.unchecked)
-            if draft.added.keys() & {replace(photo, is_checked=True) for photo in draft.record.unchecked}:
-                logger.warning(UNCHECKED, name)
-            return Commit(Enrolled(name, photos, len(draft.added), draft.missing_angles, unchecked), draft.refused)
-        held = held_record(store, name)
-        if draft.record.revision and not held.revision:  # forgotten or renamed meanwhile, and their terms with them
-            raise no_such_person(name)
-        draft = draft_from_crops(engine, held, draft.added, draft.refused, options)
-    return Commit(None, draft.refused)
-
-
-def review(store: Store, search: Search, draft: Draft, options: EnrolOptions) -> Review:
-    """Return what `commit` would raise or refuse, all at once. Nothing is stored."""
-    name, checks, errors = draft.record.person.name, list[Callable[[], None]](), list[EnfaceError]()
-    refuse_invisible(name)
-    checks.append(partial(_refuse_second_name, search, name, draft.probes))
-    if store.exists():
-        checks += _newcomer_checks(store, draft.record, options)
-    for check in checks:
+    for index, photo in enumerate(photos):
         try:
-            check()
-        except (AlreadyEnrolledError, ExpiredError, NameTakenError) as error:
-            errors.append(error)
-    return Review(draft.refused, list({error.code: error for error in errors}.values()))
+            views = engine.views_of(photo, options.face, known, options.method, options.own_impostors)
+            offered |= dict.fromkeys(map(StoredPhoto.of, views), index)
+        except PhotoError as error:
+            refused[index] = error
+    return enrolment_from_crops(engine, held, offered, refused, options)
 
 
-def _saved(store: Store, draft: Draft, options: EnrolOptions) -> bool:
-    held = draft.record.person
-    person = replace(held, consent=options.consent or held.consent, expires=options.expires or held.expires)
-    if person == held and not draft.is_changed:
-        return True
-    refuse_invisible(person.name)
-    with store.writing():
-        for check in _newcomer_checks(store, draft.record, options):
-            check()
-        return store.save(replace(draft.record, person=person), draft.templates)
+def enrolment_from_crops(
+    engine: Engine, held: StoredPerson, offered: Offered, refused: dict[int, PhotoError], options: EnrolOptions
+) -> Enrolment:
+    """Return an enrolment of the held person with those offered crops that are new and seem to be theirs.
 
+    Everything is built from the crops as they will be stored, so that a later rebuild gives the same templates.
+    """
+    decoded: dict[tuple[bytes, bytes], Face] = {}
 
-def _newcomer_checks(store: Store, record: Record, options: EnrolOptions) -> Iterator[Callable[[], None]]:
-    """Yield the checks on a name that isn't stored yet. Each raises if it fails."""
-    if not record.revision:
-        yield partial(refuse_return, store, record.person.name, options.consent, options.expires)
-        if not options.allows(AlreadyEnrolledError.code):
-            yield partial(_refuse_former_name, store, record)
-        if not options.allows(NameTakenError.code):
-            yield partial(refuse_namesake, store, record.person.name)
+    def face(photo: StoredPhoto) -> Face:
+        """Decode each photo once, so that it is embedded once too."""
+        key = photo.fingerprint, photo.points
+        return decoded.get(key) or decoded.setdefault(key, photo.face())
 
+    twins = {photo: _held_twin(held, photo, face) for photo in {each.fingerprint: each for each in offered}.values()}
+    fresh = [photo for photo, twin in twins.items() if twin is None]
+    if len(held.photos) + len(fresh) > MAX_PHOTOS:
+        raise too_many_photos(held.person.name)
+    record = held.accepting([twin for photo, twin in twins.items() if twin and options.allows(offered[photo])])
+    if record is held and not fresh:
+        return Enrolment(held, {}, dict(sorted(refused.items())), _missing_angles(list(map(face, held.photos))))
 
-def _refuse_second_name(search: Search, name: str, probes: Iterable[Probe]) -> None:
-    for ranking in map(search.rank, probes):
-        certain = ranking.threshold(SECOND_NAME_RATE, max(ranking.people, 10))
-        if ranking.best_score >= certain and (other := ranking.names[int(ranking.scores.argmax())]) != name:
-            raise _already_enrolled(name, other)
+    poor = (offered[photo] for photo in fresh if face(photo).is_poor and not options.allows(offered[photo]))
+    refused = refused | {index: PoorFaceError(POOR_FACE, "force") for index in poor}
+    fresh = [photo for photo in fresh if offered[photo] not in refused]
+    checker = engine.checker(options.method, options.own_impostors) if record.unchecked or not options.force else None
+    record = vetted(remeasured(record, engine), checker, face)
+    if checker and not options.force:
+        message = f"this seems to show someone other than {held.person.name}'s other photos do"
+        trusted = record.checked
+        sources = [-1] * len(trusted) + [offered[photo] for photo in fresh]
+        odd = odd_ones_out(checker, list(map(face, trusted + fresh)), len(trusted), sources)
+        refused |= {
+            sources[each]: DifferentPeopleError(message, "force") for each in odd if not options.allows(sources[each])
+        }
+    added = {photo: offered[photo] for photo in fresh if offered[photo] not in refused}
 
-
-def _refuse_former_name(store: Store, record: Record) -> None:
-    """Refuse a name that was merged or renamed away, if it comes back with a photo that it had. That needs no model."""
-    for holder in filter(None, map(store.record, store.formerly_called(record.person.name))):
-        held = holder.faces()
-        if any(is_among(face, held) for face in record.faces()):
-            raise _already_enrolled(record.person.name, holder.person.name)
-
-
-def _already_enrolled(name: str, other: str) -> AlreadyEnrolledError:
-    return AlreadyEnrolledError(
-        f"{name} seems to be in the gallery already, as {other}; use that name, or --force for a look-alike"
+    is_sure = checker is not None or len(record.photos) + len(added) == 1
+    new = [replace(photo, is_checked=is_sure or options.allows(index)) for photo, index in added.items()]
+    record, recogniser = record.with_photos(record.photos + new), engine.recogniser(options.method)
+    enrolment = Enrolment(record, added, dict(sorted(refused.items())), _missing_angles(list(map(face, record.photos))))
+    recogniser = recogniser.with_own_impostors(options.own_impostors)
+    template = template_of(record, recogniser, checker is not None, face)
+    # With another checker, the gallery may have no templates to look among.
+    can_look = checker and checker.model == recogniser.model and not options.allows(AlreadyEnrolledError.code)
+    probes = [recogniser.probe(face(photo)) for photo in added] if can_look else []
+    return replace(
+        enrolment,
+        templates={recogniser.model: template} if template else {},
+        probes=probes,
+        is_changed=record.photos != held.photos,
     )
+
+
+def _held_twin(held: StoredPerson, photo: StoredPhoto, face: FaceOf) -> StoredPhoto | None:
+    """Return the held crop of the same photo. Another version or another processor crops it a little differently."""
+    same = (each for each in held.photos if each.fingerprint == photo.fingerprint)
+    alike = (each for each in held.photos if photo.landmark_model != MARKED and is_among(face(photo), [face(each)]))
+    return next(chain(same, alike), None)
+
+
+def _missing_angles(faces: Sequence[Face]) -> tuple[str, ...]:
+    return tuple(
+        name for name, (low, high) in ANGLES.items() if not any(low <= face.pose.yaw <= high for face in faces)
+    )
+
+
+def too_many_photos(name: str) -> BadArgumentError:
+    return BadArgumentError(f"{name} would have more than {MAX_PHOTOS} photos; a few at each angle are enough")

@@ -10,18 +10,17 @@ from typing import Self
 
 from enface.arguments import checked_count, checked_path, wrong_type
 from enface.defaults import default_engine
-from enface.engine.engine import Engine, shared_engine
-from enface.engine.models import descriptor_path
-from enface.engine.subjects import subject_of, verify_photos
+from enface.engine import Engine, descriptor_path, shared_engine
 from enface.errors import BadArgumentError
 from enface.faces.face import Source
+from enface.gallery.consent import erase_expired, refuse_expired
 from enface.gallery.corrections import HeldPhoto, held_photos, merged, refuse_different, without_photo
-from enface.gallery.drafts import Doubt, EnrolOptions, checked_doubts, draft_from_photos
-from enface.gallery.enrolment import Enrolled, Review, commit, held_record, review
+from enface.gallery.enrolment import EnrolOptions, Override, checked_overrides, enrolment_from_photos
 from enface.gallery.identification import DEFAULT_TOP, Identifier, Matches
-from enface.gallery.names import clean_consent, clean_expiry, clean_name, refuse_invisible
+from enface.gallery.names import clean_consent, clean_expiry, clean_name, refuse_invisible, refuse_namesake
+from enface.gallery.saving import EnrolResult, Review, commit, held_record, review
 from enface.gallery.search import Search, calibrated
-from enface.gallery.upkeep import erase_expired, refuse_expired, refuse_namesake, remeasured
+from enface.gallery.vetting import remeasured
 from enface.head.reconstruction import TEXTURE_SIZE, Head, fit_head, spread_views
 from enface.imaging.reading import as_iterable, as_list
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
@@ -30,7 +29,7 @@ from enface.recognition.recogniser import Recogniser
 from enface.recognition.tracking import Tracker
 from enface.recognition.verification import Verdict
 from enface.storage.locations import open_store
-from enface.storage.records import Person, Record
+from enface.storage.records import Person, StoredPerson
 from enface.storage.store import no_such_person
 from enface.storage.transfer import back_up, export_person
 
@@ -111,21 +110,21 @@ class Gallery:
         face: int | None = None,
         force: bool = False,
         method: str | None = None,
-        overrule: Iterable[Doubt] = (),
-    ) -> Enrolled:
+        overrule: Iterable[Override] = (),
+    ) -> EnrolResult:
         """Add a person, or more photos or clips of one. If any can't be used, it raises and nothing is stored.
 
         `face` picks one of several, from 1 for the largest. `force` accepts photos that are poor or seem to show
         someone else, someone who is here under another name, and a name that reads like another's.
-        `overrule` accepts only some that `review` gave: photos by their places, and other errors by their codes.
+        `overrule` accepts only some that `review` gave: photos by their indices, and other errors by their codes.
         """
         options, sources = self.enrol_options(method, consent, expires, face, force, overrule), as_list(photos)
-        draft = draft_from_photos(self.engine, held_record(self.store, name), sources, options)
-        result = commit(self.store, self.engine, self.search(options.method), draft, options, tolerated=0)
-        if result.enrolled is None:
-            place, error = next(iter(result.refused.items()))
-            raise error.about(sources[place], place)
-        return result.enrolled
+        enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), sources, options)
+        result, refused = commit(self.store, self.engine, self.search(options.method), enrolment, options, tolerated=0)
+        if result is None:
+            index, error = next(iter(refused.items()))
+            raise error.about(sources[index], index)
+        return result
 
     def review(
         self,
@@ -136,15 +135,15 @@ class Gallery:
         expires: date | str | None = None,
         face: int | None = None,
         method: str | None = None,
-        overrule: Iterable[Doubt] = (),
+        overrule: Iterable[Override] = (),
     ) -> Review:
-        """Return every doubt that `enroll` would have, about each photo and about the name. Nothing is stored.
+        """Return all that `enroll` would refuse, of the photos and of the name. Nothing is stored.
 
-        Only the photos that would be stored are looked for under other names, so overruling one may raise a new doubt.
+        Only photos that would be stored are looked for under other names, so overruling one may bring a new refusal.
         """
         options = self.enrol_options(method, consent, expires, face, overrule=overrule)
-        draft = draft_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
-        return review(self.store, self.search(options.method), draft, options)
+        enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
+        return review(self.store, self.search(options.method), enrolment, options)
 
     def identify(
         self,
@@ -187,7 +186,7 @@ class Gallery:
     ) -> Verdict:
         """Return whether two photos show one person, by this gallery's calibration."""
         recogniser = calibrated(self.engine.recogniser(method), self.store)
-        return verify_photos(self.engine, recogniser, first, second, false_accept_rate)
+        return self.engine.verify_with(recogniser, first, second, false_accept_rate)
 
     def verify_as(
         self, photo: Source, name: str, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE
@@ -195,7 +194,7 @@ class Gallery:
         """Return whether a photo shows this enrolled person. The rate is the chance that anyone else's photo passes."""
         check_rate(false_accept_rate)
         person = self._unexpired(name).person
-        return self.search(method).verify(subject_of(self.engine, photo), person.name, false_accept_rate)
+        return self.search(method).verify(self.engine.subject_of(photo), person.name, false_accept_rate)
 
     def people(self) -> list[Person]:
         """Return everyone who is held, by name, with those who have expired and are not yet erased."""
@@ -233,7 +232,9 @@ class Gallery:
             source, target = self._unexpired(old), self._unexpired(into)
             record = merged(source, target)
             if not force:
-                refuse_different(source, target, self.engine, self.engine.checker(None, self.enrol_options().own_tail))
+                refuse_different(
+                    source, target, self.engine, self.engine.checker(None, self.enrol_options().own_impostors)
+                )
             erase_expired(self.store)
             if self.store.save(record, {}, absorbed=source):
                 self._searches.clear()
@@ -265,7 +266,7 @@ class Gallery:
 
     # The parts that workflows are built from.
 
-    def record(self, name: str) -> Record:
+    def record(self, name: str) -> StoredPerson:
         name = clean_name(name)
         if not self.store.exists() or (record := self.store.record(name)) is None:
             raise no_such_person(name)
@@ -285,13 +286,13 @@ class Gallery:
         expires: date | str | None = None,
         face: int | None = None,
         force: bool = False,
-        overrule: Iterable[Doubt] = (),
+        overrule: Iterable[Override] = (),
     ) -> EnrolOptions:
         """Return `enroll`'s arguments, checked, as plain data that a worker can be sent."""
         terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
-        own_tail = calibrated(recogniser, self.store).calibration.own
-        return EnrolOptions(recogniser.name, *terms, face, force, own_tail, checked_doubts(overrule))
+        own_impostors = calibrated(recogniser, self.store).calibration.own
+        return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, checked_overrides(overrule))
 
-    def _unexpired(self, name: str) -> Record:
+    def _unexpired(self, name: str) -> StoredPerson:
         refuse_expired((record := self.record(name)).person)
         return record

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from enface.arguments import checked_count
+from enface.batches import Failure, batch_then, for_worker
 from enface.engine import Engine
-from enface.engine.batches import Failure, batch_then, for_worker
 from enface.errors import EnfaceError, PhotoError
 from enface.faces.face import Face, Source
 from enface.faces.tracking import FaceTracker

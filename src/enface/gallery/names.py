@@ -5,7 +5,8 @@ import unicodedata
 from datetime import date, datetime
 
 from enface.arguments import checked_text, wrong_type
-from enface.errors import BadArgumentError
+from enface.errors import BadArgumentError, NameTakenError
+from enface.storage.store import Store
 from enface.text import is_unprintable, name_key
 
 MAX_NAME_LENGTH = 200
@@ -50,3 +51,9 @@ def clean_expiry(expires: date | str | None) -> date | None:
     if expires is not None and expires < date.today():
         raise BadArgumentError(f"the expiry {expires} is past, so the person would be erased at once")
     return expires
+
+
+def refuse_namesake(store: Store, name: str, own_name: str | None = None) -> None:
+    """Refuse a new name that differs from another only in case or in invisible characters."""
+    if others := [other for other in store.namesakes(name) if other not in (name, own_name)]:
+        raise NameTakenError(f"{name!r} reads like {others[0]!r}, who is in the gallery; use that name", "force")

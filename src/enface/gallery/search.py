@@ -11,8 +11,7 @@ import numpy as np
 from enface.engine import Engine
 from enface.errors import DifferentPeopleError, UnwritableError
 from enface.faces.face import Face
-from enface.gallery.upkeep import remeasured
-from enface.gallery.vetting import template_of, vetted
+from enface.gallery.vetting import remeasured, template_of, vetted
 from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Matcher, Probe, Recogniser
@@ -27,16 +26,15 @@ logger = logging.getLogger(__name__)
 def calibrated(recogniser: Recogniser, store: Store) -> Recogniser:
     """Return the recogniser with the gallery's own calibration, if it has one.
 
-    One that was made with an earlier model lies as far from today's tail as it did from that model's. It is then too
-    uncertain to lower a threshold, and only raises it.
+    One that was measured on an earlier model's scale is carried over to today's, and may then only raise a threshold.
     """
     if (own := store.calibration(recogniser.method.family) if store.exists() else None) is None:
         return recogniser
     fitted = recogniser.calibration.fitted
-    if own.model == recogniser.model or not (fitted or own.fitted):  # plain cosines stay as they were
-        return recogniser.with_own_tail(own.tail)
+    if own.fitted == (fitted and replace(fitted, pairs=0)):
+        return recogniser.with_own_impostors(own.impostors)
     if fitted and own.fitted:
-        return recogniser.with_own_tail(replace(own.tail.carried(own.fitted, fitted), may_lower=False))
+        return recogniser.with_own_impostors(replace(own.impostors.carried(own.fitted, fitted), may_lower=False))
     return recogniser  # the descriptor's own calibration has come or gone since, and its scores have another scale
 
 
@@ -76,7 +74,7 @@ class Search:
         recogniser.calibration.check_reach(rate, 1)
         ranking = self.rank(recogniser.probe(face), including=name)
         if name not in ranking.names:
-            raise DifferentPeopleError(f"{name}'s photos seem to show different people; `enface photos` lists them")
+            raise DifferentPeopleError(f"{name}'s photos seem to show different people", "photos")
         score, threshold = float(ranking.scores[ranking.names.index(name)]), ranking.threshold(rate, compared=1)
         return Verdict.of(score, threshold, recogniser.name, ranking.face)
 

@@ -5,19 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from enface.arrays import Floats
-from enface.jit import compiled
-
-
-def _nearest_rotation(covariance: Floats) -> Floats:
-    """Return the rotation R that maximises trace(Rᵀ · covariance). Never a reflection."""
-    left, _, right = np.linalg.svd(covariance)
-    if np.linalg.det(left @ right) < 0:
-        left[:, -1] *= -1
-    rotation: Floats = left @ right
-    return rotation
-
-
-nearest_rotation = compiled(_nearest_rotation)  # for compiled loops; finding a face must not wait for Numba
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +22,10 @@ class Similarity:
         source_mean, target_mean = shares @ source, shares @ target
         centred = source - source_mean
         weighted = shares[:, None] * centred
-        rotation = _nearest_rotation(covariance := (target - target_mean).T @ weighted)
+        left, _, right = np.linalg.svd(covariance := (target - target_mean).T @ weighted)
+        if np.linalg.det(left @ right) < 0:  # never a reflection
+            left[:, -1] *= -1
+        rotation = left @ right
         scale = float(np.vdot(rotation, covariance) / np.vdot(weighted, centred))
         return cls(scale, rotation, target_mean - scale * (rotation @ source_mean))
 

@@ -46,12 +46,7 @@ class View:
 
     @classmethod
     def framing(
-        cls,
-        pose: Pose,
-        target: Floats,
-        size: tuple[int, int],
-        pixels_per_mm: float,
-        distance_mm: float = 1000.0,
+        cls, pose: Pose, target: Floats, size: tuple[int, int], pixels_per_mm: float, distance_mm: float = 1000.0
     ) -> "View":
         """Return the view that puts the head's point `target` in the middle of a (width, height) picture."""
         camera = Camera(pixels_per_mm * distance_mm, ((size[0] - 1) / 2, (size[1] - 1) / 2))

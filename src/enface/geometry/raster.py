@@ -69,14 +69,7 @@ def draw_triangles(points: Floats, triangles: Indices, width: int, height: int) 
     slack = -1e-9  # so that rounding leaves no gap along a shared edge
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-        ax, ay, bx, by, cx, cy = (
-            points[a, 0],
-            points[a, 1],
-            points[b, 0],
-            points[b, 1],
-            points[c, 0],
-            points[c, 1],
-        )
+        ax, ay, bx, by, cx, cy = (points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1])
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if not 1e-12 < abs(area) < np.inf:
             continue

@@ -4,8 +4,6 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -18,32 +16,20 @@ from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
-from enface.head.correction import corrected
-from enface.head.dense_fit import DenseFit
-from enface.head.export import save_mesh
-from enface.head.mblpe import ImagePoints, MblpeOptions, mblpe
-from enface.head.overlay import Overlay
-from enface.head.refine import AnnotatedPhoto, overlays_of, refine
+from enface.head.export.files import save_mesh
+from enface.head.export.rig import Rig, RigPhoto, expression_names
+from enface.head.fitting.dense_fit import DenseFit
+from enface.head.fitting.overlay import Overlay
+from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine
 from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
-from enface.head.restoration import restored
-from enface.head.rig import Rig, RigPhoto, expression_names
-from enface.head.single_view import recover_surface
-from enface.head.texture import Texture, bake_texture, reference_photo
+from enface.head.texture.baking import Texture, bake_texture, reference_photo
+from enface.head.texture.restoration import restored
 from enface.imaging.region import Region
 from enface.models.generic_head import generic_head
 
 TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
-ROUGH_START = MblpeOptions(noise_mm=2.0, max_passes=2)  # the dense fit forgets any more care
-
-
-class Guess(Enum):
-    """What a texture shows where the photos showed little or nothing."""
-
-    plain = auto()  # the person's colours alone, for the heads that the appearance model is learned from
-    usual = auto()  # and that model's pattern. Recognition takes this, so that no invented feature names anyone
-    restored = auto()  # and a face that was seen only from the side is corrected and redrawn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,8 +41,8 @@ class Head:
 
     mesh: TexturedMesh  # with the expression of the `reference` photo
     neutral: Floats  # the mesh's vertices without any expression
-    shape: Floats | None  # standard normal weights of the 100 shape modes, uncorrected; None for the single-view paper
-    reference: int  # the place of the photo that gives the head its eyes, its mouth and its light
+    shape: Floats | None  # standard normal weights of the 100 shape modes; None for the papers' heads
+    reference: int  # the index of the photo that gives the head its eyes, its mouth and its light
     expressions: list[dict[str, float]]  # weights by name, from 0 to about 1
     cameras: list[View]  # each takes the head's points to the pixels of the upright photo
     photo_sizes: list[tuple[int, int]]
@@ -97,24 +83,17 @@ class Head:
 
 
 def fit_shape(faces: Sequence[Face]) -> DenseFit:
-    """Return the fit of the shape modes to the dense points and the outline, from MBLPE's start."""
-    generic = generic_head()
-    adapted = mblpe([_observation(face) for face in faces], generic.points, generic.dense_mirror[:68], ROUGH_START)
-    shape = _shape_from_landmarks() @ (adapted.points - generic.points).ravel()
-    return refine([_annotated(face) for face in faces], DenseFit.starting_at(adapted.views, shape))
+    """Return the fit of the shape modes to the dense points and the outline, from the generic head."""
+    start = DenseFit.starting_at([view_of(face, generic_head().vertices) for face in faces])
+    return refine([_annotated(face) for face in faces], start)
 
 
-def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE, guess: Guess = Guess.restored) -> Head:
+def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     """Return one person's head."""
-    fit = fit_shape(faces)
-    neutral, overlays = fit.neutral, weighted_overlays(faces, fit)
-    if guess is Guess.restored and all(face.landmarks.model != MARKED for face in faces):  # a user's points stand
-        neutral, overlays = corrected(fit, overlays)
-    texture = bake_texture(overlays, texture_size, plain_fill=guess is Guess.plain)
-    if guess is Guess.restored:
-        reference = reference_photo(overlays)
-        texture = restored(texture, overlays[reference], neutral + fit.expression_offsets[reference])
-    return _head(faces, fit, neutral, overlays, texture)
+    overlays = weighted_overlays(faces, fit := fit_shape(faces))
+    reference = reference_photo(overlays)
+    texture = restored(bake_texture(overlays, texture_size), overlays[reference], fit.vertices_in(reference))
+    return _head(faces, fit, fit.neutral, overlays, texture)
 
 
 def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
@@ -138,14 +117,14 @@ def spread_views(faces: Sequence[Face], count: int) -> list[Face]:
     return [faces[index] for index in chosen]
 
 
-def recover_head(face: Face, texture_size: int = TEXTURE_SIZE) -> Head:
-    """Return the single-view paper's head."""
-    vertices, seen, found = recover_surface(face), _observation(face), _annotated(face)
-    dense = vertices[generic_head().dense]
-    view = pose_from_rays(dense, found.points, found.sigma**-2, seen.camera, seen.rotation).view
-    overlays = [Overlay.onto(face.pixels, view, vertices, found.points, found.sigma)]
-    head = _head([face], DenseFit.starting_at([view]), vertices, overlays, bake_texture(overlays, texture_size))
-    return replace(head, shape=None)
+def head_with_surface(faces: Sequence[Face], vertices: Floats) -> Head:
+    """Return a head whose shape one of the papers gave, posed on the faces and textured from them."""
+    fit = DenseFit.starting_at([view_of(face, vertices) for face in faces])
+    overlays = [
+        Overlay.onto(face.pixels, view, vertices, face.landmarks.points[:, :2], face.landmarks.sigma)
+        for face, view in zip(faces, fit.views, strict=True)
+    ]
+    return replace(_head(faces, fit, vertices, overlays, bake_texture(overlays, TEXTURE_SIZE)), shape=None)
 
 
 def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Sequence[Overlay], texture: Texture) -> Head:
@@ -176,26 +155,18 @@ def _in_photo(view: View, region: Region) -> View:
     return replace(view, camera=Camera(view.camera.focal * sum(region.step) / 2, (x, y)))
 
 
-@cache
-def _shape_from_landmarks() -> Floats:
-    """Return the ridge regression from the offsets of the 68 points to the weights of the shape modes."""
-    generic = generic_head()
-    modes = generic.shape_modes[:, generic.landmarks].reshape(len(generic.shape_modes), -1)
-    return np.linalg.solve(modes @ modes.T + 9 * np.eye(len(modes)), modes)
+def _occlusion(face: Face) -> float:
+    return 0.0 if face.landmarks.model == MARKED else float(occlusion_of(face).sum())  # unmarked isn't hidden
 
 
-def _occlusion(face: Face) -> tuple[float, float]:
-    """Return how hidden the eyes and the mouth are. A point that a user left unmarked needn't be hidden."""
-    eyes, mouth = (0.0, 0.0) if face.landmarks.model == MARKED else occlusion_of(face).tolist()
-    return eyes, mouth
-
-
-def _observation(face: Face) -> ImagePoints:
-    seen = ImagePoints.of(face)
-    if face.focal is None or face.focal / face.photo_pixels_per_mm < MIN_DISTANCE_MM:
-        return seen
-    x, y = face.region.from_photo((np.array(face.region.photo_size) - 1) / 2).tolist()
-    return replace(seen, camera=Camera(face.focal / face.region.step[0], (x, y)))
+def view_of(face: Face, vertices: Floats) -> View:
+    """Return a head posed on a face, before the photo's own camera where its focal length is known."""
+    camera, found = face.view.camera, face.landmarks
+    if face.focal is not None and face.focal / face.photo_pixels_per_mm >= MIN_DISTANCE_MM:
+        x, y = face.region.from_photo((np.array(face.region.photo_size) - 1) / 2).tolist()
+        camera = Camera(face.focal / face.region.step[0], (x, y))
+    dense = vertices[generic_head().dense]
+    return pose_from_rays(dense, found.points[:, :2], found.sigma**-2, camera, face.view.rotation)
 
 
 def _annotated(face: Face) -> AnnotatedPhoto:

@@ -1,1 +1,1 @@
-"""Reading photos, warps, lighting and optical flow."""
+"""Reading and writing photos and video, and warps."""

@@ -1,12 +1,11 @@
 """Decoding a photo's file into a PIL image."""
 
-import io
 import warnings
 from functools import cache
 from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
@@ -49,10 +48,9 @@ def decode(file: IO[bytes], halve: bool = False) -> tuple[Image.Image, tuple[int
     try:
         load(image)
     except OSError:
-        if halved:
-            return decode(file)
         if image.format != "JPEG":
             raise
+        # Some phones leave out the end marker.
         return jpeg.decode_unterminated(contents(file)), size
     if deep_colour:
         _restore_low_bits(image, file)
@@ -65,12 +63,7 @@ def load(image: Image.Image) -> None:
     if isinstance(image, TiffImageFile):
         tiff.refuse_thumbnail(image)
         tiff.drop_broken_metadata(image)
-    try:
-        image.load()
-    except OSError:
-        # libjpeg reports a failed allocation as broken data. Asking for as much again raises MemoryError if so.
-        np.empty((*image.size, len(image.getbands())), np.int16)
-        raise
+    image.load()
 
 
 def looks_like_image(file: IO[bytes]) -> bool:
@@ -93,14 +86,7 @@ def _prepare_pillow() -> None:
 def open_image(file: IO[bytes]) -> Image.Image:
     """Return a picture in one of the FORMATS, with only its header read."""
     _prepare_pillow()
-    try:
-        return Image.open(file, formats=FORMATS)
-    except (UnidentifiedImageError, ValueError):
-        file.seek(4)
-        if file.read(4) != b"ftyp":
-            raise
-        # Malformed EXIF stops an AVIF from opening. Renamed, the item is skipped; the orientation is kept elsewhere.
-        return Image.open(io.BytesIO(contents(file).replace(b"Exif", b"skip", 1)), formats=["AVIF"])
+    return Image.open(file, formats=FORMATS)
 
 
 def _decode_heif(file: IO[bytes]) -> Image.Image:
@@ -125,7 +111,7 @@ def _has_16_bit_colour(image: Image.Image) -> bool:
 
 
 def _restore_low_bits(image: Image.Image, file: IO[bytes]) -> None:
-    """Decode again with OpenCV, which keeps all 16 bits, if the picture lies in the lower 14."""
+    """Decode again with OpenCV if the picture lies in the lower 14 bits, as industrial cameras' 12-bit files do."""
     high = np.asarray(image)[..., :3]
     if high.max() > 64:
         return

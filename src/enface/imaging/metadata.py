@@ -19,7 +19,7 @@ from enface.imaging.reading import photo_errors
 from enface.imaging.sources import opened
 
 # By EXIF orientation: the matrix that takes a stored point, measured from the picture's centre, to where it is shown.
-SHOWN_FROM_STORED = {
+UPRIGHT_FROM_STORED = {
     1: ((1, 0), (0, 1)),
     2: ((-1, 0), (0, 1)),
     3: ((-1, 0), (0, -1)),
@@ -55,7 +55,7 @@ def read_metadata(path: Path) -> Metadata:
             tiff.seek_main_page(image)
         with suppress(Exception):  # malformed EXIF is ignored, as it is when the pixels are read
             tagged = image.getexif()[ExifTags.Base.Orientation]
-            orientation = int(tagged) if tagged in SHOWN_FROM_STORED else 1
+            orientation = int(tagged) if tagged in UPRIGHT_FROM_STORED else 1
         width, height = image.size
         is_stored_size = orientation in SIDEWAYS and not isinstance(image, TiffImageFile)  # Pillow turns a TIFF itself
         return Metadata((height, width) if is_stored_size else (width, height), orientation, _xmp(image))
@@ -77,10 +77,10 @@ def _heif_orientation(file: IO[bytes]) -> int:
     for number in _properties_of(int.from_bytes(meta[b"pitm"][4:]), tables[b"ipma"]):
         match properties[number - 1]:
             case b"irot", turns:  # anticlockwise
-                matrix = np.linalg.matrix_power(np.array(SHOWN_FROM_STORED[8]), turns[0] & 3) @ matrix
+                matrix = np.linalg.matrix_power(np.array(UPRIGHT_FROM_STORED[8]), turns[0] & 3) @ matrix
             case b"imir", axis:
-                matrix = np.array(SHOWN_FROM_STORED[2 if axis[0] & 1 else 4]) @ matrix
-    return next(orientation for orientation, each in SHOWN_FROM_STORED.items() if np.array_equal(each, matrix))
+                matrix = np.array(UPRIGHT_FROM_STORED[2 if axis[0] & 1 else 4]) @ matrix
+    return next(orientation for orientation, each in UPRIGHT_FROM_STORED.items() if np.array_equal(each, matrix))
 
 
 def _boxes(content: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -48,7 +48,7 @@ def refuse_thumbnail(image: TiffImageFile) -> None:
 
 
 def drop_broken_metadata(image: TiffImageFile) -> None:
-    """Forget the EXIF directories that can't be parsed, since Pillow reads them as part of loading the pixels."""
+    """Forget the EXIF directories that an editor left broken, since Pillow reads them as it loads the pixels."""
     exif = image.getexif()
     for directory in TiffTags.TAGS_V2_GROUPS.keys() & exif.keys():
         try:

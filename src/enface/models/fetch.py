@@ -40,7 +40,8 @@ def obtain(model: ModelFile) -> Path:
         except FAILURES as error:
             raise MissingModelError(
                 f"{model.name} could not be fetched ({getattr(error, 'reason', error)}); "
-                "run `enface models` when online, or put it in a folder named by ENFACE_MODELS"
+                "without a network, put it in a folder named by ENFACE_MODELS",
+                "models",
             ) from error
         return cache_folder() / model.name
 

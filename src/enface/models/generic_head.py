@@ -38,12 +38,12 @@ class GenericHead:
 
     @cached_property
     def dense_on_face(self) -> Indices:
-        """The places in `dense` of all but the ears' points."""
+        """The indices in `dense` of all but the ears' points."""
         return np.flatnonzero(self.dense_points[:, 2] < 65)
 
     @cached_property
     def dense_mirror(self) -> Indices:
-        """Each dense point's twin, as a place in `dense`."""
+        """Each dense point's twin, as an index in `dense`."""
         twins: Indices = (self.mirror[self.dense][:, None] == self.dense).argmax(axis=1)
         return twins
 

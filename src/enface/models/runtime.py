@@ -11,7 +11,7 @@ from enface.arrays import Array
 from enface.errors import BadArgumentError, MissingDeviceError
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/performance.md says, or use --device cpu"
+NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/accuracy.md says"
 
 Run = Callable[[Array], list[Array]]
 
@@ -23,7 +23,7 @@ def check_device(device: str) -> None:
         import onnxruntime
 
         if PROVIDERS[device] not in onnxruntime.get_available_providers():
-            raise MissingDeviceError(NO_GPU)
+            raise MissingDeviceError(NO_GPU, "cpu")
         onnxruntime.preload_dlls()
 
 
@@ -41,7 +41,7 @@ class OnnxNetwork:
         settings = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"} if device == "cuda" else {}
         self._session: Any = onnxruntime.InferenceSession(content, options, [(PROVIDERS[device], settings)])
         if self._session.get_providers()[0] != PROVIDERS[device]:  # it falls back to the CPU without an error
-            raise MissingDeviceError(NO_GPU)
+            raise MissingDeviceError(NO_GPU, "cpu")
         source, *_ = ends = self._session.get_inputs() + self._session.get_outputs()
         # Some exports call the input's batch free, and keep it at 1 within.
         self._input_name, self._fixed_batch = source.name, any(each.shape[:1] == [1] for each in ends)

@@ -1,1 +1,1 @@
-"""Faces -> templates -> scores -> a name or "unknown". docs/unknown.md explains the steps."""
+"""Faces -> templates -> scores -> a name or "unknown". docs/identify.md explains the steps."""

@@ -1,4 +1,4 @@
-"""Sorting faces by person, from their keys alone. docs/group.md gives the reasons and the figures.
+"""Sorting faces by person, from their keys alone. docs/library.md gives the reasons and the figures.
 
 1. Average linkage, at a strict threshold, finds the groups. One lucky pair can't link two look-alikes.
 2. What is left over, mostly profiles, joins a group at a lower threshold, if that group is clearly the nearest.
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from enface.arrays import Floats, Indices, Mask
 from enface.recognition.fitting import ALIKE_SPREADS
-from enface.recognition.normalisation import CONDITIONS
+from enface.recognition.normalisation import CONDITIONS, TERMS
 from enface.recognition.recogniser import Recogniser
 
 # Chosen on validation people, to keep precision above 99% in piles with one to eight photos of each. Choose them again
@@ -26,7 +26,7 @@ JOIN_LEAD_SPREADS = 0.6
 FRAGMENT = 3  # a cluster this small may join a larger one
 JOINED_SIZES = (3, 2)  # the smallest group that may be joined, in each pass; a pair is often itself a fragment
 TURNED = 0.7  # a cluster's mean turn, from 0 at the front to 1 at profile, beyond which it is one of profiles
-TURN_COLUMN = CONDITIONS.index("turned") - len(CONDITIONS) - 2  # in a probe's key
+TURN_COLUMN = CONDITIONS.index("turned") - TERMS  # in a probe's key
 PILE_SHARE = 0.85
 SAMPLED_FACES, FEW_FACES, STRANGERS_SPREADS = 400, 25, 3.1
 BLOCK_SCORES = 2**23  # held at once
@@ -39,8 +39,8 @@ def cluster(recogniser: Recogniser, keys: Floats, photos: Indices) -> Indices:
     if len(keys) < 2:
         return np.arange(len(keys))
     faces = np.arange(len(keys))
-    shown = csr_array((np.ones(len(keys), np.float32), (faces, photos)))
-    singles = _Clusters(faces, _beside_the_pile(recogniser, keys), np.ones(len(keys), np.float32), shown)
+    appearances = csr_array((np.ones(len(keys), np.float32), (faces, photos)))
+    singles = _Clusters(faces, _beside_the_pile(recogniser, keys), np.ones(len(keys), np.float32), appearances)
     clusters = _linked(recogniser, singles)
     for smallest in JOINED_SIZES:
         clusters = _joined(recogniser, clusters, smallest)
@@ -53,11 +53,13 @@ def _beside_the_pile(recogniser: Recogniser, keys: Floats) -> Floats:
     Most of a pile are strangers to a face, so its median score shows that. A median that is too high for strangers
     says that the pile is mostly of this very person, and costs nothing.
     """
-    keys, tail = keys.astype(np.float32), recogniser.calibration.tails[0]
+    keys, impostors = keys.astype(np.float32), recogniser.calibration.distributions[0]
     sample = recogniser.normalisation.as_person_keys(keys[:: -(-len(keys) // SAMPLED_FACES)]).T
     for block in np.array_split(keys, -(-len(keys) * SAMPLED_FACES // BLOCK_SCORES)):
-        excess = np.median(block @ sample, axis=1) - (tail.centre - ALIKE_SPREADS * tail.spread)  # a mixed pile's
-        excess *= (excess > 0) & (excess < STRANGERS_SPREADS * tail.spread)
+        excess = np.median(block @ sample, axis=1) - (
+            impostors.centre - ALIKE_SPREADS * impostors.spread
+        )  # a mixed pile's
+        excess *= (excess > 0) & (excess < STRANGERS_SPREADS * impostors.spread)
         block[:, -1] -= excess * len(keys) / (len(keys) + FEW_FACES) * PILE_SHARE
     return keys
 
@@ -121,7 +123,7 @@ def _linked(recogniser: Recogniser, clusters: _Clusters) -> _Clusters:
     just merged need a new search, and a cluster that is far from all others needs none again.
     """
     lowest = _threshold(recogniser, LINK_RATE, LINK_CLUSTERS, 1)
-    sure = SURE_SPREADS * recogniser.calibration.tails[0].spread
+    sure = SURE_SPREADS * recogniser.calibration.distributions[0].spread
     nearest: Indices = np.arange(len(clusters))
     best = np.full(len(clusters), np.inf, np.float32)  # for a stale cluster, an upper bound
     stale: Mask = np.ones(len(clusters), bool)
@@ -156,12 +158,12 @@ def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clus
         return clusters
     of_faces, of_profiles = (_threshold(recogniser, rate, JOIN_GROUPS, len(groups)) for rate in JOIN_RATES)
     thresholds = np.where(is_turned, of_profiles, of_faces)
-    lead = JOIN_LEAD_SPREADS * recogniser.calibration.tails[0].spread
+    lead = JOIN_LEAD_SPREADS * recogniser.calibration.distributions[0].spread
     offers = []
     for block, scores in clusters.scores(recogniser, fragments, groups):
-        places, best = scores.argmax(axis=1), scores.max(axis=1)
-        scores[np.arange(len(block)), places] = -np.inf
-        nearest = groups[places]
+        columns, best = scores.argmax(axis=1), scores.max(axis=1)
+        scores[np.arange(len(block)), columns] = -np.inf
+        nearest = groups[columns]
         is_clear = (best >= thresholds[block]) & (best >= scores.max(axis=1) + lead)
         is_smaller = (sizes[block] <= FRAGMENT) & (sizes[block] < sizes[nearest])
         passed = is_clear & (is_smaller | (is_turned[block] & ~is_turned[nearest]))

@@ -69,7 +69,7 @@ def are_one_person(recogniser: Recogniser, first: Sequence[Face], second: Sequen
 def odd_ones_out(
     recogniser: Recogniser, faces: Sequence[Face], trusted: int = 0, sources: Sequence[int] | None = None
 ) -> list[int]:
-    """Return the places of the faces that don't belong with the first `trusted`, or else with the largest group.
+    """Return the indices of the faces that don't belong with the first `trusted`, or else with the largest group.
 
     Groups join while their faces agree on average, so one lucky pair can't link two people. Where no group is the
     largest, nobody can say which is right, and all faces are odd. Faces with the same number in `sources`, such as
@@ -92,4 +92,4 @@ def odd_ones_out(
     sizes = members @ np.array([1 / views[source] for source in sources])
     if not trusted and np.count_nonzero(np.isclose(sizes, sizes.max())) > 1:
         return list(range(len(faces)))
-    return [int(place) for place in np.flatnonzero(members[0 if trusted else sizes.argmax()] == 0)]
+    return [int(index) for index in np.flatnonzero(members[0 if trusted else sizes.argmax()] == 0)]

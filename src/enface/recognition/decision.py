@@ -114,7 +114,7 @@ def decide_together(
 ) -> list[Match]:
     """Decide on the faces of one picture. Each name goes to the face that scores best for it first."""
     matches: dict[int, Match] = {}
-    for place in sorted(range(len(rankings)), key=lambda place: -rankings[place].best_score):
-        matches[place] = rankings[place].decide(rates[place], top, taken)
-        taken |= {matches[place].name}
-    return [matches[place] for place in range(len(rankings))]
+    for index in sorted(range(len(rankings)), key=lambda index: -rankings[index].best_score):
+        matches[index] = rankings[index].decide(rates[index], top, taken)
+        taken |= {matches[index].name}
+    return [matches[index] for index in range(len(rankings))]

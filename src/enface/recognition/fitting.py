@@ -1,9 +1,9 @@
-"""Fitting a method's normalisation and its tail to a pile of faces. Every method and descriptor takes these steps.
+"""Fitting a method's normalisation and impostor distribution to a pile of faces. Every method takes these steps.
 
 1. Half of the people give the pose offset and the cohort.
 2. The other half are scored against each other, as strangers.
 3. Each condition costs what it adds to those strangers' highest scores, and so does a set of photos.
-4. The tail is fitted to the scores that are left.
+4. The impostor distribution is fitted to the scores that are left.
 """
 
 import math
@@ -14,7 +14,7 @@ import numpy as np
 
 from enface.arrays import Floats, Indices, unit
 from enface.errors import BadArgumentError
-from enface.recognition.calibration import RATE_SHARE, Tail
+from enface.recognition.calibration import RATE_SHARE, ImpostorDistribution
 from enface.recognition.normalisation import CONDITIONS, Normalisation
 from enface.recognition.piles import Pile, blended_cohort
 
@@ -30,8 +30,10 @@ UNMEASURED_SPREADS = (1.0, 3.0)  # the shared costs where the pile has too few f
 Similarities = Callable[[Indices, Sequence[Indices]], Floats]
 
 
-def fit(pile: Pile, similarities: Similarities | None = None, most: int = 2500) -> tuple[Normalisation, Tail]:
-    """Return the normalisation and the tail, from at most so many strangers' faces.
+def fit(
+    pile: Pile, similarities: Similarities | None = None, most: int = 2500
+) -> tuple[Normalisation, ImpostorDistribution]:
+    """Return the normalisation and the impostor distribution, from at most so many strangers' faces.
 
     `similarities` is for a method that doesn't compare by cosine.
     """
@@ -53,22 +55,26 @@ def fit(pile: Pile, similarities: Similarities | None = None, most: int = 2500) 
 
     is_plain, count = ~pile.is_degraded[strangers], len(set(people))
     plain = scores[np.ix_(is_plain, is_plain)]
-    found = Tail.fit(plain[~np.isnan(plain)], count * (count - 1))
+    found = ImpostorDistribution.fit(plain[~np.isnan(plain)], count * (count - 1))
     if not found.spread > 0:
         raise BadArgumentError("these faces all score alike; the photos must show different people")
-    # People before one camera score higher than those of a mixed pile, but less so if just one is in a condition.
+    # Strangers before one camera score higher than those of a mixed pile, so the distribution is raised for them.
     found = replace(found, centre=found.centre + (alike := ALIKE_SPREADS * found.spread))
-    tail = Tail.through({rate: found.cautious_threshold(RATE_SHARE * rate) for rate in ANCHOR_RATES}, found.pairs)
+    impostors = ImpostorDistribution.through(
+        {rate: found.cautious_threshold(RATE_SHARE * rate) for rate in ANCHOR_RATES}, found.pairs
+    )
 
     set_cost, recurring = (
-        MIN_SET_SPREADS * tail.spread,
+        MIN_SET_SPREADS * impostors.spread,
         (strangers[is_plain & (people == each)] for each in set(people)),
     )
     if len(sets := [each[:SET_PHOTOS] for each in recurring if len(each) >= SET_PHOTOS]) >= MIN_FACES:
         apart = scores_against(list(np.concatenate(sets)[:, None]))
         set_cost = max(set_cost, (_highest(scores_against(sets)) - _highest(apart)) / math.log(SET_PHOTOS))
     own, shared = own - UNLIKE_SHARE * alike, shared + 2 * UNLIKE_SHARE * alike
-    return replace(normalisation, condition_costs=own, shared_costs=shared, set_cost=set_cost, spread=tail.spread), tail
+    return replace(
+        normalisation, condition_costs=own, shared_costs=shared, set_cost=set_cost, spread=impostors.spread
+    ), impostors
 
 
 def _halves(people: Indices) -> tuple[Indices, Indices]:

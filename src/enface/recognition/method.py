@@ -1,30 +1,22 @@
 """What a recognition method provides: embeddings of faces, and how alike a probe and a person are."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
 from enface.arrays import Floats
 from enface.faces.face import Face
-from enface.json_lines import MethodName
-
-
-@dataclass(frozen=True, eq=False)
-class Description:
-    """What a method measures of a person."""
-
-    embeddings: Floats  # (photos, D) unit vectors
-    details: Floats = field(default_factory=lambda: np.zeros(0))  # flat, for the method's own `comparer`
+from enface.recognition.normalisation import TERMS, conditions_of
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
     """A person as one model sees them."""
 
-    keys: Floats  # (rows, D + terms): the person as a whole, and then each photo if there are several
-    details: Floats
+    keys: Floats  # (rows, D + TERMS): the person as a whole, and then each photo if there are several
+    details: Floats  # flat, for the method's own `comparer`
 
     def packed(self) -> Floats:
         return np.concatenate([self.keys.shape, self.keys.ravel(), self.details], dtype=np.float32)
@@ -39,20 +31,30 @@ class Template:
 Comparer = Callable[[Face, Floats], Floats]
 
 
-class Method(Protocol):
-    name: MethodName
-    family: str  # names the file of the normalisation and the tail that were fitted to these embeddings
-    fingerprint: str  # changes with anything that alters the embeddings or the descriptions
-    size: int  # D
+class Method(ABC):
+    """A way to compare faces. `embed` is all that a subclass needs, and embeddings are then compared by cosine."""
 
+    name = "own method"
+    family = ""  # names the file of the normalisation and the thresholds that were fitted to these embeddings
+    fingerprint = ""  # changes with anything that alters the templates
+    size = 1  # of an embedding. Only a method with a fitted normalisation has to say
+
+    @property
+    def label(self) -> str:
+        """What an evaluation calls this method."""
+        return str(self.name)
+
+    @abstractmethod
     def embed(self, face: Face) -> Floats:
-        """Return a unit vector (D,)."""
+        """Return a vector (D,) for a face."""
 
-    def describe(self, faces: Sequence[Face]) -> Description: ...
+    def enroll(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
+        """Return the embeddings (photos, D) of one person's faces, and their template's `details`."""
+        return np.array([self.embed(face) for face in faces]), np.zeros(0)
 
-    def comparer(self, templates: Sequence[Template]) -> Comparer: ...
+    def comparer(self, templates: Sequence[Template]) -> Comparer:
+        embeddings = np.vstack([template.keys[:, :-TERMS] for template in templates])
+        return lambda _, embedding: embeddings @ embedding
 
-
-def cosine_comparer(templates: Sequence[Template], size: int) -> Comparer:
-    embeddings = np.vstack([template.keys[:, :size] for template in templates])
-    return lambda _, embedding: embeddings @ embedding
+    def conditions(self, face: Face) -> Floats:
+        return conditions_of(face)

@@ -13,23 +13,18 @@ import numpy as np
 
 from enface.arrays import Arrays, Floats, unit
 from enface.faces.face import Face
-from enface.faces.occlusion import occlusion_of
-from enface.json_lines import MethodName
 
 COHORT_NEIGHBOURS = 16
 CONDITIONS = ("turned", "poor")
-# Each of n photos gives a stranger a chance. Raising the bar by this many spreads for each e-fold keeps their sum.
+TERMS = len(CONDITIONS) + 2  # of a key, after the embedding
+# A stranger may match any of a person's n photos, so each photo's score is lowered by this many spreads times ln n.
 SPREADS_PER_LOG_PHOTO = 0.35
 FULL_SET = 8  # more photos than this hardly change a person's mean
 
 
-def conditions_of(face: Face, method: MethodName = MethodName.fusion) -> Floats:
-    """Return each of the CONDITIONS, from 0 to 1.
-
-    A network sees past a mask or sunglasses. To the papers' methods, which compare pixels, such a face is wholly poor.
-    """
-    hidden = 0.0 if method is MethodName.fusion else occlusion_of(face).max()
-    return np.array([face.pose.profile_share, max((1 - face.quality) ** 2, hidden)], np.float32)
+def conditions_of(face: Face) -> Floats:
+    """Return each of the CONDITIONS, from 0 to 1."""
+    return np.array([face.pose.profile_share, (1 - face.quality) ** 2], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,5 +91,5 @@ class Normalisation:
 
     def as_person_keys(self, probe_keys: Floats) -> Floats:
         """Return the keys that probes would have as people of one photo each."""
-        corrected, conditions, one, cost = np.hsplit(probe_keys, np.array([-2 - len(CONDITIONS), -2, -1]))
+        corrected, conditions, one, cost = np.hsplit(probe_keys, np.array([-TERMS, -2, -1]))
         return np.hstack([corrected, -self.shared_costs * conditions, cost, one]).astype(np.float32)

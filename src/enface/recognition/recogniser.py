@@ -11,9 +11,9 @@ from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.json_lines import EmbeddingLine, MethodName
 from enface.models.shipped import TRAINED, fingerprint
-from enface.recognition.calibration import Calibration, Tail
+from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.method import Method, Template
-from enface.recognition.normalisation import Normalisation, conditions_of
+from enface.recognition.normalisation import TERMS, Normalisation
 from enface.recognition.scoring import ENDING, Scoring
 
 PAIR_THRESHOLD = 0.36  # the cosine of SFace's embeddings that about one pair of adults in 1,000 reaches
@@ -53,14 +53,14 @@ class Recogniser:
         """Return the method with what was fitted to its embeddings: this, or else what enface ships, if anything."""
         if (scoring := scoring or Scoring.read(TRAINED / f"{method.family}{ENDING}")) is None:
             return cls(method, Normalisation.neutral(method.size), Calibration(None))
-        return cls(method, scoring.normalisation, Calibration(scoring.tail))
+        return cls(method, scoring.normalisation, Calibration(scoring.impostors))
 
-    def with_own_tail(self, own: Tail | None) -> "Recogniser":
+    def with_own_impostors(self, own: ImpostorDistribution | None) -> "Recogniser":
         return self if own == self.calibration.own else replace(self, calibration=replace(self.calibration, own=own))
 
     @property
     def name(self) -> MethodName:
-        return self.method.name
+        return MethodName(self.method.name)
 
     @cached_property
     def model(self) -> str:
@@ -69,25 +69,25 @@ class Recogniser:
 
     def embed(self, face: Face) -> Embedding:
         probe = self.probe(face)
-        return Embedding(probe.face, probe.key[: self.method.size], self._embedding_model)
+        return Embedding(probe.face, probe.key[:-TERMS], self._embedding_model)
 
     def probe(self, face: Face) -> Probe:
         """Describe a face from its crop, so that a photo and its `Face` get the same scores."""
-        conditions = conditions_of(face := face.cropped(), self.name)
-        return Probe(face, self.normalisation.probe_keys(self.method.embed(face)[None], conditions[None])[0])
+        conditions = self.method.conditions(face := face.cropped())
+        return Probe(face, self.normalisation.probe_keys(np.atleast_2d(self.method.embed(face)), conditions[None])[0])
 
     def template(self, faces: Sequence[Face]) -> Template:
-        description = self.method.describe(faces)
-        conditions = np.array([conditions_of(face, self.name) for face in faces])
-        return Template(self.normalisation.person_keys(description.embeddings, conditions), description.details)
+        embeddings, details = self.method.enroll(faces)
+        conditions = np.array([self.method.conditions(face) for face in faces])
+        return Template(self.normalisation.person_keys(embeddings, conditions), details)
 
     def matcher(self, templates: Sequence[Template]) -> Matcher:
         """Return a function that scores a probe against each template. A person's score is their best key's."""
-        compare, size = self.method.comparer(templates), self.method.size
-        terms = np.vstack([template.keys[:, size:] for template in templates])
+        compare = self.method.comparer(templates)
+        terms = np.vstack([template.keys[:, -TERMS:] for template in templates])
         starts = np.cumsum([0, *(len(template.keys) for template in templates[:-1])])
         return lambda probe: np.maximum.reduceat(
-            compare(probe.face, probe.key[:size]) + terms @ probe.key[size:], starts
+            compare(probe.face, probe.key[:-TERMS]) + terms @ probe.key[-TERMS:], starts
         )
 
     def pair_scores(self, probes: Sequence[Probe]) -> Floats:
@@ -104,4 +104,4 @@ class Recogniser:
         digest = hashlib.sha256(f"{self.method.fingerprint} {fingerprint('landmarks.onnx')}".encode())
         for part in parts:
             digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
-        return f"{self.name}-{digest.hexdigest()[:12]}"
+        return f"{self.method.name}-{digest.hexdigest()[:12]}"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from enface.errors import BadModelError
-from enface.recognition.calibration import Tail
+from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.normalisation import Normalisation
 
 ENDING = ".scoring.npz"
@@ -18,7 +18,7 @@ ENDING = ".scoring.npz"
 @dataclass(frozen=True, eq=False)
 class Scoring:
     normalisation: Normalisation
-    tail: Tail
+    impostors: ImpostorDistribution
     family: str  # of the method that it was fitted to, which for a descriptor has its hash
     is_bgr: bool = False  # whether that descriptor takes its colours in this order
 
@@ -28,7 +28,7 @@ class Scoring:
         try:
             with np.load(path) as file:
                 centre, spread, pairs = file["tail"].tolist()
-                fitted = Normalisation.from_arrays(dict(file)), Tail(centre, spread, int(pairs))
+                fitted = Normalisation.from_arrays(dict(file)), ImpostorDistribution(centre, spread, int(pairs))
                 return cls(*fitted, str(file["family"]), bool(file["is_bgr"]))
         except FileNotFoundError:
             return None
@@ -37,7 +37,7 @@ class Scoring:
 
     def as_bytes(self) -> bytes:
         arrays: dict[str, Any] = {name: np.asarray(each, np.float32) for name, each in vars(self.normalisation).items()}
-        arrays |= {"cohort": arrays["cohort"].astype(np.float16), "tail": np.array(astuple(self.tail)[:3])}
+        arrays |= {"cohort": arrays["cohort"].astype(np.float16), "tail": np.array(astuple(self.impostors)[:3])}
         np.savez_compressed(file := io.BytesIO(), **arrays, family=self.family, is_bgr=self.is_bgr)
         return file.getvalue()
 

@@ -37,7 +37,7 @@ def verify_faces(recogniser: Recogniser, first: Face, second: Face, rate: float)
     recogniser.calibration.check_reach(rate, 1)
     first, second = first.cropped(), second.cropped()
     score = fmean(
-        recogniser.matcher([recogniser.template([enrolled])])(recogniser.probe(shown))[0]
-        for enrolled, shown in ((first, second), (second, first))
+        recogniser.matcher([recogniser.template([enrolled])])(recogniser.probe(probe))[0]
+        for enrolled, probe in ((first, second), (second, first))
     )
     return Verdict.of(score, recogniser.calibration.threshold(rate), recogniser.name, first, second)

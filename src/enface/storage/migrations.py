@@ -1,4 +1,4 @@
-"""The gallery's tables, as the ordered steps that made each format. docs/gallery.md describes the result.
+"""The gallery's tables, as the ordered steps that made each format. CONTRIBUTING.md describes the result.
 
 A new gallery takes every step, so it can't differ from an upgraded one. To change the format, add a step: galleries
 have already taken those that are here.
@@ -19,7 +19,7 @@ TYPES = {
     "postgres": {"id": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "bytes": "BYTEA"},
 }
 # The centres and spreads that shipped while format 2 was written.
-FORMAT_2_TAILS = {
+FORMAT_2_IMPOSTORS = {
     "fusion-fb143eea0783": (0.127862, 0.091780),
     "waveletface": (-0.159319, 0.182450),
     "eigenface": (0.105882, 0.138572),
@@ -116,8 +116,8 @@ def _format_3(query: Query, dialect: Dialect) -> None:
         "ALTER TABLE calibrations ADD COLUMN fitted_centre DOUBLE PRECISION",
         "ALTER TABLE calibrations ADD COLUMN fitted_spread DOUBLE PRECISION",
     )
-    for family, tail in FORMAT_2_TAILS.items():
-        query("UPDATE calibrations SET fitted_centre = ?, fitted_spread = ? WHERE family = ?", *tail, family)
+    for family, impostors in FORMAT_2_IMPOSTORS.items():
+        query("UPDATE calibrations SET fitted_centre = ?, fitted_spread = ? WHERE family = ?", *impostors, family)
 
 
 def _run(query: Query, dialect: Dialect, *statements: str) -> None:

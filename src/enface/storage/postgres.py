@@ -26,12 +26,7 @@ FIND_TABLES = """SELECT set_config('search_path', concat_ws(', ', 'enface',
 SEARCH_ON = """SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)
     FROM pg_extension WHERE extname = 'vector' AND extversion !~ '^0[.]7[.]'"""
 # Without these a server that has vanished would be waited on for hours.
-PATIENCE = {
-    "connect_timeout": "10",
-    "keepalives_idle": "15",
-    "keepalives_interval": "5",
-    "tcp_user_timeout": "30000",
-}
+PATIENCE = {"connect_timeout": "10", "keepalives_idle": "15", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
 
 
 class PostgresStore(Store):

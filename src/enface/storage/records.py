@@ -14,9 +14,10 @@ from enface.faces.landmarks import Landmarks
 from enface.imaging.encoding import encoded
 from enface.imaging.region import Region
 from enface.json_lines import PersonLine
-from enface.recognition.calibration import Tail
+from enface.recognition.calibration import ImpostorDistribution
 from enface.text import name_key
 
+MAX_PHOTOS = 200  # of one person
 CONSENT_SEPARATOR = "; "  # between the consents of people who were merged
 SURE_LOGIT = 10.0  # a stored face was accepted when it was enrolled
 
@@ -76,20 +77,20 @@ class StoredPhoto:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class StoredPerson:
     person: Person
     photos: list[StoredPhoto]
     revision: int = 0  # the gallery's, when this was stored; 0 for a person who is new
     former_names: frozenset[bytes] = frozenset()  # digests of those that were renamed or merged away
 
     @classmethod
-    def new(cls, name: str) -> "Record":
+    def new(cls, name: str) -> "StoredPerson":
         return cls(Person(name, 0), [])
 
-    def with_photos(self, photos: list[StoredPhoto]) -> "Record":
+    def with_photos(self, photos: list[StoredPhoto]) -> "StoredPerson":
         return replace(self, person=replace(self.person, photos=len(photos)), photos=photos)
 
-    def accepting(self, photos: Container[StoredPhoto]) -> "Record":
+    def accepting(self, photos: Container[StoredPhoto]) -> "StoredPerson":
         """Return the record with these of its photos marked as checked, or itself if that changes nothing."""
         marked = [replace(photo, is_checked=True) if photo in photos else photo for photo in self.photos]
         return self if marked == self.photos else self.with_photos(marked)
@@ -128,11 +129,11 @@ class Lapse:
 
 @dataclass(frozen=True)
 class OwnCalibration:
-    """A tail from `enface calibrate`, and the model whose scores it describes."""
+    """The impostors that a gallery's owner measured, and the model whose scores it describes."""
 
     model: str
-    tail: Tail
-    fitted: Tail | None  # that model's own, if it had one. It lets the tail be carried over to a later model
+    impostors: ImpostorDistribution
+    fitted: ImpostorDistribution | None  # that model's own, by which they are carried over to a later one
 
 
 def name_digest(name: str) -> bytes:

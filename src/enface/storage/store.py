@@ -14,10 +14,10 @@ import numpy as np
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
 from enface.folders import data_folder
-from enface.recognition.calibration import Tail
+from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.method import Template
 from enface.storage.migrations import FORMAT_VERSION, Query, new_stamp
-from enface.storage.records import Lapse, OwnCalibration, Person, Record, StoredPhoto, name_digest
+from enface.storage.records import Lapse, OwnCalibration, Person, StoredPerson, StoredPhoto, name_digest
 from enface.text import name_key
 
 CURRENT = "(expires IS NULL OR expires >= ?)"
@@ -133,7 +133,9 @@ class Store(ABC):
             rows = query("SELECT family, model, centre, spread, pairs, fitted_centre, fitted_spread FROM calibrations")
         return {
             family: OwnCalibration(
-                model, Tail(centre, spread, pairs), Tail(fitted[0], fitted[1], 0) if fitted[1] else None
+                model,
+                ImpostorDistribution(centre, spread, pairs),
+                ImpostorDistribution(fitted[0], fitted[1], 0) if fitted[1] else None,
             )
             for family, model, centre, spread, pairs, *fitted in rows
         }
@@ -143,7 +145,7 @@ class Store(ABC):
             query("DELETE FROM calibrations WHERE family = ?", family)
             if own:
                 fitted = (own.fitted.centre, own.fitted.spread) if own.fitted else (None, None)
-                values = (family, own.model, own.tail.centre, own.tail.spread, own.tail.pairs, *fitted)
+                values = (family, own.model, own.impostors.centre, own.impostors.spread, own.impostors.pairs, *fitted)
                 query("INSERT INTO calibrations VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
             _next_revision(query)
 
@@ -152,7 +154,7 @@ class Store(ABC):
             rows = query("SELECT name, photos, consent, expires FROM people")
         return sorted((_person(*row) for row in rows), key=lambda person: (person.name.casefold(), person.name))
 
-    def record(self, name: str) -> Record | None:
+    def record(self, name: str) -> StoredPerson | None:
         with self.reading() as query:
             found = query("SELECT id, revision, name, photos, consent, expires FROM people WHERE name = ?", name)
             if not found:
@@ -169,9 +171,11 @@ class Store(ABC):
         if len(rows) != about[1]:
             raise self._damaged()
         photos = [StoredPhoto(row[1], row[2], row[3], row[4], bool(row[5])) for row in rows]
-        return Record(_person(*about), photos, revision, frozenset(digest for (digest,) in former))
+        return StoredPerson(_person(*about), photos, revision, frozenset(digest for (digest,) in former))
 
-    def save(self, record: Record, templates: Mapping[str, Template], absorbed: Record | None = None) -> bool:
+    def save(
+        self, record: StoredPerson, templates: Mapping[str, Template], absorbed: StoredPerson | None = None
+    ) -> bool:
         """Store a person and erase the `absorbed` one, unless either has changed since their record's revision.
 
         Photos that the record no longer holds are erased, with all that was derived from them.
@@ -245,8 +249,7 @@ class Store(ABC):
         """Return the names of those who have no template of this model yet."""
         with self.reading() as query:
             [(missing,)] = query(
-                "SELECT (SELECT count(*) FROM people) - (SELECT count(*) FROM templates WHERE model = ?)",
-                model,
+                "SELECT (SELECT count(*) FROM people) - (SELECT count(*) FROM templates WHERE model = ?)", model
             )
             if not missing:
                 return []
@@ -255,7 +258,7 @@ class Store(ABC):
                 name for (name,) in query(f"SELECT name FROM people WHERE {unmatched} AND {CURRENT}", model, _today())
             ]
 
-    def add_template(self, record: Record, model: str, template: Template) -> None:
+    def add_template(self, record: StoredPerson, model: str, template: Template) -> None:
         """Keep a rebuilt template, unless its person has changed meanwhile."""
         with self.writing() as query:
             unchanged = "SELECT id FROM people WHERE name = ? AND revision = ?"
@@ -341,7 +344,7 @@ class Store(ABC):
 
     def missing(self) -> BadGalleryError:
         """Return the error for reading a gallery that doesn't exist."""
-        return BadGalleryError(f"there is no gallery at {self.location}; `enface enroll` makes one")
+        return BadGalleryError(f"there is no gallery at {self.location}", "enroll")
 
     def _damaged(self) -> BadGalleryError:
         return BadGalleryError(f"{self.location} is damaged; restore it from a backup")

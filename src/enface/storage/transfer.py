@@ -11,7 +11,7 @@ from typing import BinaryIO
 from enface.errors import BadArgumentError, NameTakenError, writing_to
 from enface.outputs import creating, write_outputs
 from enface.progress import bar
-from enface.storage.records import Lapse, Record, name_digest
+from enface.storage.records import Lapse, StoredPerson, name_digest
 from enface.storage.sqlite import unnamed_gallery
 from enface.storage.store import Store
 
@@ -19,7 +19,7 @@ BLOCK_BYTES = 2**20
 logger = logging.getLogger(__name__)
 
 
-def person_files(store: Store, record: Record) -> dict[str, bytes]:
+def person_files(store: Store, record: StoredPerson) -> dict[str, bytes]:
     """Return all that is held about a person, by file name: the stored crops, and the rest as JSON."""
     files, photos = {}, []
     for number, (photo, face) in enumerate(zip(record.photos, record.faces(), strict=True), 1):
@@ -47,7 +47,7 @@ def person_files(store: Store, record: Record) -> dict[str, bytes]:
     return {"person.json": json.dumps(about, ensure_ascii=False).encode(), **files}
 
 
-def export_person(store: Store, record: Record, folder: Path) -> list[Path]:
+def export_person(store: Store, record: StoredPerson, folder: Path) -> list[Path]:
     files = person_files(store, record)
     with writing_to(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -127,7 +127,7 @@ def _fill(backup: Store, store: Store) -> None:
         copy_people(store, backup)
 
 
-def _carry_terms(record: Record, there: Record, target: Store) -> bool:
+def _carry_terms(record: StoredPerson, there: StoredPerson, target: Store) -> bool:
     """Give someone who is in both galleries the source's consent and the earlier expiry. Return whether that is new."""
     given, held = record.person, there.person
     if given.expired and record.fingerprints.isdisjoint(there.fingerprints):
@@ -142,7 +142,7 @@ def _carry_terms(record: Record, there: Record, target: Store) -> bool:
     return person != held and target.save(replace(there, person=person), {})
 
 
-def _may_return(record: Record, lapse: Lapse | None, target: Store) -> bool:
+def _may_return(record: StoredPerson, lapse: Lapse | None, target: Store) -> bool:
     if lapse is None or lapse.is_renewed_by(record.person.consent, record.person.expires):
         return True
     logger.warning("%s expired in %s on %s, and is not copied", record.person.name, target.location, lapse.expired)

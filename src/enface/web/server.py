@@ -49,13 +49,7 @@ def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
 
     MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(
-        title="enface",
-        version=__version__,
-        docs_url=None,
-        redoc_url=None,
-        lifespan=within_budget,
-    )
+    app = FastAPI(title="enface", version=__version__, docs_url=None, redoc_url=None, lifespan=within_budget)
     app.state.gallery, app.state.trackers = gallery, Trackers()
     app.state.method = gallery.engine.recogniser().name
     app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * gallery.engine.jobs)
@@ -108,7 +102,7 @@ class _Constant:
 
 def run_server(gallery: Gallery, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
     if not token and not is_loopback(host):
-        raise BadArgumentError(f"serving on {host} needs a token: set ENFACE_TOKEN, and see docs/web.md for TLS")
+        raise BadArgumentError(f"serving on {host} needs a token: set ENFACE_TOKEN, and see docs/server.md for TLS")
     if token and (len(token) < MIN_TOKEN_LENGTH or not token.isascii()):
         raise BadArgumentError(f"the token must be at least {MIN_TOKEN_LENGTH} ASCII characters")
     try:
@@ -118,7 +112,7 @@ def run_server(gallery: Gallery, host: str, port: int, token: str | None, announ
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         method = gallery.engine.recogniser().name
-        shown = f"[{host}]" if ":" in host else host
-        announce(f"Serving {gallery.store.location} with {method} at http://{shown}:{listener.getsockname()[1]}/")
+        address = f"[{host}]" if ":" in host else host
+        announce(f"Serving {gallery.store.location} with {method} at http://{address}:{listener.getsockname()[1]}/")
         config = uvicorn.Config(create_app(gallery, token), access_log=False, log_level="warning", server_header=False)
         uvicorn.Server(config).run([listener])

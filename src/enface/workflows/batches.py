@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
-from enface.engine.batches import Failure, batch, for_worker
 from enface.errors import (
     AlreadyEnrolledError,
     BadArgumentError,
@@ -21,18 +21,18 @@ from enface.errors import (
 )
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
-from enface.gallery.drafts import Draft, EnrolOptions, draft_from_photos
-from enface.gallery.enrolment import Enrolled, commit, held_record
+from enface.gallery.enrolment import Enrolment, EnrolOptions, enrolment_from_photos
 from enface.gallery.gallery import Gallery
 from enface.gallery.identification import Identifier
 from enface.gallery.names import clean_name
+from enface.gallery.saving import EnrolResult, commit, held_record
 from enface.imaging.media import portable
 from enface.imaging.reading import PhotoLike, Unreadable
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked, Tracker
-from enface.storage.records import Record
+from enface.storage.records import StoredPerson
 from enface.workflows.videos import tracked_frames
 
 # What stops one person's enrolment, and leaves the others' to go on.
@@ -116,13 +116,13 @@ class Boxed:
 @dataclass(frozen=True)
 class _Applicant:
     name: str
-    held: Record | None  # None if the name is invalid, which `_draft` then reports
+    held: StoredPerson | None  # None if the name is invalid, which `_draft` then reports
     photos: list[tuple[Source, Box | None]]
 
 
 def enroll_people(
     gallery: Gallery, people: Sequence[tuple[str, Sequence[Source | Boxed]]], options: EnrolOptions
-) -> Iterator[Enrolled | FailedResult]:
+) -> Iterator[EnrolResult | FailedResult]:
     """Enrol each name from the photos that can be used. Each person is stored as soon as they are ready."""
     engine, store = gallery.engine, gallery.store
 
@@ -133,27 +133,31 @@ def enroll_people(
         boxed = ((photo.path, photo.box) if isinstance(photo, Boxed) else (photo, None) for photo in photos)
         return _Applicant(name, held, [(for_worker(engine, photo, reads_clips=True), box) for photo, box in boxed])
 
-    drafts = batch(engine, partial(_draft, options), (applicant(*each) for each in people), "Enrolling", len(people))
-    for (_, photos), draft in zip(people, drafts, strict=True):
-        if isinstance(draft, Failure):
-            yield FailedResult(None, draft.error)
+    enrolments = batch(
+        engine, partial(_enrolment, options), (applicant(*each) for each in people), "Enrolling", len(people)
+    )
+    for (_, photos), enrolment in zip(people, enrolments, strict=True):
+        if isinstance(enrolment, Failure):
+            yield FailedResult(None, enrolment.error)
             continue
-        refused, outcome = draft.refused, list[Enrolled | FailedResult]()
+        refused, outcome = enrolment.refused, list[EnrolResult | FailedResult]()
         try:
-            done = commit(store, engine, gallery.search(options.method), draft, options, max(len(photos) - 1, 0))
-            refused, outcome = done.refused, [done.enrolled] if done.enrolled else []
+            done, refused = commit(
+                store, engine, gallery.search(options.method), enrolment, options, max(len(photos) - 1, 0)
+            )
+            outcome = [done] if done else []
         except PERSONAL as error:
             outcome = [FailedResult(None, error)]
-        for place, reason in refused.items():
-            path = photo.path if isinstance(photo := photos[place], Boxed) else photo
+        for index, reason in refused.items():
+            path = photo.path if isinstance(photo := photos[index], Boxed) else photo
             yield FailedResult(path if isinstance(path, Path) else None, reason)
         yield from outcome
 
 
-def _draft(options: EnrolOptions, engine: Engine, applicant: _Applicant) -> Draft:
-    held = applicant.held or Record.new(clean_name(applicant.name))
+def _enrolment(options: EnrolOptions, engine: Engine, applicant: _Applicant) -> Enrolment:
+    held = applicant.held or StoredPerson.new(clean_name(applicant.name))
     photos = [_face_in(engine, photo, box, held.person.name) if box else photo for photo, box in applicant.photos]
-    return draft_from_photos(engine, held, photos, options)
+    return enrolment_from_photos(engine, held, photos, options)
 
 
 def _face_in(engine: Engine, photo: Source, box: Box, name: str) -> Face | Unreadable:

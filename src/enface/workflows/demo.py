@@ -4,27 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
 from PIL import Image, ImageDraw
 
 from enface.engine import Engine
-from enface.engine.subjects import subject_of
 from enface.errors import BadArgumentError, EnfaceError, PhotoError
-from enface.faces.face import HEAD_CENTRE, Face
+from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
-from enface.geometry.mesh import facing
 from enface.geometry.pose import Pose
 from enface.head.reconstruction import Head, fit_head
 from enface.head.synthetic import photograph, synthetic_head
 from enface.imaging.encoding import encoded
 from enface.imaging.folders import labelled_media, media_in
 from enface.imaging.reading import PhotoLike, read_photo
-from enface.imaging.warps import Square, cut_patch, inverted, transformed
+from enface.imaging.warps import cut_patch
 from enface.outputs import check_output, write_outputs
 from enface.progress import bar
 from enface.recognition.decision import Match
-from enface.workflows.drawing import NAMED, UNKNOWN
+from enface.workflows.drawing import NAMED, UNKNOWN, head_frame, wireframe
 from enface.workflows.lettering import font, label
 
 TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
@@ -59,11 +55,11 @@ def run_demo(
         with bar("Enrolling", len(subjects)) as advance:
             for subject in subjects:
                 faces: list[Face] = []
-                for place, photo in enumerate(subject.enrol):
+                for index, photo in enumerate(subject.enrol):
                     try:
-                        faces.append(subject_of(engine, photo))
+                        faces.append(engine.subject_of(photo))
                     except PhotoError as error:
-                        yield error.about(photo, place)
+                        yield error.about(photo, index)
                 if faces:
                     gallery.enroll(subject.name, faces, method=method, force=True)
                     heads[subject.name] = (faces, fit_head(faces, 512))
@@ -74,7 +70,7 @@ def run_demo(
                 row = _enrolment_tiles(*heads[subject.name])
             try:
                 if subject.probe is not None:
-                    face = subject_of(engine, subject.probe)
+                    face = engine.subject_of(subject.probe)
                     [match] = gallery.identify(face, method=method, top=3)
                     row.append(_tile(face, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
                     yield DemoResult(f"{subject.name} {subject.note}".strip(), match)
@@ -109,38 +105,23 @@ def _from_folder(folder: Path) -> list[Subject]:
 
 def _enrolment_tiles(faces: list[Face], head: Head) -> list[Image.Image | None]:
     photos = [_tile(face, f"yaw {round(face.pose.yaw)}°") for face in faces[:2]]
-    shown = len(photos) - 1
-    fitted = [_mesh_tile(faces[shown], head, shown), head.render(size=TILE), head.render(65, size=TILE)]
-    return [photos[0], photos[1] if shown else None, *fitted]
-
-
-def _framing(face: Face) -> Square:
-    x, y, _ = face.landmarks.photo_from_head(HEAD_CENTRE).tolist()
-    return Square(x, y, 300 * face.pixels_per_mm)
+    last = len(photos) - 1
+    fitted = [wireframe(faces[last], head, TILE), head.render(size=TILE), head.render(65, size=TILE)]
+    return [photos[0], photos[1] if last else None, *fitted]
 
 
 def _tile(face: Face, text: str, colour: str = "#334155") -> Image.Image:
-    tile = Image.fromarray(cut_patch(face.pixels, _framing(face).photo_from_patch(TILE), (TILE, TILE)))
+    tile = Image.fromarray(cut_patch(face.pixels, head_frame(face).photo_from_patch(TILE), (TILE, TILE)))
     tile.paste(strip := label(text, 15, colour, TILE), (0, TILE - strip.height))
     return tile
-
-
-def _mesh_tile(face: Face, head: Head, photo: int) -> Image.Image:
-    mesh, view, size = head.mesh, head.views[photo], 3 * TILE
-    photo_from_tile = _framing(face).photo_from_patch(size)
-    tile = cut_patch(face.pixels, photo_from_tile, (size, size))
-    points = transformed(inverted(photo_from_tile), view.project(mesh.vertices)[:, :2])
-    toward = mesh.triangles[(facing(mesh.vertices, mesh.normals, view) > 0)[mesh.triangles].all(axis=1)]
-    cv2.polylines(tile, list(np.round(points[toward]).astype(np.int32)), True, (90, 230, 255), 1)
-    return Image.fromarray(tile).reduce(3)
 
 
 def _sheet(rows: list[tuple[str, list[Image.Image | None]]]) -> Image.Image:
     used = [column for column in range(len(COLUMNS)) if any(tiles[column:] and tiles[column] for _, tiles in rows)]
     sheet = Image.new("RGB", (len(used) * (TILE + GAP) + GAP, HEADER + len(rows) * (TILE + CAPTION) + GAP), "white")
     pen = ImageDraw.Draw(sheet)
-    for place, column in enumerate(used):
-        pen.text((GAP + place * (TILE + GAP), 12), COLUMNS[column], "#0f172a", font(17))
+    for index, column in enumerate(used):
+        pen.text((GAP + index * (TILE + GAP), 12), COLUMNS[column], "#0f172a", font(17))
     for number, (caption, tiles) in enumerate(rows):
         top = HEADER + number * (TILE + CAPTION)
         sheet.paste(label(caption, 14, "#475569", sheet.width - 2 * GAP), (GAP, top + 7))

@@ -6,15 +6,19 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
 from enface.arrays import Indices, Pixels
 from enface.errors import writing_to
-from enface.faces.face import Face, PixelBox
+from enface.faces.face import HEAD_CENTRE, Face, PixelBox
+from enface.geometry.mesh import facing
+from enface.head.reconstruction import Head, view_of
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip, video_writer
+from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.outputs import replacing
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
@@ -36,10 +40,10 @@ def annotated(
     pen = ImageDraw.Draw(picture)
     faces = [result.face if isinstance(result, Match) else result for result in results]
     captions, strips = [_caption(result) for result in results], []
-    for place, (face, (text, colour)) in enumerate(zip(faces, captions, strict=True)):
+    for index, (face, (text, colour)) in enumerate(zip(faces, captions, strict=True)):
         _draw_face(pen, face, colour, points)
         size = max(TEXT_MM * face.photo_pixels_per_mm, MIN_TEXT_PIXELS, MIN_TEXT_SHARE * max(picture.size))
-        strips.append(label(text, round(size), colour, picture.width, numbers[place] if numbers else None))
+        strips.append(label(text, round(size), colour, picture.width, numbers[index] if numbers else None))
     places = label_places([face.box for face in faces], [strip.size for strip in strips], picture.size)
     for face, (_, colour), (x0, y0, x1, y1) in zip(faces, captions, places, strict=True):
         on_box = np.clip(((x0 + x1) / 2, (y0 + y1) / 2), face.box[:2], face.box[2:])
@@ -100,6 +104,22 @@ def _draw_face(pen: ImageDraw.ImageDraw, face: Face, colour: str, points: bool) 
         pen.line([*nose, *nose + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm], axis_colour, line)
 
 
+def head_frame(face: Face) -> Square:
+    x, y, _ = face.landmarks.photo_from_head(HEAD_CENTRE).tolist()
+    return Square(x, y, 300 * face.pixels_per_mm)
+
+
+def wireframe(face: Face, head: Head, size: int) -> Image.Image:
+    """Return a face's part of its photo, with a head's mesh posed on it."""
+    mesh, view = head.mesh, view_of(face, head.mesh.vertices)
+    photo_from_tile = head_frame(face).photo_from_patch(3 * size)  # reduced afterwards, for thin lines
+    tile = cut_patch(face.pixels, photo_from_tile, (3 * size, 3 * size))
+    points = transformed(inverted(photo_from_tile), view.project(mesh.vertices)[:, :2])
+    toward = mesh.triangles[(facing(mesh.vertices, mesh.normals, view) > 0)[mesh.triangles].all(axis=1)]
+    cv2.polylines(tile, list(np.round(points[toward]).astype(np.int32)), True, (90, 230, 255), 1)
+    return Image.fromarray(tile).reduce(3)
+
+
 class Drawings:
     """Writes annotated copies into a folder, and never over a file that is there.
 
@@ -114,7 +134,12 @@ class Drawings:
             folder.mkdir(parents=True, exist_ok=True)
 
     def photo(self, path: Path, source: PhotoLike, results: Sequence[Face | Match], numbers: Sequence[int]) -> None:
-        picture = annotated(read_photo(source).pixels, results, self._points, numbers)
+        self._save(path, annotated(read_photo(source).pixels, results, self._points, numbers))
+
+    def mesh(self, path: Path, face: Face, head: Head) -> None:
+        self._save(path, wireframe(face, head, 512))
+
+    def _save(self, path: Path, picture: Image.Image) -> None:
         with replacing(self._free_name(path, ".jpg")) as target:
             picture.save(target, "JPEG", quality=92)
 

@@ -43,16 +43,16 @@ class HeadCrop:
     side: float
     yaw: float
     quarter_turns: int  # anticlockwise, that stand it upright
-    place: int  # of its own box among the `faces`
+    index: int  # of its own box among the `faces`
     faces: tuple[PixelBox, ...]  # all the photo's, in one tuple that its heads share
 
     @classmethod
     def of_each(cls, faces: Sequence[Face]) -> list["HeadCrop"]:
         boxes, heads = tuple(face.box for face in faces), []
-        for place, face in enumerate(faces):
+        for index, face in enumerate(faces):
             x, y = face.region.to_photo(face.landmarks.photo_from_head(HEAD_CENTRE)[:2]).tolist()
             side, turns = HEAD_MM * face.photo_pixels_per_mm, round(face.pose.roll / 90)
-            heads.append(cls(0, face.region.photo_size, (x, y), side, face.pose.yaw, turns, place, boxes))
+            heads.append(cls(0, face.region.photo_size, (x, y), side, face.pose.yaw, turns, index, boxes))
         return heads
 
     def cut(self, picture: Image.Image, region: Region) -> Image.Image:
@@ -61,9 +61,9 @@ class HeadCrop:
         left, top, right, bottom = np.clip(corners.round(), 0, picture.size).astype(int).ravel().tolist()
         head = picture.crop((left, top, right, bottom))
         hidden = Image.new("1", head.size)
-        for place in sorted(range(len(self.faces)), key=lambda place: place == self.place):
-            box = region.from_photo(np.reshape(self.faces[place], (2, 2))) - (left, top)
-            ImageDraw.Draw(hidden).rectangle(box.ravel().tolist(), place != self.place)
+        for index in sorted(range(len(self.faces)), key=lambda index: index == self.index):
+            box = region.from_photo(np.reshape(self.faces[index], (2, 2))) - (left, top)
+            ImageDraw.Draw(hidden).rectangle(box.ravel().tolist(), index != self.index)
         head.paste(NEIGHBOUR_GREY, mask=hidden)
         head.thumbnail((HEAD_MM * CROP_PIXELS_PER_MM,) * 2, Image.Resampling.LANCZOS)
         return head.rotate(90 * self.quarter_turns, expand=True)
@@ -93,15 +93,15 @@ def write_groups(
             files.append(folder / title / f"{number:03}{stem}.jpg")
             wanted[head.photo].append((head, files[-1]))
         known = f", known as {name}" if name and name != title else ""
-        shown = f", {len(files)} shown" if len(files) < len(heads) else ""
-        sections.append(_Section(f"{title}{known} — {counted(len(heads), 'face')}{shown}", name is not None, files))
+        sampled = f", {len(files)} shown" if len(files) < len(heads) else ""
+        sections.append(_Section(f"{title}{known} — {counted(len(heads), 'face')}{sampled}", name is not None, files))
 
-    def write_heads(place: int) -> PhotoError | None:
+    def write_heads(index: int) -> PhotoError | None:
         try:
-            picture, region = _picture(sources[place], wanted[place][0][0].photo_size)
+            picture, region = _picture(sources[index], wanted[index][0][0].photo_size)
         except PhotoError as error:
             return error.detached()
-        heads = {file: encoded(head.cut(picture, region), "JPEG", quality=95) for head, file in wanted[place]}
+        heads = {file: encoded(head.cut(picture, region), "JPEG", quality=95) for head, file in wanted[index]}
         write_outputs(heads, private=True)
         return None
 
@@ -110,7 +110,7 @@ def write_groups(
     errors = zip(wanted, list(engine.in_threads(write_heads, wanted, "Writing heads")), strict=True)
     for number, sheet in enumerate(engine.in_threads(_sheet, list(_pages(sections)), "Drawing contact sheets"), 1):
         write_outputs({folder / CONTACT_SHEET.format(f"-{number}" if number > 1 else ""): sheet}, private=True)
-    return {place: error for place, error in errors if error}
+    return {index: error for index, error in errors if error}
 
 
 def folder_names(names: Sequence[str | None]) -> list[str]:
@@ -137,7 +137,7 @@ def _is_folder_name(name: str) -> bool:
 def _spread(heads: Sequence[HeadCrop]) -> list[HeadCrop]:
     """Return at most MAX_HEADS, from one profile through the front to the other."""
     ordered = sorted(heads, key=lambda head: head.yaw)
-    return [ordered[round(place)] for place in np.linspace(0, len(heads) - 1, min(len(heads), MAX_HEADS))]
+    return [ordered[round(index)] for index in np.linspace(0, len(heads) - 1, min(len(heads), MAX_HEADS))]
 
 
 def _picture(source: Source, size: tuple[int, int]) -> tuple[Image.Image, Region]:
@@ -186,10 +186,10 @@ def _sheet(page: _Page) -> bytes:
     sheet = Image.new("RGB", (SHEET_WIDTH, max(top + section.height for section, _, top in page)), "white")
     for section, left, top in page:
         sheet.paste(label(section.heading, 20, NAMED if section.is_named else PLAIN, section.width), (left, top))
-        for place, file in enumerate(section.files):
-            row, column = divmod(place, COLUMNS)
+        for index, file in enumerate(section.files):
+            row, column = divmod(index, COLUMNS)
             corner = (left + column * (TILE + GAP), top + HEADING + row * (TILE + GAP))
             if file.exists():
                 sheet.paste(ImageOps.pad(Image.fromarray(read_photo(file).pixels), (TILE, TILE), color="white"), corner)
-                sheet.paste(label(f"{place + 1:03}", 11, PLAIN, TILE), corner)
+                sheet.paste(label(f"{index + 1:03}", 11, PLAIN, TILE), corner)
     return encoded(sheet, "JPEG", quality=88)

@@ -9,8 +9,8 @@ import numpy as np
 
 from enface.arguments import checked_path, wrong_type
 from enface.arrays import Floats
+from enface.batches import Failure, batch_then, for_worker
 from enface.engine import Engine
-from enface.engine.batches import Failure, batch_then, for_worker
 from enface.errors import BadArgumentError, EnfaceError
 from enface.faces.face import PixelBox, Source
 from enface.gallery.gallery import Gallery
@@ -31,8 +31,8 @@ NAMING_SHARE = 1 / 3
 
 @dataclass(frozen=True, slots=True)
 class GroupedFace:
-    photo: int  # the photo's place among those given, from 0
-    number: int  # the face's place in its photo, from 1 for the largest
+    photo: int  # the photo's index among those given, from 0
+    number: int  # in its photo, from 1 for the largest
     box: PixelBox
     pose: Pose
     confidence: float
@@ -67,14 +67,14 @@ class Group:
 class Grouping:
     groups: list[Group]
     photos: list[list[GroupedFace]]  # each photo's faces, the largest first
-    errors: dict[int, EnfaceError]  # by the place of a photo that couldn't be read
+    errors: dict[int, EnfaceError]  # by the index of a photo that couldn't be read
     _sources: Sequence[Source] = field(repr=False)
     _engine: Engine = field(repr=False)
 
     def save(self, folder: str | os.PathLike[str]) -> dict[int, EnfaceError]:
         """Write a folder of heads for each group, and a contact sheet, into a folder that is new or empty.
 
-        The photos are read again. It returns the errors of those that no longer can be, by their places.
+        The photos are read again. It returns the errors of those that no longer can be, by their indices.
         """
         groups = [(group.name, [face._head for face in group.faces]) for group in self.groups]
         return write_groups(self._engine, checked_path(folder, "the folder"), groups, self._sources)
@@ -112,12 +112,12 @@ def group(
     total = len(given) if isinstance(given, Sized) else None
     results = batch_then(engine, _probes, summaries, _kept(engine, given, sources), "Describing faces", total)
     faces, keys, errors = list[GroupedFace](), list[Floats](), dict[int, EnfaceError]()
-    for place, found in enumerate(results):
+    for index, found in enumerate(results):
         if isinstance(found, Failure):
-            errors[place] = found.error
+            errors[index] = found.error
             continue
         for number, (face, key) in enumerate(found, 1):
-            faces.append(replace(face, photo=place, number=number, _head=replace(face._head, photo=place)))
+            faces.append(replace(face, photo=index, number=number, _head=replace(face._head, photo=index)))
             keys.append(key)
     groups, faces = _sorted(search.recogniser, faces, keys)
     by_photo: list[list[GroupedFace]] = [[] for _ in sources]
@@ -150,20 +150,20 @@ def _sorted(
     recogniser: Recogniser, faces: list[GroupedFace], keys: list[Floats]
 ) -> tuple[list[Group], list[GroupedFace]]:
     """Return the groups, the largest first, and all the faces with their groups' numbers and names."""
-    usable = [place for place, face in enumerate(faces) if face.reason != "poor_face"]
-    photos = np.array([faces[place].photo for place in usable])
+    usable = [index for index, face in enumerate(faces) if face.reason != "poor_face"]
+    photos = np.array([faces[index].photo for index in usable])
     members, groups, faces = defaultdict[int, list[int]](list), list[Group](), list(faces)
-    for place, label in zip(
+    for index, label in zip(
         usable, cluster(recogniser, np.array([keys[each] for each in usable]), photos), strict=True
     ):
-        members[label].append(place)
-    for number, places in enumerate(
+        members[label].append(index)
+    for number, indices in enumerate(
         sorted((each for each in members.values() if len(each) > 1), key=len, reverse=True), 1
     ):
-        name = group_name([faces[place].name for place in places])
-        for place in places:
-            faces[place] = replace(faces[place], group=number, name=name, reason=None)
-        groups.append(Group(number, name, [faces[place] for place in places]))
+        name = group_name([faces[index].name for index in indices])
+        for index in indices:
+            faces[index] = replace(faces[index], group=number, name=name, reason=None)
+        groups.append(Group(number, name, [faces[index] for index in indices]))
     return groups, faces
 
 

@@ -1,7 +1,6 @@
 """Text as a picture, in any script. enface ships no font: it uses Matplotlib's DejaVu Sans, and then the system's."""
 
 import logging
-import os
 import re
 import unicodedata
 from contextlib import suppress
@@ -15,14 +14,8 @@ from PIL import Image, ImageDraw, ImageFont, features
 
 from enface.text import printable
 
-FONT_FOLDERS = (
-    *("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts"),
-    *("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts"),
-    *("$WINDIR/Fonts", "$LOCALAPPDATA/Microsoft/Windows/Fonts"),
-)
 STYLED = re.compile("bold|italic|oblique|thin|light|black|condensed|serif|mono", re.IGNORECASE)
 PLACEHOLDERS = re.compile("lastresort|blank", re.IGNORECASE)  # these claim every character, and show none
-NO_CHARACTER = "\U0010ffff"
 HEIGHT, BASELINE, PADDING = 1.5, 1.1, 0.3  # as shares of the font's size
 logger = logging.getLogger(__name__)
 
@@ -76,36 +69,28 @@ def _font_for(word: str) -> Path | None:
     ):
         return None
     # Joiners and variation selectors only steer the characters beside them.
-    shown = frozenset(each for each in word if unicodedata.category(each) != "Cf" and not "\ufe00" <= each <= "\ufe0f")
-    if _has_glyphs(_dejavu(), shown):
+    needed = {ord(each) for each in word if unicodedata.category(each) != "Cf" and not "\ufe00" <= each <= "\ufe0f"}
+    if word.isascii() or needed <= _characters(_dejavu()):
         return _dejavu()
-    return next((file for file in system_fonts() if _has_glyphs(file, shown)), None)
+    return next((file for file in system_fonts() if needed <= _characters(file)), None)
 
 
-def _has_glyphs(file: Path, characters: frozenset[str]) -> bool:
-    return all(_has_glyph(file, character) for character in characters)
+@cache
+def _characters(file: Path) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
 
-
-@lru_cache(maxsize=2**16)
-def _has_glyph(file: Path, character: str) -> bool:
-    """Return whether a font draws a character, and as something other than its sign for a missing one."""
-    with suppress(OSError):  # a damaged font, or one of fixed-size bitmaps
-        plain = ImageFont.truetype(file, 24, layout_engine=ImageFont.Layout.BASIC)
-        drawn = bytes(plain.getmask(character))
-        return any(drawn) and drawn != bytes(plain.getmask(NO_CHARACTER))
-    return False
+    with suppress(OSError, RuntimeError):  # a damaged font, or one of fixed-size bitmaps such as colour emoji
+        _font(file, 24)
+        return frozenset(FT2Font(str(file)).get_charmap())
+    return frozenset()
 
 
 @cache
 def system_fonts() -> list[Path]:
-    """Return the installed font files, plain styles first. Matplotlib's list of them would write to the user's home."""
-    files = [
-        Path(folder, name)
-        for top in FONT_FOLDERS
-        for folder, _, names in os.walk(os.path.expanduser(os.path.expandvars(top)))  # noqa: PTH111 - it never raises
-        for name in names
-        if name.lower().endswith((".ttf", ".otf", ".ttc")) and not PLACEHOLDERS.search(name)
-    ]
+    """Return the installed font files, plain styles first."""
+    from matplotlib.font_manager import findSystemFonts
+
+    files = [Path(each) for each in findSystemFonts() if not PLACEHOLDERS.search(each)]
     return sorted(files, key=lambda file: (len(STYLED.findall(file.name)), file.name))
 
 

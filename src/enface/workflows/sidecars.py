@@ -20,7 +20,7 @@ from enface.gallery.names import clean_name
 from enface.geometry.boxes import iou
 from enface.imaging.folders import ENDINGS
 from enface.imaging.formats import Kind
-from enface.imaging.metadata import SHOWN_FROM_STORED, SIDEWAYS, Metadata, read_metadata
+from enface.imaging.metadata import SIDEWAYS, UPRIGHT_FROM_STORED, Metadata, read_metadata
 from enface.outputs import replacing
 from enface.progress import bar
 from enface.text import name_key
@@ -61,13 +61,13 @@ class _Frame:
 
     def area_of(self, box: Box) -> Area:
         corners = np.reshape(box, (2, 2)) / self.upright - 0.5
-        first, second = corners @ SHOWN_FROM_STORED[self.orientation] + 0.5
+        first, second = corners @ UPRIGHT_FROM_STORED[self.orientation] + 0.5
         return Area(*((first + second) / 2).tolist(), *np.abs(second - first).tolist())
 
     def box_of(self, area: Area) -> Box:
         corners = np.array([area.x, area.y]) + np.outer([-0.5, 0.5], [area.w, area.h]) - 0.5
-        shown = (corners @ np.transpose(SHOWN_FROM_STORED[self.orientation]) + 0.5) * self.upright
-        x0, y0, x1, y1 = np.sort(shown, axis=0).ravel().tolist()
+        upright = (corners @ np.transpose(UPRIGHT_FROM_STORED[self.orientation]) + 0.5) * self.upright
+        x0, y0, x1, y1 = np.sort(upright, axis=0).ravel().tolist()
         return x0, y0, x1, y1
 
 
@@ -179,7 +179,7 @@ def _content(sidecar: Path) -> bytes:
             raise BadSidecarError(f"it is larger than {MAX_SIDECAR_BYTES // 10**6} MB")
         return sidecar.read_bytes()
     except OSError as error:
-        raise BadSidecarError(error.strerror) from error
+        raise BadSidecarError(str(error.strerror)) from error
 
 
 def _has_namesake(photo: Path) -> bool:

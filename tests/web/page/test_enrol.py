@@ -84,7 +84,7 @@ def test_consent_has_the_users_own_date(visit, server):
     assert server.people.record("Dee").person.consent == "Agreed on 2030-01-02"
 
 
-def test_enrol_anyway_overrules_only_what_is_shown(visit, server):
+def test_enrol_anyway_overrules_only_what_is_measured(visit, server):
     server.people.forget("Head C")
     visit.open()
     visit.choose(file("one.jpg", rendered("Head B", 5)), file("two.jpg", rendered("Head C", 25)))

@@ -78,7 +78,7 @@ def test_five_people_in_a_row_have_five_whole_labels_tied_to_their_cards(visit, 
 
 
 @pytest.mark.parametrize("kind", ["WEBP", "HEIF"])
-def test_a_turned_photo_is_shown_upright_with_the_box_on_the_face(visit, kind):
+def test_a_turned_photo_is_measured_upright_with_the_box_on_the_face(visit, kind):
     pillow_heif.register_heif_opener()
     upright = Image.fromarray(np.pad(rendered("Head A"), ((0, 60), (300, 0), (0, 0)), mode="edge"))
     (exif := Image.Exif())[274] = 6
@@ -154,7 +154,7 @@ def test_a_file_that_is_chosen_while_the_camera_runs_gets_its_own_answer(visit):
     expect(page.locator("h2")).to_have_text(["chosen.jpg"])
 
 
-def test_stopping_just_after_the_person_changes_leaves_the_name_of_who_is_shown(visit, server):
+def test_stopping_just_after_the_person_changes_leaves_the_name_of_who_is_measured(visit, server):
     page = visit.open("identify")
     visit.show_to_camera(rendered("Head A"))
     visit.click("Use the camera")

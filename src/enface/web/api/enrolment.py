@@ -9,11 +9,11 @@ from typing_extensions import TypedDict
 from enface.errors import BadArgumentError, PhotoError
 from enface.faces.face import Source
 from enface.faces.subject import subject_among
-from enface.gallery.drafts import too_many_photos
+from enface.gallery.enrolment import too_many_photos
 from enface.gallery.gallery import Gallery
-from enface.gallery.upkeep import MAX_PHOTOS
 from enface.imaging.reading import Unreadable
 from enface.json_lines import EnrollLine
+from enface.storage.records import MAX_PHOTOS
 from enface.web.api.fields import (
     FaceNumber,
     Flag,
@@ -32,13 +32,15 @@ Picks = Annotated[
 ]
 Overruled = Annotated[
     list[NonNegativeInt | Literal["already_enrolled", "name_taken"]],
-    Form(default_factory=list, description="Doubts from /api/review to overrule: a photo's place, or an error's code."),
+    Form(
+        default_factory=list, description="Refusals from /api/review to overrule: a photo's index, or an error's code."
+    ),
 ]
 router = new_router()
 
 
-class DoubtLine(TypedDict):
-    photo: NotRequired[int]  # its place, from 0; absent for a doubt about the name
+class RefusalLine(TypedDict):
+    photo: NotRequired[int]  # its index, from 0; absent for a refusal of the name
     error: str
     message: str
 
@@ -63,7 +65,7 @@ def enroll(
     ).as_json()
 
 
-@router.post("/review", response_model=list[DoubtLine])
+@router.post("/review", response_model=list[RefusalLine])
 def review(
     gallery: ServedGallery,
     name: Text,
@@ -78,7 +80,7 @@ def review(
     """List all that would stop this enrolment. Nothing is stored."""
     sources = _picked(gallery, name, contents(photos), faces)
     found = gallery.review(name, sources, consent=consent, expires=expires, face=face, method=method, overrule=overrule)
-    about_photos = [{"photo": place, **error.as_json()} for place, error in found.photos.items()]
+    about_photos = [{"photo": index, **error.as_json()} for index, error in found.photos.items()]
     return [*about_photos, *(error.as_json() for error in found.name)]
 
 
@@ -93,6 +95,6 @@ def _picked(gallery: Gallery, name: str, photos: list[bytes], numbers: list[int]
         try:
             return subject_among(gallery.engine.find_faces(photo), number) if number else photo
         except PhotoError as error:
-            return Unreadable(error)  # the gallery reports it with the photo's place, beside the other doubts
+            return Unreadable(error)  # the gallery reports it with the photo's index, beside the other refusals
 
     return list(map(source, photos, numbers or [0] * len(photos)))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Response
 from PIL import Image
 
-from enface.head.export import check_head_path, mesh_files
+from enface.head.export.files import check_head_path, mesh_files
 from enface.head.reconstruction import Head
 from enface.head.rendering import MAX_PORTRAIT_SIZE
 from enface.imaging.encoding import encoded

@@ -15,7 +15,7 @@ from enface.gallery.identification import DEFAULT_TOP
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.tracking import Tracker
 from enface.web.api.fields import Method, Rate, ServedGallery, Top, Upload, new_router
-from enface.web.api.pictures import ShownMatch, shown_matches
+from enface.web.api.pictures import MatchCard, match_cards
 
 MAX_TRACKERS = 16
 IDLE_SECONDS = 10.0  # a tracker holds its last frame, and its tracks end after a far shorter gap anyway
@@ -70,13 +70,13 @@ async def track(
     method: Method = None,
     false_accept_rate: Rate = DEFAULT_RATE,
     top: Top = DEFAULT_TOP,
-) -> list[ShownMatch]:
+) -> list[MatchCard]:
     """Name the faces in a camera's next frame. A name stays with its face as the head turns."""
     trackers: Trackers = request.app.state.trackers
     make = partial(gallery.tracker, method=method, false_accept_rate=false_accept_rate, top=top)
 
-    def update(tracker: Tracker) -> list[ShownMatch]:
-        return shown_matches(gallery, [each.match for each in tracker.update(photo.file.read(), time) if each.match])
+    def update(tracker: Tracker) -> list[MatchCard]:
+        return match_cards(gallery, [each.match for each in tracker.update(photo.file.read(), time) if each.match])
 
     async with trackers.borrowed((camera, method, false_accept_rate, top), make) as tracker:
         return await run_in_threadpool(update, tracker)

@@ -10,8 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from enface import json_lines as lines
+from enface.gallery.consent import refuse_expired
 from enface.gallery.corrections import photo_of
-from enface.gallery.upkeep import refuse_expired
 from enface.storage.transfer import backup_blocks, person_files
 from enface.text import file_stem
 from enface.web.api.fields import Flag, OptionalText, ServedGallery, Text, new_router, was_sent

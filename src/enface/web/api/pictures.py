@@ -21,20 +21,20 @@ Sureness = Literal["almost_certain", "very_likely", "likely"]
 SURENESS_RATES: dict[Sureness, float] = {"almost_certain": 1e-5, "very_likely": 1e-3}
 
 
-class ShownFace(PoseLine):
+class FaceCard(PoseLine):
     thumbnail: str  # a data URL
 
 
-class ShownMatch(IdentifyLine):
+class MatchCard(IdentifyLine):
     thumbnail: str
     sureness: Sureness | None  # None without a name
 
 
-def shown_face(face: Face) -> ShownFace:
+def face_card(face: Face) -> FaceCard:
     return {**face.as_json(), "thumbnail": data_url(thumbnail_of(face))}
 
 
-def shown_matches(gallery: Gallery, matches: Sequence[Match]) -> list[ShownMatch]:
+def match_cards(gallery: Gallery, matches: Sequence[Match]) -> list[MatchCard]:
     people = len(gallery) if any(match.name for match in matches) else 0
 
     def sureness(match: Match) -> Sureness | None:

@@ -7,7 +7,6 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from enface.arrays import Pixels
-from enface.engine.subjects import views_of
 from enface.errors import NoFaceError, SeveralFacesError
 from enface.faces.face import Face
 from enface.faces.subject import subject_among
@@ -16,7 +15,7 @@ from enface.imaging.video import Clip
 from enface.recognition.decision import Match
 from enface.web.api.faces import MAX_VIDEO_FRAMES
 from enface.web.api.fields import ServedGallery, Upload, new_router
-from enface.web.api.pictures import ShownFace, ShownMatch, data_url, jpeg, shown_face, shown_matches
+from enface.web.api.pictures import FaceCard, MatchCard, data_url, face_card, jpeg, match_cards
 
 PICTURE_SIDE = 1600
 MAX_VIDEO_MATCHES = 40
@@ -25,7 +24,7 @@ router = new_router()
 
 class Picture(TypedDict):
     picture: str  # a data URL of the upright photo or frame
-    faces: list[ShownMatch]
+    faces: list[MatchCard]
 
 
 class Identified(TypedDict):
@@ -35,7 +34,7 @@ class Identified(TypedDict):
 
 class Enrollable(TypedDict):
     still: NotRequired[str]  # a data URL of one view from a video, to enrol in the video's place
-    faces: list[ShownFace]
+    faces: list[FaceCard]
     subject: int | None  # the number of the face that stands out, from 1
 
 
@@ -45,7 +44,7 @@ def preview_identify(gallery: ServedGallery, photo: Upload) -> Identified:
     media = read_media(photo.file.read())
 
     def picture(pixels: Pixels, matches: Sequence[Match]) -> Picture:
-        return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": shown_matches(gallery, matches)}
+        return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": match_cards(gallery, matches)}
 
     if not isinstance(media, Clip):
         return {"pictures": [picture(media.pixels, gallery.identify(media))], "omitted": 0}
@@ -64,7 +63,7 @@ def preview_enroll(gallery: ServedGallery, photo: Upload) -> list[Enrollable]:
     """Give a photo's faces to pick from, or the few views that a video would be enrolled by."""
     if not isinstance(found := gallery.engine.faces_or_clip(photo.file.read()), Clip):
         return [_enrollable(found)]
-    stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in views_of(gallery.engine, found)]
+    stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in gallery.engine.views_of(found)]
     return [{**_enrollable(gallery.engine.faces_in(still)), "still": data_url(still)} for still in stills]
 
 
@@ -79,4 +78,4 @@ def _enrollable(faces: list[Face]) -> Enrollable:
         subject = faces.index(subject_among(faces)) + 1
     except (NoFaceError, SeveralFacesError):
         subject = None
-    return {"faces": [shown_face(face) for face in faces], "subject": subject}
+    return {"faces": [face_card(face) for face in faces], "subject": subject}

@@ -34,11 +34,10 @@ export async function call(command, fields, signal, retries = BUSY_RETRIES) {
   throw Object.assign(new Error(message), { code: answer.error, isFinal: FINAL_STATUSES.includes(response.status) });
 }
 
-/** A message of the server's, without its advice about the command line. A name at its start keeps its case. */
+/** A message of the server's, as a sentence. A name at its start keeps its case. */
 export function sentence(message, fields = {}) {
-  const cause = message.replace(/(;|, or) [^;,]*(--force|--face|`enface photos).*/, "");
-  const startsWithName = Object.values(fields).some((value) => value && cause.startsWith(`${value} `));
-  return `${startsWithName ? cause : cause[0].toUpperCase() + cause.slice(1)}.`;
+  const startsWithName = Object.values(fields).some((value) => value && message.startsWith(`${value} `));
+  return `${startsWithName ? message : message[0].toUpperCase() + message.slice(1)}.`;
 }
 
 function unanswered() {

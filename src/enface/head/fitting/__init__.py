@@ -1,0 +1,1 @@
+"""The shape, and each photo's pose and expression, from the landmarks and the outline."""

@@ -1,0 +1,1 @@
+"""One texture from all the photos. `baking.py` runs the steps."""

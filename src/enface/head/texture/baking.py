@@ -1,0 +1,115 @@
+"""One texture from all the photos of a head.
+
+Each photo's light is taken out, the photos vote on what is head, and the rest is blended, mirrored and filled.
+Weights and corrections are worked out on a small grid, so only the last sum is at the texture's own size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from enface.arrays import Floats, Pixels, ramp
+from enface.head.fitting.overlay import Overlay
+from enface.head.texture import consensus
+from enface.head.texture.blending import blended, composed, mixed
+from enface.head.texture.eyes import straighten_gaze
+from enface.head.texture.illumination import BRIGHTNESS, estimate_light, evened, from_log, to_log
+from enface.head.texture.layout import GRID, cell_areas, regions, resized
+from enface.head.texture.unwrapping import Unwrapped, unwrap
+from enface.imaging.warps import blurred
+from enface.models.appearance import mean_texture
+
+NECK_SHADOW = 0.15  # without it the jaw merges with the neck
+TURN_SCALE_DEGREES = 25.0
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    pixels: Pixels  # square, laid out by the generic head's `corner_uv`
+    seen: Floats  # 1 where a photo saw it, and 0 where it is mirrored, painted, filled in or redrawn
+    reference: Unwrapped  # the reference photo as it was taken
+    accepted: Floats  # (GRID, GRID): 0 where that photo shows what isn't head, or lost the vote
+
+    @property
+    def seen_share(self) -> float:
+        """Of the whole head's surface."""
+        return float(np.average(resized(self.seen, GRID), weights=cell_areas()[0]))
+
+    @property
+    def face_seen_share(self) -> float:
+        return float(np.average(resized(self.seen, GRID), weights=cell_areas()[1]))
+
+
+def reference_photo(overlays: Sequence[Overlay]) -> int:
+    """Return the index of the photo that gives a head its eyes, its mouth and its light: frontal, bare and calm."""
+    merits = [
+        np.log(each.preference) - each.view.pose.turn / TURN_SCALE_DEGREES - 2 * each.occlusion for each in overlays
+    ]
+    return int(np.argmax(merits))
+
+
+def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = False) -> Texture:
+    """Return the texture of one person's photos.
+
+    What none saw gets the pattern of the appearance model's mean in this person's colours, or none with `plain_fill`.
+    """
+    parts, reference, full_size = regions(), reference_photo(overlays), max(size, GRID)
+    photos = [unwrap(overlay, full_size) for overlay in overlays]
+    raw = np.array([to_log(resized(photo.pixels, GRID)) for photo in photos])
+    visible, sharpness = np.array([photo.visible for photo in photos]), np.array([photo.sharpness for photo in photos])
+    trust = np.array([_trust(overlay, index == reference) for index, overlay in enumerate(overlays)])
+    in_colour = np.array([consensus.is_in_colour(*each) for each in zip(raw, visible, strict=True)])
+    pattern = _pattern(GRID, plain_fill, bool(in_colour.any()))
+
+    bare = parts.skin * visible * np.sqrt(sharpness) * trust / trust.max(axis=(1, 2), keepdims=True)
+    tones, shadings = zip(*map(estimate_light, raw - pattern, [photo.normals for photo in photos], bare), strict=True)
+    skin = consensus.skin_colour(np.array(tones), (bare * trust).sum(axis=(1, 2)) + 1e-3, in_colour)
+    colours = raw + (skin - np.array(tones))[:, None, None]
+    hair = consensus.hair_colour(colours, visible, skin, in_colour)
+    colours[..., 0] -= shadings  # after the hair, which doesn't shade as skin does
+    usual = mixed(pattern + skin, np.broadcast_to(hair, pattern.shape), parts.scalp)
+
+    colours[~in_colour & in_colour.any(), :, :, 1:] = usual[:, :, 1:]
+    native = _widened_complement([consensus.foreign(each, skin, hair) for each in colours])
+    visible *= native
+    lost = consensus.outvoted(colours, visible * ramp(sharpness, 0.0, 0.5) * np.minimum(trust, 1) ** 0.5, usual)
+    lost[reference] *= 1 - parts.features  # the reference keeps its own expression
+    elected = _widened_complement(lost)
+    visible *= elected
+    weights = visible**2 * (sharpness + 0.02) ** 3 * trust
+
+    layers = blended(colours, raw, weights, visible.max(axis=0), usual, pattern)
+    light = evened(shadings[reference], parts.lit, overlays[reference].view.pose.turn) - NECK_SHADOW * parts.neck
+    texture = composed(photos, layers, _pattern(full_size, plain_fill, bool(in_colour.any())), light)
+
+    clarity = (visible * sharpness * (weights >= weights.max(axis=0) / 2)).max(axis=0)
+    seen = resized(ramp(clarity, 0.1, 0.25), full_size)
+    straighten_gaze(texture, seen, overlays[reference].vertices, resized(clarity, full_size), skin)
+    return Texture(resized(from_log(texture), size), seen, photos[reference], native[reference] * elected[reference])
+
+
+def _trust(overlay: Overlay, is_reference: bool) -> Floats:
+    """Return a photo's weight apart from its angle. The reference photo is preferred, most for the eyes and mouth."""
+    features = regions().features
+    return np.asarray(
+        overlay.preference * (np.full_like(features, 2) if is_reference else 1 - 0.8 * features), np.float32
+    )
+
+
+@cache
+def _pattern(size: int, plain: bool, in_colour: bool) -> Floats:
+    """Return how the mean texture differs from its own skin colour. Its hair, a blur of many hairlines, is left out."""
+    if plain:
+        return np.zeros((size, size, 3), np.float32)
+    parts, mean = regions(), to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
+    skin = np.average(resized(mean, GRID), axis=(0, 1), weights=parts.skin)
+    pattern: Floats = (mean - skin) * resized(1 - parts.near_hair, size)[:, :, None]
+    return pattern if in_colour else pattern * BRIGHTNESS
+
+
+def _widened_complement(masks: Sequence[Floats] | Floats) -> Floats:
+    """Return 0 on each mask and around it, where a thing's edge and its shadow lie. Specks are passed over."""
+    return np.array([ramp(blurred(mask, 1.6), 0.5, 0.2) for mask in masks])
