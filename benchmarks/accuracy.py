@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import checks, descriptors, finding, grouping
+from benchmarks import checks, descriptors, finding, footage, grouping
 from benchmarks.ablation import ablation
 from benchmarks.frontal_views import frontal_views
 from benchmarks.headlines import publish_headlines
@@ -41,6 +41,8 @@ SECTIONS: dict[str, Section] = {
     "opencv": against_opencv,
     "ablation": ablation,
     "tracks": long_tracks,
+    "walkers": lambda _, data: [*protocol("walkers")(Engine(), data), *footage.tracks_in_the_street(Engine(), data)],
+    "redaction": footage.redacted,
     "sizes": checks.gallery_sizes,
     "pairs": checks.pair_threshold,
     "grouping": lambda engine, data: grouping.figures(engine, data).figures,

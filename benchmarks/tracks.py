@@ -12,7 +12,7 @@ from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, Trial, enrolments, mapped, stored_faces
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.decision import Ranking
-from enface.recognition.tracking import TrackNamer
+from enface.recognition.naming import TrackNamer
 
 SECONDS, SECONDS_PER_PHOTO, GALLERY_SIZE = 60, 1 / 3, 25
 

@@ -72,9 +72,30 @@ def write_video(path, frames, times=None, rotation=0):
         stream.set_display_rotation(rotation)
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
-            frame.pts, frame.time_base = round(1000 * times[number]) if times else 40 * number, Fraction(1, 1000)
+            frame.pts, frame.time_base = (
+                40 * number if times is None else round(1000 * times[number]),
+                Fraction(1, 1000),
+            )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return path
+
+
+def with_sound(path, frames, codecs=("h264", "aac"), rotation=0):
+    """A video at 25 frames a second with a tone, and a place in its metadata."""
+    with av.open(str(path), "w") as container:
+        container.metadata.update(location="+51.5074-000.1278/", comment="private")
+        video, sound = container.add_stream(codecs[0], 25), container.add_stream(codecs[1], 48_000, layout="mono")
+        (video.height, video.width), video.bit_rate = frames[0].shape[:2], 4_000_000
+        video.set_display_rotation(rotation)
+        for number, pixels in enumerate(frames):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
+            tone = av.AudioFrame.from_ndarray(
+                np.sin(np.arange(1920, dtype=np.float32) * np.pi / 48)[None], "flt", "mono"
+            )
+            tone.sample_rate, tone.pts = 48_000, 1920 * number
+            container.mux(sound.encode(tone))
+        container.mux(video.encode() + sound.encode())
     return path
 
 

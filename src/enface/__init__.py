@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
     from enface.workflows.grouping import Grouping, group
+    from enface.workflows.redaction import Redacted, redact
 
 __version__ = "0.6.0"
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Matches",
     "Method",
     "Pose",
+    "Redacted",
     "Tracked",
     "Tracker",
     "Verdict",
@@ -44,6 +46,7 @@ __all__ = [
     "frontalize",
     "group",
     "reconstruct",
+    "redact",
     "use_device",
     "verify",
 ]
@@ -64,6 +67,7 @@ _HOMES = {
     "Matches": "gallery.identification",
     "Method": "recognition.method",
     "Pose": "geometry.pose",
+    **dict.fromkeys(("Redacted", "redact"), "workflows.redaction"),
     "Tracked": "recognition.tracking",
     "Tracker": "recognition.tracking",
     "Verdict": "recognition.verification",

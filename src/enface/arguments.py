@@ -53,3 +53,9 @@ def checked_boxes(boxes: Iterable[Any]) -> list[tuple[float, float, float, float
     if not (np.all(np.abs(rows) < 1e7) and all(x0 < x1 and y0 < y1 for x0, y0, x1, y1 in rows)):
         raise problem
     return rows
+
+
+def checked_paths(paths: object) -> list[Path]:
+    """Return one path or several as several."""
+    several = paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    return [checked_path(each, "each path") for each in several]

@@ -57,10 +57,11 @@ def reconstruct(
     *,
     method: str | Paper | None = None,
     face: int | None = None,
+    track: int | None = None,
     force: bool = False,
 ) -> Head:
     """Fit one textured head to photos or clips of a person."""
-    return default_engine().reconstruct(photos, method=method, face=face, force=force)
+    return default_engine().reconstruct(photos, method=method, face=face, track=track, force=force)
 
 
 def frontalize(
@@ -71,10 +72,19 @@ def frontalize(
     size: int = 640,
     method: str | Paper | None = None,
     face: int | None = None,
+    track: int | None = None,
     force: bool = False,
     as_printed: bool = False,
 ) -> Image.Image:
     """Return a square portrait from the front, or from any other direction."""
     return default_engine().frontalize(
-        photos, yaw=yaw, pitch=pitch, size=size, method=method, face=face, force=force, as_printed=as_printed
+        photos,
+        yaw=yaw,
+        pitch=pitch,
+        size=size,
+        method=method,
+        face=face,
+        track=track,
+        force=force,
+        as_printed=as_printed,
     )

@@ -17,7 +17,7 @@ from enface.errors import BadArgumentError, BadModelError, DifferentPeopleError,
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box, FaceFinder
 from enface.faces.marked import PointFiles
-from enface.faces.subject import subject_among, views_in_clip
+from enface.faces.subject import subject_among
 from enface.faces.tracking import FaceTracker
 from enface.head.reconstruction import Head, fit_head
 from enface.imaging.media import read_media
@@ -32,7 +32,8 @@ from enface.papers.paper import Paper
 from enface.papers.single_view.s2c_eigenfaces import Eigenface
 from enface.parallel import core_count, in_threads
 from enface.recognition.calibration import DEFAULT_RATE, ImpostorDistribution, check_rate
-from enface.recognition.consistency import odd_ones_out, same_person_check
+from enface.recognition.clips import views_in_clip, views_of_track
+from enface.recognition.consistency import odd_ones_out
 from enface.recognition.descriptor import Descriptor
 from enface.recognition.fusion import Fusion
 from enface.recognition.recogniser import Embedding, Recogniser
@@ -151,14 +152,16 @@ class Engine:
         *,
         method: str | Paper | None = None,
         face: int | None = None,
+        track: int | None = None,
         force: bool = False,
     ) -> Head:
         """Fit one head to photos or clips. A paper's `method` gives that paper's head.
 
-        `face` picks one of several, from 1 for the largest. `force` accepts photos that seem to show different people.
+        `face` picks one of several, from 1 for the largest, and `track` one of a clip's.
+        `force` accepts photos that seem to show different people.
         """
         paper = paper_of(method)
-        return (paper.head if paper else fit_head)(self.faces_of_one_person(photos, face, force))
+        return (paper.head if paper else fit_head)(self.faces_of_one_person(photos, face, track, force))
 
     def frontalize(
         self,
@@ -169,6 +172,7 @@ class Engine:
         size: int = 640,
         method: str | Paper | None = None,
         face: int | None = None,
+        track: int | None = None,
         force: bool = False,
         as_printed: bool = False,
     ) -> Image.Image:
@@ -176,12 +180,12 @@ class Engine:
 
         A paper's `method` gives that paper's view, and `as_printed` follows it to the letter.
         """
-        paper, faces = paper_of(method, as_printed), self.faces_of_one_person(photos, face, force)
+        paper, faces = paper_of(method, as_printed), self.faces_of_one_person(photos, face, track, force)
         return paper.portrait(faces, yaw, pitch, size) if paper else fit_head(faces).render(yaw, pitch, size)
 
     def tracker(self) -> Tracker:
         """Return a tracker of poses, for one camera or video. A gallery's tracker gives names too."""
-        return Tracker(FaceTracker(self.finder))
+        return Tracker(FaceTracker(self.finder, self.jobs))
 
     def close(self) -> None:
         """Free the models. They are loaded again if they are needed."""
@@ -256,6 +260,7 @@ class Engine:
         self,
         source: Source,
         face: int | None = None,
+        track: int | None = None,
         known: Callable[[list[Face]], Face | None] | None = None,
         method: str | None = None,
         own_impostors: ImpostorDistribution | None = None,
@@ -269,11 +274,18 @@ class Engine:
             picked = known(found) if known and number is None and len(found) > 1 else None
             return [subject_among([picked] if picked else found, number)]
         checker = self.checker(method, own_impostors)
-        same_person = same_person_check(checker) if checker else None
-        return views_in_clip(found, FaceTracker(self.finder, same_person), same_person, number)
+        tracker = Tracker(FaceTracker(self.finder, self.jobs), checker, is_careful=True)
+        if track is None:
+            return views_in_clip(found, tracker, checker, number)
+        return views_of_track(found, tracker, checked_count(track, "the track's number"))
 
     def faces_of_one_person(
-        self, photos: object, face: int | None, force: bool, skipped: Callable[[PhotoError, Any], None] | None = None
+        self,
+        photos: object,
+        face: int | None,
+        track: int | None,
+        force: bool,
+        skipped: Callable[[PhotoError, Any], None] | None = None,
     ) -> list[Face]:
         """Return the views in all the photos. One that can't be used goes to `skipped`, or else raises."""
         sources, faces, origins = as_list(photos), list[Face](), list[int]()
@@ -283,7 +295,7 @@ class Engine:
             )
         for index, source in enumerate(sources):
             try:
-                faces += self.views_of(source, face)
+                faces += self.views_of(source, face, track)
             except PhotoError as error:
                 if skipped is None:
                     raise error.about(source, index) from error

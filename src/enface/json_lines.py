@@ -56,6 +56,22 @@ class IdentifyLine(PoseLine):
     reason: Reason | None
 
 
+class SummaryLine(IdentifyLine):
+    """One person's stretch of a video. The keys that `identify` has too are those of its best frame."""
+
+    who: str  # the name, or "stranger 1"
+    start: float
+    end: float
+
+
+class RedactLine(TypedDict):
+    path: str
+    copy: str
+    hidden: int
+    kept: list[str]
+    covered: float
+
+
 class GroupLine(PoseLine):
     group: int | None
     name: str | None

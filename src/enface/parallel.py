@@ -3,9 +3,10 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 from enface.errors import BadArgumentError, ConnectionLostError
@@ -14,7 +15,7 @@ from enface.progress import bar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 CONNECT_SECONDS = 15
-AHEAD_PER_THREAD = 3
+AHEAD_PER_THREAD, FRAMES_AHEAD = 3, 8
 
 
 def core_count() -> int:
@@ -36,6 +37,39 @@ def in_threads(
             )
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
+    """Return `work` of each of a few short items. The threads last, since starting them would take as long."""
+    return list((_lasting_threads(jobs).map if min(jobs, len(items)) > 1 else map)(work, items))
+
+
+@cache
+def _lasting_threads(jobs: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(jobs, "enface")
+
+
+def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+    """Yield `work(item)` in order, while other threads keep some items ahead of a consumer that has work of its own."""
+    with bar("Reading frames", None) as advance, _SINGLE_THREADED_BLAS.held():
+        if jobs == 1:
+            yield from _counted(map(work, items), advance)
+            return
+        source, running = iter(items), deque[Future[Future[Result] | None]]()
+        reader, workers = ThreadPoolExecutor(1, "enface"), ThreadPoolExecutor(jobs, "enface")
+
+        def start_next() -> Future[Result] | None:
+            return next((workers.submit(work, item) for item in source), None)
+
+        try:
+            running.extend(reader.submit(start_next) for _ in range(FRAMES_AHEAD))
+            while started := running.popleft().result():
+                running.append(reader.submit(start_next))
+                yield started.result()
+                advance(1)
+        finally:
+            reader.shutdown(cancel_futures=True)
+            workers.shutdown(cancel_futures=True)
 
 
 def on_cluster(

@@ -154,6 +154,6 @@ def test_a_video_of_an_absurd_shape_is_refused():
 
 
 def test_a_lack_of_memory_is_not_called_damage(clip, monkeypatch):
-    monkeypatch.setattr(video, "_rgb", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr(video, "as_shown", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(ImageTooLargeError, match="memory ran out"):
         next(Clip(clip).frames())

@@ -8,8 +8,8 @@ from PIL import Image
 import enface
 from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.decision import Ranking
+from enface.recognition.naming import TrackNamer
 from enface.recognition.recogniser import Recogniser
-from enface.recognition.tracking import TrackNamer
 from tests.support import ROOT, rendered, studio, write_video
 
 

@@ -29,6 +29,7 @@ class SetName(StrEnum):
     lookalikes = "lookalikes"
     degraded = "degraded"
     scenes = "scenes"
+    walkers = "walkers"
     heads = "heads"
     folders = "folders"
     pairs = "pairs"

@@ -23,8 +23,9 @@ def identify(
     false_accept_rate: opt.Rate = 0.01,
     top: Annotated[int, Option(min=1, metavar="K", help="How many candidates to list.")] = 5,
     only: Annotated[
-        str | None, Option(metavar="NAME", help="List only the photos, and the times in videos, of this person.")
+        list[str] | None, Option(metavar="NAME", help="List only this person's photos and times. Repeat for more.")
     ] = None,
+    summary: Annotated[bool, Option("--summary", help="For videos: who is on screen when.")] = False,
     xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
@@ -36,7 +37,7 @@ def identify(
     scheduler: opt.Scheduler = None,
 ) -> None:
     """Name each face, or say unknown."""
-    from enface.cli.report import Report, identify_columns
+    from enface.cli.report import SUMMARY, Report, identify_columns
     from enface.gallery.gallery import Gallery
     from enface.workflows.batches import identify_files, read_pipes
     from enface.workflows.drawing import Drawings
@@ -44,11 +45,13 @@ def identify(
     with reporting(as_json, as_csv) as output:
         engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
         with Gallery(gallery, engine=engine, must_exist=True) as people:
-            wanted = None if only is None else _enrolled_name(people, only)
+            wanted = [*dict.fromkeys(_enrolled_name(people, name) for name in only or ())]
             identifier = people.identifier(method, false_accept_rate, top)
             pipes = read_pipes(engine, media := media_at(output, paths))
-            report = Report(output, pipes, Drawings(draw, [*paths, *media]) if draw else None, only=wanted, xmp=xmp)
-            output.columns = identify_columns(output.is_csv, report.time_columns(media), wanted is None)
+            report = Report(
+                output, pipes, Drawings(draw, [*paths, *media]) if draw else None, only=wanted, xmp=xmp, summary=summary
+            )
+            output.columns = SUMMARY if summary else identify_columns(as_csv, report.time_columns(media), not wanted)
             report.write(identify_files(identifier, media, pipes))
 
 
@@ -116,7 +119,7 @@ def verify(
         if name is None:
             answer = "The same person" if verdict.same else "Not shown to be the same person"
         else:
-            answer = f"{'Shown' if verdict.same else 'Not probe'} to be {name}"
+            answer = f"{'Shown' if verdict.same else 'Not shown'} to be {name}"
         answer += ", and a face is poor" * (verdict.reason == "poor_face")
         output.result(
             verdict.as_json(),

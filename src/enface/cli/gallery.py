@@ -32,6 +32,7 @@ def enroll(
         str | None, Option(metavar="YYYY-MM-DD", help="The last day on which they may be named.")
     ] = None,
     face: opt.FaceNumber = None,
+    track: opt.TrackNumber = None,
     force: opt.Force = False,
     landmarks: opt.Landmarks = None,
     method: opt.Method = None,
@@ -61,7 +62,9 @@ def enroll(
             raise BadArgumentError("give a NAME and photos, or --folder DIR, or --from-xmp PATH...")
         output.passed_over(passed_over)
         with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler, landmarks)) as opened:
-            for result in enroll_people(opened, people, opened.enrol_options(method, consent, expires, face, force)):
+            for result in enroll_people(
+                opened, people, opened.enrol_options(method, consent, expires, face, force, track=track)
+            ):
                 if isinstance(result, FailedResult):
                     output.failure(result.error, result.path)
                     continue

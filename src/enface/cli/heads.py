@@ -30,6 +30,7 @@ def frontalize(
         bool, Option("--as-printed", help="With a paper's method: follow the paper to the letter.")
     ] = False,
     face: opt.FaceNumber = None,
+    track: opt.TrackNumber = None,
     force: opt.Force = False,
     landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
@@ -46,7 +47,7 @@ def frontalize(
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
         paper, engine = paper_of(method, as_printed), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        if not (faces := engine.faces_of_one_person(paths, face, force, output.failure)):
+        if not (faces := engine.faces_of_one_person(paths, face, track, force, output.failure)):
             return
         if paper and method == MethodName.waveletface:  # its view needs no textured head
             head, picture = None, paper.portrait(faces, yaw, pitch, size)
@@ -69,6 +70,7 @@ def reconstruct(
     ] = None,
     method: opt.Method = None,
     face: opt.FaceNumber = None,
+    track: opt.TrackNumber = None,
     force: opt.Force = False,
     landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
@@ -87,7 +89,7 @@ def reconstruct(
             raise BadArgumentError("--probe goes with --draw")
         paper, engine = paper_of(method), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        if not (faces := engine.faces_of_one_person(paths, face, force, output.failure)):
+        if not (faces := engine.faces_of_one_person(paths, face, track, force, output.failure)):
             return
         head = (paper.head if paper else fit_head)(faces)
         save_mesh(head.mesh, target, paths, head.rig if rig else None)
@@ -95,7 +97,7 @@ def reconstruct(
         if draw:
             drawings = Drawings(draw, paths := [*paths, *(media_at(output, probe) if probe else ())])
             for path in paths:
-                for each in engine.faces_of_one_person(path, face, True, output.failure):
+                for each in engine.faces_of_one_person(path, face, track, True, output.failure):
                     drawings.mesh(path, each, head)
 
 

@@ -40,6 +40,9 @@ Draw = Annotated[
 FaceNumber = Annotated[
     int | None, Option("--face", min=1, metavar="N", help="Pick one of several faces; 1 is the largest.")
 ]
+TrackNumber = Annotated[
+    int | None, Option("--track", min=1, metavar="N", help="Pick one person in a clip, by their number in `pose`.")
+]
 Landmarks = Annotated[
     Path | None, Option(metavar="DIR", help="Use each photo's points in DIR/STEM.pts, in iBUG's format.")
 ]

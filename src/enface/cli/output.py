@@ -22,6 +22,7 @@ SOME_FAILED, NOTHING_DONE = 1, 2
 ADVICE: dict[Remedy | None, str] = {
     "force": "--force goes ahead anyway",
     "face": "or pick one with --face N",
+    "track": "or pick one with --track N, as `enface pose --draw` numbers them",
     "terms": "give --consent or --expires",
     "photos": "`enface photos` lists them",
     "enroll": "`enface enroll` makes one",

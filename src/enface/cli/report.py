@@ -4,21 +4,26 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from enface.cli.output import ANGLES, Column, Output
 from enface.errors import PhotoError, UnwritableError
 from enface.faces.face import Face
 from enface.imaging.video import is_video
+from enface.json_lines import PoseLine
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
 from enface.text import counted
 from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
 from enface.workflows.drawing import Drawings
-from enface.workflows.videos import appearances
+from enface.workflows.summary import appearances
 
 FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
 QUALITY = Column("quality", 7, 2)
 TRACK, TIME, END = Column("track", 5, 0), Column("time", 7, 2), Column("end", 7, 2)
+FRAME, CORNERS = Column("frame", 6, 0), ("x0", "y0", "x1", "y1")
+NUMBERS = [Column("confidence"), *map(Column, CORNERS)]
+SUMMARY = [Column("who", 18), Column("start", 7, 2), END, FRAME, TIME, TRACK, Column("score", 6, 2), BOX, PATH]
 
 
 # A table ends in the path, whose width is unknown. CSV's columns keep their order, so new ones go last.
@@ -28,13 +33,30 @@ def identify_columns(is_csv: bool, times: list[Column], with_unknown: bool) -> l
     verdict = [Column("name", 18, absent="unknown"), Column("score", 6, 2), Column("threshold", 9, 2)]
     method, why = Column("method", 11), [Column("reason", 15), Column("nearest", 18)]
     if is_csv:
-        return [*verdict, method, *ANGLES, *times[:2], PATH, *why, FACE, BOX, *times[2:], QUALITY]
+        return [
+            *verdict,
+            method,
+            *ANGLES,
+            *times[:2],
+            PATH,
+            *why,
+            FACE,
+            BOX,
+            *times[2:],
+            QUALITY,
+            *NUMBERS,
+            *[FRAME] * bool(times),
+        ]
     return [*verdict, *why * with_unknown, method, *ANGLES, FACE, *times, PATH]
 
 
 def pose_columns(is_csv: bool, times: list[Column], points: bool) -> list[Column]:
     rest = [*times, PATH, *[Column("points")] * points]
-    return [*ANGLES, BOX, *rest, FACE, QUALITY] if is_csv else [*ANGLES, BOX, FACE, *rest]
+    return (
+        [*ANGLES, BOX, *rest, FACE, QUALITY, *NUMBERS, *[FRAME] * bool(times)]
+        if is_csv
+        else [*ANGLES, BOX, FACE, *rest]
+    )
 
 
 @dataclass
@@ -43,9 +65,11 @@ class Report:
     pipes: Pipes
     drawings: Drawings | None
     points: bool = False
-    only: str | None = None  # the one person whose faces count
+    only: Sequence[str] = ()  # the people whose faces count, if not everyone's do
     xmp: bool = False
+    summary: bool = False
     _counts: Counter[str] = field(default_factory=Counter)
+    _files_of: Counter[str | None] = field(default_factory=Counter)
 
     def time_columns(self, media: Sequence[Path]) -> list[Column]:
         """Return the columns that say where in a video a face is, if there is a video."""
@@ -59,48 +83,58 @@ class Report:
                 self.output.failure(result.error, result.path)
                 continue
             try:
-                faces = self._photo(result) if isinstance(result, PhotoResult) else self._video(result)
+                names = self._photo(result) if isinstance(result, PhotoResult) else self._video(result)
             except PhotoError as error:
                 self.output.failure(error, result.path)
                 continue
             self.output.succeeded = True
-            self._counts.update(read=1, shown=faces > 0, videos=isinstance(result, VideoResult))
-            if not faces and not self.only:
+            self._counts.update(read=1, videos=int(isinstance(result, VideoResult)))
+            self._files_of.update(names)
+            if not names and not self.only:
                 self.output.remark(f"{result.path}: no face")
         self._sum_up()
 
-    def _photo(self, result: PhotoResult) -> int:
+    def _photo(self, result: PhotoResult) -> set[str | None]:
         path, detail = result.path, {"points": True} if self.points else {}
         kept = {number: found for number, found in enumerate(result.found, 1) if self._is_wanted(found)}
         for number, found in kept.items():
-            line = {"path": str(path), **found.as_json(**detail)}
-            self.output.result(line, face=number, nearest=self._nearest(found))
+            who = {"who": found.name or "unknown"} if self.summary and isinstance(found, Match) else {}
+            self._row(path, found.as_json(**detail), found, face=number, **who)
         if self.xmp:
             self._sidecar(path, [found for found in kept.values() if isinstance(found, Match)])
         if self.drawings and (kept or not self.only):
             numbers = [*kept] if len(result.found) > 1 else []
             self.drawings.photo(path, self.pipes.get(path, path), [*kept.values()], numbers)
-        return len(kept)
+        return {found.name if isinstance(found, Match) else None for found in kept.values()}
 
-    def _video(self, result: VideoResult) -> int:
+    def _video(self, result: VideoResult) -> set[str | None]:
         frames: Iterable[list[Tracked]] = (
             [each for each in frame if self._is_wanted(each.match or each.face)] for frame in result.frames
         )
         if self.drawings:
             frames = self.drawings.video(result.path, result.clip, frames, keep_empty=not self.only)
-        faces, rows = (tracked for frame in frames for tracked in frame), 0
-        if self.only and not self.output.is_json:
-            spans = ((each.first, round(each.end, 3)) for each in appearances(faces))
-        else:
-            spans = ((tracked, tracked.time) for tracked in faces)
-        for tracked, end in spans:
-            line = {"path": str(result.path), **tracked.as_json(self.points)}
-            self.output.result(line, end=end, nearest=self._nearest(tracked.match))
-            rows += 1
-        return rows
+        names = set[str | None]()
+        if self.summary or (self.only and not self.output.is_json):
+            for each in appearances(frames, result.checker):
+                self._row(
+                    result.path,
+                    each.as_json(),
+                    each.best.match,
+                    **{} if self.summary else {"time": round(each.start, 3)},
+                )
+                names.add(each.best.name)
+            return names
+        for tracked in (tracked for frame in frames for tracked in frame):
+            self._row(result.path, tracked.as_json(self.points), tracked.match)
+            names.add(tracked.name)
+        return names
+
+    def _row(self, path: Path, line: PoseLine, found: Face | Match | None, **cells: Any) -> None:
+        corners = dict(zip(CORNERS, line["box"], strict=True))
+        self.output.result({"path": str(path), **line}, None, nearest=self._nearest(found), **corners, **cells)
 
     def _is_wanted(self, found: Face | Match) -> bool:
-        return self.only is None or (isinstance(found, Match) and found.name == self.only)
+        return not self.only or (isinstance(found, Match) and found.name in self.only)
 
     def _nearest(self, found: Face | Match | None) -> str | None:
         """Return the best candidate. A table gives it only for "unknown", and with the next where they are close."""
@@ -120,8 +154,8 @@ class Report:
 
     def _sum_up(self) -> None:
         counts = self._counts
-        if self.only and counts["read"]:
-            self.output.remark(f"{self.only} is in {counts['shown']} of {counted(counts['read'], 'file')}.")
+        for name in self.only if counts["read"] else ():
+            self.output.remark(f"{name} is in {self._files_of[name]} of {counted(counts['read'], 'file')}.")
         if self.xmp and counts["read"]:
             videos = " Videos get none." if counts["videos"] else ""
             self.output.remark(f"Wrote {counted(counts['sidecars'], 'sidecar')}.{videos}")

@@ -20,6 +20,7 @@ from enface.evaluation.results import Evaluation
 from enface.evaluation.scenes import scenes
 from enface.evaluation.synthetic import synthetic
 from enface.evaluation.trials import Recognisers, Skipped
+from enface.evaluation.walkers import walkers
 from enface.json_lines import MethodName
 from enface.papers.multi_view import Waveletface
 from enface.papers.paper import Paper
@@ -29,7 +30,7 @@ from enface.recognition.recogniser import Recogniser
 
 Kind = TypeVar("Kind", bound=Paper)
 PathLike = str | os.PathLike[str]
-WITHOUT_METHODS = ("synthetic", "heads", "scenes")
+WITHOUT_METHODS = ("synthetic", "heads", "scenes", "walkers")
 WITH_LANDMARKS = ("orl", "folders", "pairs")  # they alter no photo, and report one whose points can't be read
 logger = logging.getLogger(__name__)
 
@@ -93,8 +94,8 @@ def run_evaluation(
         evaluation = synthetic(_papers(Waveletface, methods, as_printed))
     elif name == "heads":
         evaluation = heads(engine, data, _papers(Eigenface, methods, as_printed))
-    elif name == "scenes":
-        evaluation = scenes(engine, data)
+    elif name in ("scenes", "walkers"):
+        evaluation = (scenes if name == "scenes" else walkers)(engine, data)
     else:
         evaluation = protocols[name](engine, data, _recognisers(engine, methods, as_printed))
     if report is not None:

@@ -12,16 +12,19 @@ from enface.faces.face import Face
 from enface.faces.framing import PATCH_SIZE, square_around
 from enface.faces.landmarks import SURE, LandmarkReader, Landmarks
 from enface.imaging.reading import LargeJpeg, Photo
-from enface.imaging.warps import Square
+from enface.imaging.warps import Square, cut_patch
 from enface.models.shipped import TRAINED, trained
 
 SEARCHED_PIXELS = (128 * 128, 1920 * 1080)  # a smaller or a larger photo is searched as if it had this many
 # Beside YuNet, our own detector only has to add the faces that aren't upright.
 YUNET_SCALE, OWN_SCALE, OWN_SCALE_ALONE = 0.75, 0.375, 1.0
+THOROUGH_PIXELS, THOROUGH_ZOOM = (256 * 256, 16_000_000), 1 / YUNET_SCALE
+WINDOW, WINDOW_SIDES = 128, 3.0  # pixels of the window that is searched around a face, and the faces that it spans
 SMALLEST_SIDE = 24  # of a face's square, in the pixels that are searched
 # Chosen on the validation scenes.
 OWN_WEIGHT = 0.35  # of our detector's logit, beside YuNet's
 MIN_SCORES = {"with_yunet": 0.25, "alone": 0.7}
+POSSIBLE_SCORE = -3.5  # below it, covering a proposal costs much of a picture and hides few faces
 # The landmark network's, for points that mean nothing, for a dog as often as for a covered face, and for a clear one.
 LOST_LOGIT, NEUTRAL_LOGIT, CLEAR_LOGIT = -3.0, 4.0, 9.0
 VETO_LOGIT = -1.5  # a lower logit counts as this one
@@ -50,22 +53,23 @@ class FaceFinder:
         self.read_landmarks = LandmarkReader(TRAINED / "landmarks.onnx", device)
         self.setup = "with_yunet" if yunet else "alone"
 
-    def find(self, photo: Photo, known: Iterable[Face] = ()) -> list[Face]:
+    def find(self, photo: Photo, known: Iterable[Face] = (), proposals: list[Proposal] | None = None) -> list[Face]:
         """Return the faces, largest first. Those that are `known` are kept, and not measured again."""
         faces = list(known)
-        for proposal in self.propose(photo):
-            if _is_among(proposal.square, faces) or not self._passes(proposal, CLEAR_LOGIT):  # not worth measuring
+        for proposal in self.propose(photo) if proposals is None else proposals:
+            if _is_among(proposal.square, faces) or not self.passes(proposal, CLEAR_LOGIT):  # not worth measuring
                 continue
             glimpsed, used = self.best_glimpse(photo, proposal)
-            if self._passes(proposal, glimpsed.landmarks.face_logit):
+            if self.passes(proposal, glimpsed.landmarks.face_logit):
                 face = self._refined(glimpsed, used)
                 faces += [] if _is_among(face.photo_frame, faces) else [face]
         return sorted(faces, key=lambda face: -face.area) if len(faces) > 1 else faces
 
-    def propose(self, photo: Photo) -> list[Proposal]:
-        """Return the places where either detector sees a face, the surest first."""
+    def propose(self, photo: Photo, is_thorough: bool = False) -> list[Proposal]:
+        """Return the squares where either detector sees a face, the surest first. A thorough search has more pixels."""
         area, proposals = math.prod(photo.size), []
-        scale = math.sqrt(np.clip(area, *SEARCHED_PIXELS) / area)
+        scale = math.sqrt(np.clip(area, *(THOROUGH_PIXELS if is_thorough else SEARCHED_PIXELS)) / area)
+        scale *= THOROUGH_ZOOM if is_thorough else 1
         found = self._own(photo, scale * (OWN_SCALE if self._yunet else OWN_SCALE_ALONE))
         ours = [Proposal(each.square, OWN_WEIGHT * each.logit, each.roll_sureness < SURE_ROLL) for each in found]
         for theirs in self._yunet(photo, scale * YUNET_SCALE) if self._yunet else ():
@@ -77,11 +81,18 @@ class FaceFinder:
         large = [each for each in proposals + ours if scale * each.square.side >= SMALLEST_SIDE]
         return sorted(large, key=lambda each: -each.logit)
 
+    def propose_near(self, photo: Photo, square: Square) -> list[Proposal]:
+        """Return the proposals in a window around a square, which takes a small share of a whole search's time."""
+        photo_from_window = replace(square, side=WINDOW_SIDES * square.side).photo_from_patch(WINDOW)
+        window = Photo(cut_patch(photo.pixels, photo_from_window, (WINDOW, WINDOW), repeat_edge=False))
+        detector, weight = (self._yunet, 1.0) if self._yunet else (self._own, OWN_WEIGHT)
+        return [Proposal(each.square.mapped(photo_from_window), weight * each.logit) for each in detector(window, 1.0)]
+
     def best_glimpse(self, photo: Photo, proposal: Proposal) -> tuple[Face, Square]:
         """Return a first reading of a proposal, and its square. Until a face shows, other framings are tried."""
         used, face = proposal.square, self.glimpse(photo, proposal.square)
         others = [(proposal.second_opinion, face.landmarks.face_logit)] if proposal.second_opinion else []
-        if proposal.is_roll_doubtful and self._passes(proposal, SURE):  # most proposals are too faint to be worth it
+        if proposal.is_roll_doubtful and self.passes(proposal, SURE):  # most proposals are too faint to be worth it
             others += [(replace(used, angle=used.angle + roll), SURE) for roll in ROLLS[1:]]
         for square, to_beat in others:
             if face.landmarks.is_measured:
@@ -110,8 +121,15 @@ class FaceFinder:
         landmarks = found.landmarks if usable else replace(face.landmarks, model=self.read_landmarks.model)
         return replace(face, landmarks=landmarks)
 
-    def _passes(self, proposal: Proposal, face_logit: float) -> bool:
-        return bool(trained("face_score")[self.setup] @ evidence(proposal, face_logit) >= MIN_SCORES[self.setup])
+    def passes(self, proposal: Proposal, face_logit: float) -> bool:
+        return self._score(proposal, face_logit) >= MIN_SCORES[self.setup]
+
+    def possible_faces(self, proposals: Iterable[Proposal]) -> list[Square]:
+        """Return the squares that may be faces, whatever the landmark network says. A large one must be surer."""
+        return [each.square for each in proposals if self._score(each, VETO_LOGIT) >= POSSIBLE_SCORE]
+
+    def _score(self, proposal: Proposal, face_logit: float) -> float:
+        return float(trained("face_score")[self.setup] @ evidence(proposal, face_logit))
 
     def _refined(self, face: Face, used: Square) -> Face:
         """Read a face again until its frame fits. Every other reading is mirrored, and the last two are averaged."""
@@ -157,7 +175,7 @@ def evidence(proposal: Proposal, face_logit: float) -> list[float]:
 
 
 def same_place(first: Square, second: Square) -> bool:
-    return _within(first, second) and _within(second, first)
+    return is_within(first, second) and is_within(second, first)
 
 
 def _well_framed(used: Square, ideal: Square) -> bool:
@@ -168,9 +186,9 @@ def _well_framed(used: Square, ideal: Square) -> bool:
 
 
 def _is_among(square: Square, faces: Iterable[Face]) -> bool:
-    return any(_within(square, face.photo_frame) for face in faces)
+    return any(is_within(square, face.photo_frame) for face in faces)
 
 
-def _within(part: Square, whole: Square) -> bool:
+def is_within(part: Square, whole: Square) -> bool:
     """Return whether `part` is the same face again, or an eye or a mouth of it that was taken for a face."""
     return math.hypot(part.x - whole.x, part.y - whole.y) < 0.35 * whole.side and part.side < 1.7 * whole.side

@@ -1,17 +1,12 @@
-"""Choosing the face that a photo is of, or a few good views of the person that a clip is of."""
+"""Choosing the face that a photo is of, and the best views of a face that is seen many times."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
 from enface.faces.face import Face
-from enface.faces.tracking import FaceTracker
-from enface.imaging.video import Clip
 
 COMPARABLE_SIZE = 0.6  # a face this wide beside the largest may be the photo's subject too
 YAW_STEP = 22.5
-MAX_CLIP_SECONDS = 120
-MAIN_SHARE = 2 / 3  # of the frames with a face, for the person that a clip is of
 WORST_VIEW = 0.45  # of the best view's merit
 
 
@@ -36,11 +31,19 @@ def comparable(faces: Sequence[Face]) -> list[Face]:
     return [face for face in faces if face.photo_pixels_per_mm >= COMPARABLE_SIZE * faces[0].photo_pixels_per_mm]
 
 
+def merit_of(face: Face) -> float:
+    """Return how well a view shows who a face is, beside other views of it."""
+    return face.quality * face.confidence / (1 + (face.pose.turn / 45) ** 2)
+
+
 class BestViews:
     """The best view of a face in each step of yaw. Only their crops are kept."""
 
     def __init__(self) -> None:
         self._best: dict[int, tuple[float, Face]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._best)
 
     def offer(self, face: Face) -> None:
         step = round(face.pose.yaw / YAW_STEP)
@@ -53,39 +56,3 @@ class BestViews:
         floor = WORST_VIEW * max(merit for merit, _ in self._best.values())
         views = [self._best[step][1] for step in sorted(self._best, key=abs) if self._best[step][0] >= floor]
         return [view for view in views if not view.is_poor] or views
-
-
-def views_in_clip(
-    clip: Clip, tracker: FaceTracker, same_person: Callable[[Face, Face], bool] | None, number: int | None = None
-) -> list[Face]:
-    """Return sharp and well-spread views of the person who is seen longest.
-
-    A track may break at a jolt, so others join the longest if `same_person` says that they show the same face.
-    """
-    views: dict[int, BestViews] = defaultdict(BestViews)
-    frames, crowded = Counter[int](), 0
-    for frame in clip.frames(max_seconds=MAX_CLIP_SECONDS):
-        tracks = {face: track for track, face in tracker.update(frame.pixels, frame.time).items()}
-        try:
-            face = subject_among(list(tracks), number)
-        except SeveralFacesError:
-            crowded += 1
-        except NoFaceError:
-            continue
-        else:
-            views[tracks[face]].offer(face)
-            frames[tracks[face]] += 1
-    if crowded > frames.total():
-        raise SeveralFacesError("the clip shows several faces of similar size; film one person alone")
-    if not frames:
-        raise NoFaceError("no face was found in the clip")
-
-    main, *others = (track for track, _ in frames.most_common())
-    clearest = views[main].faces()[0]
-    joined = [track for track in others if same_person and same_person(clearest, views[track].faces()[0])]
-    if sum(frames[track] for track in (main, *joined)) < MAIN_SHARE * frames.total():
-        raise SeveralFacesError("the clip seems to show several people in turn; film one person alone, without cuts")
-    for track in joined:
-        for face in views[track].faces():
-            views[main].offer(face)
-    return views[main].faces()

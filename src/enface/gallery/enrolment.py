@@ -52,6 +52,7 @@ class EnrolOptions:
     force: bool = False
     own_impostors: ImpostorDistribution | None = None  # the gallery's, for the check that the photos show one person
     overruled: frozenset[Override] = frozenset()
+    track: int | None = None
 
     def allows(self, override: Override) -> bool:
         return self.force or override in self.overruled
@@ -92,7 +93,7 @@ def enrolment_from_photos(
 
     for index, photo in enumerate(photos):
         try:
-            views = engine.views_of(photo, options.face, known, options.method, options.own_impostors)
+            views = engine.views_of(photo, options.face, options.track, known, options.method, options.own_impostors)
             offered |= dict.fromkeys(map(StoredPhoto.of, views), index)
         except PhotoError as error:
             refused[index] = error

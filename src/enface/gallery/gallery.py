@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -111,14 +112,15 @@ class Gallery:
         force: bool = False,
         method: str | None = None,
         overrule: Iterable[Override] = (),
+        track: int | None = None,
     ) -> EnrolResult:
         """Add a person, or more photos or clips of one. If any can't be used, it raises and nothing is stored.
 
-        `face` picks one of several, from 1 for the largest. `force` accepts photos that are poor or seem to show
-        someone else, someone who is here under another name, and a name that reads like another's.
+        `face` picks one of several, from 1 for the largest, and `track` one of a clip's. `force` accepts photos that
+        are poor or seem to show someone else, someone who is here under another name, and a name like another's.
         `overrule` accepts only some that `review` gave: photos by their indices, and other errors by their codes.
         """
-        options, sources = self.enrol_options(method, consent, expires, face, force, overrule), as_list(photos)
+        options, sources = self.enrol_options(method, consent, expires, face, force, overrule, track), as_list(photos)
         enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), sources, options)
         result, refused = commit(self.store, self.engine, self.search(options.method), enrolment, options, tolerated=0)
         if result is None:
@@ -136,12 +138,13 @@ class Gallery:
         face: int | None = None,
         method: str | None = None,
         overrule: Iterable[Override] = (),
+        track: int | None = None,
     ) -> Review:
         """Return all that `enroll` would refuse, of the photos and of the name. Nothing is stored.
 
         Only photos that would be stored are looked for under other names, so overruling one may bring a new refusal.
         """
-        options = self.enrol_options(method, consent, expires, face, overrule=overrule)
+        options = self.enrol_options(method, consent, expires, face, overrule=overrule, track=track)
         enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
         return review(self.store, self.search(options.method), enrolment, options)
 
@@ -287,12 +290,22 @@ class Gallery:
         face: int | None = None,
         force: bool = False,
         overrule: Iterable[Override] = (),
+        track: int | None = None,
     ) -> EnrolOptions:
         """Return `enroll`'s arguments, checked, as plain data that a worker can be sent."""
         terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
         own_impostors = calibrated(recogniser, self.store).calibration.own
-        return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, checked_overrides(overrule))
+        return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, checked_overrides(overrule), track)
 
     def _unexpired(self, name: str) -> StoredPerson:
         refuse_expired((record := self.record(name)).person)
         return record
+
+
+def gallery_or_empty(gallery: Gallery | None, engine: Engine | None) -> AbstractContextManager[Gallery]:
+    """Return the caller's gallery, which is left open, or else an empty one with this engine."""
+    if not isinstance(gallery, Gallery | None):
+        raise wrong_type("the gallery", "a Gallery", gallery)
+    if gallery is not None and engine not in (None, gallery.engine):
+        raise BadArgumentError("a gallery has its own engine; pass one or the other")
+    return nullcontext(gallery) if gallery else Gallery(":memory:", engine=engine)

@@ -1,6 +1,7 @@
 """Naming the faces of a photo, of a stream of photos, or of a video."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from enface.arguments import checked_count
@@ -12,10 +13,10 @@ from enface.faces.tracking import FaceTracker
 from enface.gallery.search import Search
 from enface.imaging.video import Clip
 from enface.recognition.calibration import check_rate
-from enface.recognition.consistency import same_person_check, surely_same_check
 from enface.recognition.decision import Match, Ranking, decide_together
+from enface.recognition.naming import TrackNamer
 from enface.recognition.recogniser import Probe
-from enface.recognition.tracking import Tracker, TrackNamer
+from enface.recognition.tracking import Tracker
 
 DEFAULT_TOP = 5
 
@@ -62,33 +63,37 @@ class Identifier:
         work, sources = partial(_probes, self._recogniser.name), map(partial(for_worker, self._engine), sources)
         return batch_then(self._engine, work, self._named, sources, "Identifying", total)
 
-    def tracker(self) -> Tracker:
+    def together(self, faces: Sequence[Face]) -> list[Match]:
+        """Return the matches of one picture's faces."""
+        return self.of_probes([self._recogniser.probe(face) for face in faces])
+
+    def of_probes(self, probes: Sequence[Probe]) -> list[Match]:
+        return decide_together([self._search.rank(probe, self._top) for probe in probes], self._rate, self._top)
+
+    def tracker(self, is_careful: bool = False) -> Tracker:
+        """Return a tracker that names faces. A careful one searches every frame, and checks every change of a face."""
         checker = self._engine.checker(self._recogniser.name, self._recogniser.calibration.own)
-        checks = (same_person_check(checker), surely_same_check(checker)) if checker else ()
-        faces = FaceTracker(self._engine.finder, *checks)
-        return Tracker(faces, TrackNamer(self._ranked, self._search.state, self._rate, self._top, bool(checker)))
+        namer = TrackNamer(self._ranked, self._search.state, self._rate, self._top, bool(checker))
+        return Tracker(FaceTracker(self._engine.finder, self._engine.jobs, is_careful), checker, namer, is_careful)
 
     def _ranked(self, face: Face) -> Ranking:
         return self._search.rank(self._recogniser.probe(face), self._top)
 
     def _named(self, probes: list[Probe] | Clip) -> list[Match] | Clip:
-        if isinstance(probes, Clip):
-            return probes
-        rankings = [self._search.rank(probe, self._top) for probe in probes]
-        return decide_together(rankings, [self._rate] * len(probes), self._top)
+        return probes if isinstance(probes, Clip) else self.of_probes(probes)
 
     def _by_track(self, clip: Clip) -> list[Match]:
         """Return a match for each track: where it was first named, or else where it scored best."""
-        tracker, best = self.tracker(), dict[int, Match]()
-        for frame in clip.frames():
-            for tracked in tracker.update(frame.pixels, frame.time):
-                if (match := tracked.match) and _is_better(match, best.setdefault(tracked.track, match)):
-                    best[tracked.track] = match
+        best = dict[int, Match]()
+        for faces, _ in self.tracker().through(clip):
+            for each in faces:
+                if (match := each.match) and (each.track not in best or _is_better(match, best[each.track])):
+                    best[each.track] = replace(match, face=match.face.cropped())
         return list(best.values())
 
 
 def _is_better(match: Match, held: Match) -> bool:
-    return held.name is None and (match.name is not None or (match.score or 0) > (held.score or 0))
+    return held.name is None and (match.name is not None or (match.score or -1) > (held.score or -1))
 
 
 def _probes(method: str, engine: Engine, source: Source) -> list[Probe] | Clip:

@@ -119,7 +119,7 @@ def read_file(file: IO[bytes]) -> Photo:
     photo = _from_image(image)
     if image.size == size:
         return photo
-    upright_size = size[::-1] if _turn_of(image) in SIDEWAYS else size
+    upright_size = size[::-1] if turn_of(image) in SIDEWAYS else size
     return LargeJpeg(contents(file), photo.pixels, upright_size, photo.focal and 2 * photo.focal)
 
 
@@ -154,7 +154,7 @@ def as_list(photos: object) -> list[Any]:
     return listed
 
 
-def _turn_of(image: Image.Image) -> Image.Transpose | None:
+def turn_of(image: Image.Image) -> Image.Transpose | None:
     """Return what makes the image upright, by its EXIF."""
     with suppress(Exception):  # malformed EXIF fails in every way there is, and does the pixels no harm
         return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
@@ -162,7 +162,7 @@ def _turn_of(image: Image.Image) -> Image.Transpose | None:
 
 
 def _from_image(image: Image.Image) -> Photo:
-    turn, focal = _turn_of(image), None
+    turn, focal = turn_of(image), None
     with suppress(Exception):  # as for the turn
         equivalent = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
         if isinstance(equivalent, int) and equivalent > 0:

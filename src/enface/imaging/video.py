@@ -1,10 +1,10 @@
-"""Reading and writing video, through PyAV."""
+"""Reading video, through PyAV."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +19,12 @@ from enface.imaging.tones import HDR_TRANSFERS, tone_mapped
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
+    from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
+MATROSKA_SEGMENT = b"\x18S\x80g"
 # Playlists and the like are left out: they would make FFmpeg open other files and addresses.
 CONTAINERS = "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi,mpegts,mpeg,asf,ogg,flv"
-CLOCK = Fraction(1, 90_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,11 @@ class Clip:
         that, which is quick, since a header's duration may be missing, or be that of the sound.
         """
         if max_seconds is not None or max_frames is not None:
-            with _demuxed(self.source) as (_, packets):
-                for number, time in enumerate(_packet_times(packets)):
+            with opened_video(self.source, is_read_whole=False) as video:
+                for number, time in enumerate(_packet_times(_packets(*video))):
                     _check_length(number, time, max_seconds, max_frames)
-        with _demuxed(self.source) as (stream, packets):
-            for frame in _decoded(stream, packets):
+        with opened_video(self.source) as video:
+            for frame in _decoded(*video):
                 _check_length(frame.number, frame.time, max_seconds, max_frames)
                 yield frame
 
@@ -67,29 +68,59 @@ def is_video(source: object) -> bool:
 
 
 @contextmanager
-def _demuxed(source: Path | bytes) -> Iterator[tuple["VideoStream", Iterator["Packet[Any]"]]]:
-    """Yield a file's video stream and its packets, and turn FFmpeg's errors into PhotoErrors."""
+def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+    """Yield a file and its video stream. FFmpeg's errors become PhotoErrors, and so does an end that is missing."""
     import av
 
     try:
-        with (
-            opened(source) as file,  # FFmpeg never gets a name, which it might take for an address
-            av.open(file, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="replace") as container,
-        ):
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise UnreadableImageError("the file holds no video that enface can decode")
-            stream = container.streams.video[0]
-            if stream.codec_context.width:  # unknown if the first keyframe comes late
-                check_size(stream.codec_context.width, stream.codec_context.height)
-            packets = container.demux(stream)
-            if container.format.name in ("mpegts", "mpeg"):
-                # These may be cut anywhere, and what comes before a keyframe refers to pictures that are gone.
-                packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, packets)
-            yield stream, packets
+        with opened(source) as file:  # FFmpeg never gets a name, which it might take for an address
+            head, size = file.read(256), file.seek(0, os.SEEK_END)
+            file.seek(0)
+            with av.open(file, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="replace") as container:
+                if not container.streams.video or container.streams.video[0].codec_context is None:
+                    raise UnreadableImageError("the file holds no video that enface can decode")
+                stream = container.streams.video[0]
+                if stream.codec_context.width:  # unknown if the first keyframe comes late
+                    check_size(stream.codec_context.width, stream.codec_context.height)
+                yield container, stream
+                if is_read_whole and _declared_size(head, stream) > size:
+                    raise UnreadableImageError("the video is cut short, so its end is missing")
     except MemoryError as error:
         raise out_of_memory() from error
     except (av.FFmpegError, OSError) as error:
         raise UnreadableImageError(f"the video is damaged or cut short ({error.strerror})") from error
+
+
+def _declared_size(head: bytes, stream: "VideoStream") -> int:
+    """Return how long a file says that it is. FFmpeg reads one that is shorter without a word."""
+    if head.startswith(b"RIFF"):
+        return size if (size := int.from_bytes(head[4:8], "little")) < 2**32 - 1 else 0  # unknown if it was streamed
+    if head.startswith(b"\x1aE\xdf\xa3") and (field := head.partition(MATROSKA_SEGMENT)[2]):
+        length = 9 - field[0].bit_length()  # of the number, whose first set bit marks that
+        size = int.from_bytes(field[:length]) % 2 ** (7 * length)
+        return size if size < 2 ** (7 * length) - 1 else 0
+    return max((entry.pos + entry.size for entry in stream.index_entries), default=0)
+
+
+def _packets(container: "InputContainer", stream: "VideoStream") -> Iterator["Packet[Any]"]:
+    packets = container.demux(stream)
+    # Transport streams may be cut anywhere, and what comes before a keyframe refers to pictures that are gone.
+    is_stream = container.format.name in ("mpegts", "mpeg")
+    return itertools.dropwhile(lambda packet: is_stream and not packet.is_keyframe, packets)
+
+
+class Clock:
+    """Makes a stream's times rise. Where one is missing or goes back, as where two files join, it goes on a step."""
+
+    def __init__(self) -> None:
+        self._last: float | None = None
+        self._offset = 0.0
+
+    def __call__(self, time: float | None, step: float) -> float:
+        if self._last is not None and time is not None and time + self._offset <= self._last:
+            self._offset = self._last + step - time
+        self._last = time + self._offset if time is not None else 0.0 if self._last is None else self._last + step
+        return self._last
 
 
 def _packet_times(packets: Iterator["Packet[Any]"]) -> Iterator[float]:
@@ -109,29 +140,41 @@ def _check_length(number: int, time: float, max_seconds: float | None, max_frame
         raise ClipTooLongError(f"the clip has more than {max_frames} frames; trim it")
 
 
-def _decoded(stream: "VideoStream", packets: Iterator["Packet[Any]"]) -> Iterator[Frame]:
+def pictures_of(container: "InputContainer", stream: "VideoStream") -> Iterator[tuple["VideoFrame", float]]:
+    """Yield each decoded picture, as it is stored, with its time by the file's own clock."""
+    stream.thread_type, clock, step = "AUTO", Clock(), 1 / float(stream.guessed_rate or 25)
+    # AVI has only the times of decoding. With B-frames, the times of showing that FFmpeg guesses are out of order.
+    is_avi, picture = container.format.name == "avi", None
+    for packet in _packets(container, stream):
+        for picture in stream.decode(packet):
+            ticks = picture.dts if is_avi else picture.pts
+            yield (
+                picture,
+                clock(None if ticks is None or not stream.time_base else float(ticks * stream.time_base), step),
+            )
+    if picture is None:
+        raise UnreadableImageError("the video has no frames")
+
+
+def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator[Frame]:
     from av.video.reformatter import VideoReformatter
 
-    stream.thread_type = "AUTO"
-    pictures = (picture for packet in packets for picture in stream.decode(packet))
-    if (first := next(pictures, None)) is None:
-        raise UnreadableImageError("the video has no frames")
-    aspect, rate = float(stream.sample_aspect_ratio or 1), float(stream.guessed_rate or 25)
-    start, matrix, converter = first.time or 0.0, _display_matrix(first), VideoReformatter()
-    for number, picture in enumerate(itertools.chain([first], pictures)):
-        time = number / rate if picture.time is None else picture.time - start
+    converter, aspect = VideoReformatter(), float(stream.sample_aspect_ratio or 1)
+    for number, (picture, time) in enumerate(pictures_of(container, stream)):
+        if number == 0:
+            start, matrix = time, display_matrix(picture)
         check_size(width := round(picture.width * aspect), picture.height)
-        yield Frame(number, time, _upright(_rgb(picture, width, converter), matrix))
+        yield Frame(number, time - start, as_shown(picture, width, matrix, converter))
 
 
-def _rgb(picture: "VideoFrame", width: int, converter: "VideoReformatter") -> Pixels:
+def as_shown(picture: "VideoFrame", width: int, matrix: Array, converter: "VideoReformatter") -> Pixels:
     if picture.color_trc not in HDR_TRANSFERS:
-        return np.asarray(converter.reformat(picture, width, format="rgb24").to_ndarray(), np.uint8)
+        return _upright(np.asarray(converter.reformat(picture, width, format="rgb24").to_ndarray(), np.uint8), matrix)
     signal = converter.reformat(picture, width, format="rgb48le").to_ndarray()
-    return tone_mapped(signal, picture.color_trc, picture.color_primaries)
+    return _upright(tone_mapped(signal, picture.color_trc, picture.color_primaries), matrix)
 
 
-def _display_matrix(picture: "VideoFrame") -> Array:
+def display_matrix(picture: "VideoFrame") -> Array:
     """Return the 2 × 2 matrix M by which a stored pixel (x, y) is shown at (x, y) M.
 
     The frame's `rotation` won't do: it takes a mirror image for a half turn.
@@ -140,35 +183,13 @@ def _display_matrix(picture: "VideoFrame") -> Array:
     return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
 
 
+def as_stored(upright: Pixels, matrix: Array) -> Pixels:
+    """Return a picture turned back to the way in which the file stores it."""
+    return _upright(upright, matrix.T)
+
+
 def _upright(pixels: Pixels, matrix: Array) -> Pixels:
     if abs(matrix[0, 1]) > abs(matrix[0, 0]):
         pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
     across, down = (-1 if scale < 0 else 1 for scale in matrix.diagonal())
     return np.ascontiguousarray(pixels[::down, ::across])
-
-
-@contextmanager
-def video_writer(path: Path) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that adds a frame, at its own time, to an H.264 MP4."""
-    import av
-    import cv2
-
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream: Any = container.add_stream("h264", options={"preset": "veryfast"})
-        stream.codec_context.time_base = CLOCK
-        last_tick = -1
-
-        def write(frame: Frame) -> None:
-            nonlocal last_tick
-            if last_tick < 0:
-                stream.height, stream.width = (max(length // 2 * 2, 2) for length in frame.pixels.shape[:2])
-            picture = av.VideoFrame.from_ndarray(
-                np.asarray(cv2.resize(frame.pixels, (stream.width, stream.height)), np.uint8), "rgb24"
-            )
-            last_tick = max(round(frame.time / CLOCK), last_tick + 1)
-            picture.pts, picture.time_base = last_tick, CLOCK
-            container.mux(stream.encode(picture))
-
-        yield write
-        if last_tick >= 0:
-            container.mux(stream.encode())

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from enface.arrays import Floats
 from enface.faces.face import Face
-from enface.faces.tracking import SamePerson
 from enface.recognition.recogniser import Probe, Recogniser
 
 # Two photos agree if they score what this share of strangers reach by the calibration, which is cautious. One person's
@@ -17,7 +15,6 @@ FRONTAL_RATE, TURNED_RATE = 0.012, 0.08
 FRONTAL_TURN, FULL_TURN = 15.0, 40.0  # degrees
 MERGE_RATE = 0.004
 KNOWN_FACE_RATE = 0.002  # the chance that anybody in a photo of strangers is picked as the held person
-SURE_RATE = 1e-6  # the chance that a track goes on across a cut to a stranger
 
 
 def agreement_threshold(recogniser: Recogniser, face: Face) -> float:
@@ -31,22 +28,6 @@ def agreement(recogniser: Recogniser, probes: Sequence[Probe]) -> Floats:
     thresholds = np.array([agreement_threshold(recogniser, probe.face) for probe in probes])
     margins: Floats = recogniser.pair_scores(probes) - np.minimum(thresholds, thresholds[:, None])
     return margins
-
-
-def same_person_check(recogniser: Recogniser) -> SamePerson:
-    """Return a test of a new face against a reference. A reference that is used again is embedded only once."""
-    reference_probe = lru_cache(maxsize=32)(recogniser.probe)
-    return lambda reference, face: bool(
-        agreement(recogniser, [reference_probe(reference), recogniser.probe(face)])[0, 1] >= 0
-    )
-
-
-def surely_same_check(recogniser: Recogniser) -> SamePerson:
-    """Return a far stricter test, which one person's faces pass when they were seen a moment apart."""
-    threshold = recogniser.calibration.threshold(SURE_RATE)
-    return lambda before, face: bool(
-        recogniser.pair_scores([recogniser.probe(before), recogniser.probe(face)])[0, 1] >= threshold
-    )
 
 
 def known_face(recogniser: Recogniser, held: Sequence[Face], faces: Sequence[Face]) -> Face | None:

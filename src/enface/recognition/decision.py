@@ -1,7 +1,7 @@
 """Scores -> a name or "unknown"."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Match:
     """A gallery's answer for one face.
 
     `name` is None for "unknown", and `reason` then says why. `candidates` is the ranking either way.
+    In a video, a frame in which the face wasn't scored has no `score` and no candidates.
     """
 
     face: Face
@@ -35,7 +36,8 @@ class Match:
     threshold: float
     candidates: tuple[Candidate, ...]
     reason: Reason | None
-    rise: float = field(default=0.0, repr=False)  # of the threshold, for what the face shares with the gallery
+    # The score that earned the name, less what the face shares with the whole gallery. It says how sure the name is.
+    strength: float = field(default=0.0, repr=False)
     # In a video: whose face it is, and when it was seen.
     track: int | None = None
     frame: int | None = None
@@ -87,8 +89,7 @@ class Ranking:
         """Name the best candidate if it passes the threshold and leads the next. Other faces have the `taken` names."""
         calibration, method = self.recogniser.calibration, self.recogniser.name
         usual, threshold = calibration.threshold(rate, self.people), self.threshold(rate)
-        order, rise = np.argsort(-self.scores, kind="stable")[: max(top, 2)], threshold - usual
-        ranked = [Candidate(self.names[index], float(self.scores[index])) for index in order]
+        ranked, rise = self._ranked(max(top, 2)), threshold - usual
         if not ranked:
             return Match(self.face, None, method, None, threshold, (), "empty_gallery")
         best = ranked[0]
@@ -101,7 +102,18 @@ class Ranking:
             threshold = self.threshold(rate * SECOND_FACE_RATE_SHARE)
             reason = None if best.score >= threshold else "named_twice"
         name = None if reason else best.name
-        return Match(self.face, name, method, best.score, threshold, tuple(ranked[:top]), reason, rise)
+        return Match(self.face, name, method, best.score, threshold, ranked[:top], reason, best.score - rise)
+
+    def confirming(self, named: Match, threshold: float, top: int) -> Match:
+        """Return a track's name with this face's own scores, and the lower `threshold` that keeping a name takes."""
+        own = next(
+            (score for name, score in zip(self.names, self.scores.tolist(), strict=True) if name == named.name), None
+        )
+        return replace(named, face=self.face, score=own, threshold=threshold, candidates=self._ranked(top))
+
+    def _ranked(self, top: int) -> tuple[Candidate, ...]:
+        order = np.argsort(-self.scores, kind="stable")[:top]
+        return tuple(Candidate(self.names[index], float(self.scores[index])) for index in order)
 
 
 def shortfall(*faces: Face) -> Reason:
@@ -109,12 +121,10 @@ def shortfall(*faces: Face) -> Reason:
     return "poor_face" if any(face.is_poor for face in faces) else "below_threshold"
 
 
-def decide_together(
-    rankings: Sequence[Ranking], rates: Sequence[float], top: int, taken: frozenset[str | None] = frozenset()
-) -> list[Match]:
+def decide_together(rankings: Sequence[Ranking], rate: float, top: int) -> list[Match]:
     """Decide on the faces of one picture. Each name goes to the face that scores best for it first."""
-    matches: dict[int, Match] = {}
+    matches, taken = dict[int, Match](), set[str | None]()
     for index in sorted(range(len(rankings)), key=lambda index: -rankings[index].best_score):
-        matches[index] = rankings[index].decide(rates[index], top, taken)
+        matches[index] = rankings[index].decide(rate, top, taken)
         taken |= {matches[index].name}
     return [matches[index] for index in range(len(rankings))]

@@ -1,28 +1,35 @@
-"""Poses and names for a stream of frames, each answered at once. Files and live cameras both come through here."""
+"""Poses and names for a stream of frames. Files, cameras and the page all come through here."""
 
 import math
 import time as clock
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from numbers import Real
+from typing import Literal
 
-from enface.arrays import Pixels
+import cv2
+import numpy as np
+
+from enface.arrays import Floats, unit
 from enface.errors import BadArgumentError
 from enface.faces.face import Face, PixelBox
-from enface.faces.tracking import FaceTracker, has_changed
+from enface.faces.tracking import FaceTracker, Sighting, VideoFrame
 from enface.geometry.pose import Pose
 from enface.imaging.reading import PhotoLike, read_photo
+from enface.imaging.video import Clip, Frame
+from enface.imaging.warps import cut_patch
 from enface.json_lines import PoseLine
-from enface.recognition.consistency import agreement_threshold
-from enface.recognition.decision import Match, Ranking, decide_together
+from enface.parallel import read_ahead
+from enface.recognition.decision import Match
+from enface.recognition.naming import ASK_EVERY_SECONDS, REMEMBERED_SECONDS, TrackNamer
+from enface.recognition.recogniser import Recogniser
+from enface.recognition.reidentification import Reidentifier
 
-ASK_EVERY_SECONDS = 0.3
-# Each grade of view has its own share of the rate, so a long wait at a bad angle costs a good view nothing.
-GOOD, FAIR, POOR = range(3)
-GRADE_SHARES = (0.4, 0.3, 0.3)
-GOOD_TURN, FAIR_TURN, GOOD_QUALITY = 30.0, 55.0, 0.7
+# A named face is looked at again once its pattern has changed this much, or this many times its usual step. Half of a
+# dissolve between two people in one seat changes it by more.
+LEAST_CHANGE, USUAL_STEPS, PATTERN_SIZE = 0.01, 4.0, 24
+# A camera's points are smoothed over this time while they move less than their own noise, and not once they move more.
+SMOOTHING_SECONDS, NOISE_MM = 0.25, 2.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Tracked:
     face: Face
     match: Match | None = None
     since: float = math.inf  # the time from which every view that was asked about could be the named person
+    key: Floats | None = field(default=None, repr=False)  # the descriptor's, in the frames where it was computed
+    segment: int = field(default=0, repr=False)  # its number from its position alone
 
     @property
     def box(self) -> PixelBox:
@@ -58,116 +67,126 @@ class Tracked:
 
 
 @dataclass(eq=False)
-class _Answer:
-    match: Match
-    rate: float  # at which it was decided
-    time: float
-    gallery_state: Hashable
+class _Looks:
+    """When a track was last embedded, and how it has changed since."""
+
+    number: int  # that it is known by
+    seen: float
+    latest: Floats  # its pattern
+    time: float = -math.inf
+    pattern: Floats | None = None
+    usual_step: float = 0.0
 
 
-@dataclass(eq=False)
-class _Questions:
-    """What one track has asked of the gallery."""
+class Tracker:
+    """Follows the faces of one camera or video. Give it the frames in order, from one thread at a time.
 
-    counts: Counter[int] = field(default_factory=Counter)  # by grade
-    times: dict[int, float] = field(default_factory=dict)  # of the latest, by grade
-    answer: _Answer | None = None
-    agreeing: dict[str, float] = field(default_factory=dict)  # whom it could be, and since when
-
-    @property
-    def name(self) -> str | None:
-        return self.answer.match.name if self.answer else None
-
-
-class TrackNamer:
-    """Asks a gallery about each track until it is named, and checks the name from then on.
-
-    The k-th question in a grade gets 1 / (k · (k + 1)) of that grade's share of the rate. All those shares sum to 1,
-    so the rate holds for a track however long it lasts.
+    An embedding takes as long as following five faces, so each face is embedded a few times a second. A named one is
+    also embedded whenever it may have become someone else. With `is_careful`, every one is.
     """
 
     def __init__(
         self,
-        rank: Callable[[Face], Ranking],
-        state: Callable[[], Hashable],
-        rate: float,
-        top: int,
-        is_checked: bool = True,
+        faces: FaceTracker,
+        checker: Recogniser | None = None,
+        namer: TrackNamer | None = None,
+        is_careful: bool = False,
     ) -> None:
-        """`rank` scores a face against the gallery, and `state` changes whenever the gallery does.
-
-        Unless the tracks are checked to stay with one person, a name must be earned again whenever its face changes.
-        """
-        self._is_checked = is_checked
-        self._rank, self._state, self._rate, self._top = rank, state, rate, top
-        self._tracks: dict[int, _Questions] = {}
-
-    def __call__(self, faces: dict[int, Face], time: float) -> dict[int, Match]:
-        self._tracks = {number: self._tracks.get(number) or _Questions() for number in faces}
-        state = self._state() if faces else None
-        asked = {number: due for number, face in faces.items() if (due := self._question(number, face, time, state))}
-        taken = frozenset(track.name for number, track in self._tracks.items() if number not in asked)
-        rankings, rates = [ranking for ranking, _ in asked.values()], [rate for _, rate in asked.values()]
-        for number, rate, match in zip(asked, rates, decide_together(rankings, rates, self._top, taken), strict=True):
-            self._tracks[number].answer = _Answer(match, rate, time, state)
-        return {number: track.answer.match for number, track in self._tracks.items() if track.answer}
-
-    def since(self, number: int) -> float:
-        """Return the time from which a track has agreed with its name. Before a dissolve, it was someone else."""
-        track = self._tracks[number]
-        return track.agreeing.get(track.name, math.inf) if track.name else math.inf
-
-    def _question(self, number: int, face: Face, time: float, state: Hashable) -> tuple[Ranking, float] | None:
-        """Return a ranking and the rate at which to decide on it, or None if the track's answer stands."""
-        track, grade = self._tracks[number], _grade(face)
-        if track.answer and track.name and track.answer.gallery_state != state:  # they may be renamed, or forgotten
-            return self._rank(track.answer.match.face), track.answer.rate
-        if track.answer and track.name and not self._is_checked:
-            return (self._rank(face), track.answer.rate) if has_changed(track.answer.match.face, face) else None
-        is_due = time - track.times.get(grade, -math.inf) >= ASK_EVERY_SECONDS
-        if track.answer and track.name and time - track.answer.time < ASK_EVERY_SECONDS:
-            is_due = has_changed(track.answer.match.face, face)  # a blend of two people, at a cut, passes for both
-        if not is_due or (track.name and grade == POOR):
-            return None
-        track.times[grade] = time
-        ranking = self._rank(face)
-        agreeing = compress(ranking.names, ranking.scores >= agreement_threshold(ranking.recogniser, face))
-        track.agreeing = {name: track.agreeing.get(name, time) if self._is_checked else time for name in agreeing}
-        if track.name in track.agreeing:
-            return None
-        track.counts[grade] += 1
-        return ranking, self._rate * GRADE_SHARES[grade] / (track.counts[grade] * (track.counts[grade] + 1))
-
-
-def _grade(face: Face) -> int:
-    if face.pose.turn > FAIR_TURN or face.is_poor:
-        return POOR
-    return GOOD if face.pose.turn < GOOD_TURN and face.quality > GOOD_QUALITY else FAIR
-
-
-class Tracker:
-    """Follows the faces of one camera or video. Give it the frames in order, from one thread at a time."""
-
-    def __init__(self, faces: FaceTracker, namer: TrackNamer | None = None) -> None:
-        self._faces, self._namer = faces, namer
+        self._faces, self._namer, self._is_careful = faces, namer, is_careful
+        self.checker = checker
+        self._reidentified = Reidentifier(checker, faces.jobs) if checker else None
+        self._looks: dict[int, _Looks] = {}
+        self._smoothed: dict[int, Tracked] = {}
         self._frames = 0
 
     def update(self, frame: PhotoLike, time: float | None = None) -> list[Tracked]:
-        """Return the faces of this frame, the largest first. `time` is in seconds, and by default the clock's."""
+        """Return the faces of a camera's frame, the largest first. `time` is in seconds, and by default the clock's."""
         time = clock.monotonic() if time is None else time
         if not (isinstance(time, Real) and math.isfinite(time)):
             raise BadArgumentError("a frame's time must be a number of seconds")
-        return self.follow(read_photo(frame).pixels, float(time), crop=True)
+        found = self._followed(VideoFrame(read_photo(frame).pixels, float(time)))
+        self._smoothed = {each.track: _smoothed(self._smoothed.get(each.track), each) for each in found}
+        return list(self._smoothed.values())
 
-    def follow(self, pixels: Pixels, time: float, crop: bool) -> list[Tracked]:
-        """Do what `update` does, for decoded pixels.
+    def through(
+        self, clip: Clip, max_seconds: float | None = None, max_frames: int | None = None
+    ) -> Iterator[tuple[list[Tracked], VideoFrame]]:
+        """Yield the faces of each of a file's frames, unsmoothed, with the frame."""
 
-        Without `crop` the faces hold the frame itself, which is quicker where nobody will write over it.
-        """
-        faces = {track: face.cropped() if crop else face for track, face in self._faces.update(pixels, time).items()}
-        tracked = [Tracked(track, self._frames, time, face) for track, face in faces.items()]
+        def timed() -> Iterator[tuple[Frame, float]]:
+            before = -1.0
+            for frame in clip.frames(max_seconds, max_frames):
+                yield frame, before
+                before = frame.time
+
+        for frame in read_ahead(
+            lambda each: self._faces.prepared(each[0].pixels, each[0].time, each[1]), timed(), self._faces.jobs
+        ):
+            yield self._followed(frame), frame
+
+    def _followed(self, frame: VideoFrame) -> list[Tracked]:
+        sightings, time, index = self._faces.update(frame), frame.time, self._frames
         self._frames += 1
+        if not (self._reidentified or self._namer):
+            return [Tracked(track, index, time, each.face, segment=track) for track, each in sightings.items()]
+        self._looks = {
+            track: each for track, each in self._looks.items() if 0 <= time - each.seen <= REMEMBERED_SECONDS
+        }
+        due = {track: self._look_at(track, each, time) for track, each in sightings.items()}
+        faces = {track: each.face.cropped() if due[track] else each.face for track, each in sightings.items()}
+        numbered = (
+            {track: (track, None) for track in faces}
+            if self._reidentified is None
+            else self._reidentified(faces, {t for t in due if due[t]}, time)
+        )
+        tracked, looked_at, broken = [], set(), set()
+        for track, (number, probe) in numbered.items():
+            self._looks[track].number = number
+            tracked.append(Tracked(number, index, time, faces[track], key=probe.key if probe else None, segment=track))
+            looked_at |= {number} if due[track] or probe else set()
+            broken |= {number} if due[track] == "broken" else set()
         if self._namer is None:
             return tracked
-        matches = self._namer(faces, time)
+        matches = self._namer({each.track: each.face for each in tracked}, time, looked_at, broken)
         return [replace(each.answered(matches[each.track]), since=self._namer.since(each.track)) for each in tracked]
+
+    def _look_at(self, track: int, sighting: Sighting, time: float) -> Literal["broken", "due"] | None:
+        """Return why a face is to be embedded in this frame, if it is."""
+        pattern = _pattern(sighting.face)
+        looks = self._looks.setdefault(track, _Looks(track, time, pattern))
+        step, bar = 1 - float(pattern @ looks.latest), max(LEAST_CHANGE, USUAL_STEPS * looks.usual_step)
+        is_broken = not sighting.is_continuous or step > max(bar, 4 * LEAST_CHANGE)
+        looks.seen, looks.latest, looks.usual_step = time, pattern, 0.8 * looks.usual_step + 0.2 * min(step, bar)
+        is_due = looks.pattern is None or time - looks.time >= ASK_EVERY_SECONDS
+        if (
+            not is_due
+            and looks.pattern is not None
+            and (self._is_careful or (self._namer and self._namer.is_named(looks.number)))
+        ):
+            is_due = is_broken or 1 - float(pattern @ looks.pattern) > (LEAST_CHANGE if self._is_careful else bar)
+        if not is_due:
+            return None
+        looks.time, looks.pattern = time, pattern
+        return "broken" if is_broken else "due"
+
+
+def _pattern(face: Face) -> Floats:
+    """Return the face's coarse pattern of light and dark, without its overall shading, as a unit vector."""
+    inner = replace(face.frame, side=0.7 * face.frame.side)
+    patch = cut_patch(face.pixels, inner.photo_from_patch(PATTERN_SIZE), (PATTERN_SIZE, PATTERN_SIZE))
+    grey = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return unit((cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 3)).ravel())
+
+
+def _smoothed(before: Tracked | None, now: Tracked) -> Tracked:
+    """Return the face cropped, and pulled toward its old shape and pose. Its position is not, so that never lags."""
+    face = now.face.cropped()
+    if before is not None:
+        points, zoom = face.landmarks.points, before.face.region.step[0] / face.region.step[0]
+        moved = points - zoom * before.face.landmarks.points
+        moved -= moved.mean(axis=0)
+        moved_mm = math.sqrt(np.square(moved).sum(axis=1).mean()) / face.pixels_per_mm
+        memory = math.exp((before.time - now.time) / SMOOTHING_SECONDS - (moved_mm / NOISE_MM) ** 2 / 2)
+        face = replace(face, landmarks=face.landmarks.moved_to(points - memory * moved))
+    smoothed = replace(now, face=face)
+    return smoothed.answered(now.match) if now.match else smoothed

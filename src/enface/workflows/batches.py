@@ -31,6 +31,7 @@ from enface.imaging.reading import PhotoLike, Unreadable
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip
 from enface.recognition.decision import Match
+from enface.recognition.recogniser import Recogniser
 from enface.recognition.tracking import Tracked, Tracker
 from enface.storage.records import StoredPerson
 from enface.workflows.videos import tracked_frames
@@ -50,6 +51,7 @@ class VideoResult:
     path: Path
     clip: Clip
     frames: Iterator[list[Tracked]]  # worked out as it is read; it raises PhotoError at any damage
+    checker: Recogniser | None  # whose keys its faces have
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def _by_file(
             case Failure(error):
                 yield FailedResult(path, error)
             case Clip():
-                yield VideoResult(path, result, tracked_frames(result, tracker()))
+                yield VideoResult(path, result, tracked_frames(result, own := tracker()), own.checker)
             case _:
                 yield PhotoResult(path, result)
 

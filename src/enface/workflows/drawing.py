@@ -1,9 +1,6 @@
 """Drawing results on photos and videos."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -11,18 +8,17 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from enface.arrays import Indices, Pixels
-from enface.errors import writing_to
 from enface.faces.face import HEAD_CENTRE, Face, PixelBox
 from enface.geometry.mesh import facing
 from enface.head.reconstruction import Head, view_of
 from enface.imaging.reading import PhotoLike, read_photo
-from enface.imaging.sources import lasting_path
-from enface.imaging.video import Clip, video_writer
+from enface.imaging.video import Clip
+from enface.imaging.video_copy import redrawn
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.outputs import replacing
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
-from enface.text import file_stem
+from enface.workflows.copies import CopyFolder
 from enface.workflows.lettering import label
 
 NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
@@ -121,17 +117,10 @@ def wireframe(face: Face, head: Head, size: int) -> Image.Image:
 
 
 class Drawings:
-    """Writes annotated copies into a folder, and never over a file that is there.
-
-    The copies lie as the originals do under the deepest folder that holds all the `inputs`, files or folders.
-    """
+    """Writes annotated copies into a folder, and never over a file that is there."""
 
     def __init__(self, folder: Path, inputs: Iterable[Path], points: bool = False) -> None:
-        self._folder, self._points = folder, points
-        homes = {_home(path) for path in inputs} - {()}
-        self._shared = len([*takewhile(lambda parts: len(set(parts)) == 1, zip(*homes, strict=False))])
-        with writing_to(folder):
-            folder.mkdir(parents=True, exist_ok=True)
+        self._copies, self._points = CopyFolder(folder, inputs), points
 
     def photo(self, path: Path, source: PhotoLike, results: Sequence[Face | Match], numbers: Sequence[int]) -> None:
         self._save(path, annotated(read_photo(source).pixels, results, self._points, numbers))
@@ -140,37 +129,23 @@ class Drawings:
         self._save(path, wireframe(face, head, 512))
 
     def _save(self, path: Path, picture: Image.Image) -> None:
-        with replacing(self._free_name(path, ".jpg")) as target:
+        with replacing(self._copies.free_name(path, ".jpg")) as target:
             picture.save(target, "JPEG", quality=92)
 
     def video(
         self, path: Path, clip: Clip, frames: Iterable[list[Tracked]], keep_empty: bool = True
     ) -> Iterator[list[Tracked]]:
         """Pass each frame's faces on, and draw them. A copy with no face drawn stays only with `keep_empty`."""
-        wanted, target = keep_empty, self._free_name(path, ".mp4")
-        with replacing(target) as partial, video_writer(partial) as write:
-            for faces, frame in zip(frames, clip.frames(), strict=False):
-                drawn = annotated(frame.pixels, [each.match or each.face for each in faces], self._points)
-                write(replace(frame, pixels=np.asarray(drawn)))
-                wanted = wanted or bool(faces)
-                yield faces
+        wanted, target, drawn = keep_empty, self._copies.free_name(path, ".mp4"), list[Tracked]()
+
+        def drawings() -> Iterator[Pixels]:
+            for drawn[:], frame in zip(frames, clip.frames(), strict=False):
+                results, tracks = [each.match or each.face for each in drawn], [each.track for each in drawn]
+                yield np.asarray(annotated(frame.pixels, results, self._points, tracks))
+
+        with replacing(target) as partial:
+            for _ in redrawn(clip, partial, drawings()):
+                wanted = wanted or bool(drawn)
+                yield list(drawn)
         if not wanted:
             target.unlink()
-
-    def _free_name(self, source: Path, suffix: str) -> Path:
-        parts = _home(source)[self._shared :]
-        if parts and not self._shared:  # the inputs lie on several of Windows' drives
-            parts = (file_stem(parts[0]), *parts[1:])
-        folder = self._folder.joinpath(*parts)
-        stem, copy = source.stem[:60], 1
-        while os.path.lexists(target := folder / f"{stem}{f'-{copy}' if copy > 1 else ''}{suffix}"):
-            copy += 1
-        return target
-
-
-def _home(path: Path) -> tuple[str, ...]:
-    """Return the parts of a folder's path, or of the path of a file's folder. A pipe lies in none."""
-    whole = Path(os.path.abspath(path))  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
-    if os.path.isdir(whole):  # noqa: PTH112 - it never raises
-        return whole.parts
-    return whole.parent.parts if lasting_path(path) and str(whole.parent) not in ("/dev", "/dev/fd") else ()

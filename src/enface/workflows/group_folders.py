@@ -1,15 +1,14 @@
 """Groups as folders of heads, which `enroll --folder` takes, and contact sheets to check them by."""
 
-import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw
 
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, PhotoError, UnreadableImageError, writing_to
@@ -20,15 +19,11 @@ from enface.imaging.reading import read_photo
 from enface.imaging.region import Region
 from enface.outputs import write_outputs
 from enface.text import counted, file_stem, name_key
-from enface.workflows.drawing import NAMED
-from enface.workflows.lettering import label
+from enface.workflows.contact_sheets import Section, pages, sheet
 
 HEAD_MM = 290.0
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
 NEIGHBOUR_GREY = (128, 128, 128)
-TILE, GAP, HEADING, PLAIN = 128, 4, 34, "#334155"
-COLUMNS, HEADING_COLUMNS = 12, 2
-SHEET_WIDTH, MAX_SHEET_HEIGHT = COLUMNS * (TILE + GAP) + GAP, 4000
 # What some system forbids in a folder's name, or hides it for.
 NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
@@ -94,7 +89,8 @@ def write_groups(
             wanted[head.photo].append((head, files[-1]))
         known = f", known as {name}" if name and name != title else ""
         sampled = f", {len(files)} shown" if len(files) < len(heads) else ""
-        sections.append(_Section(f"{title}{known} — {counted(len(heads), 'face')}{sampled}", name is not None, files))
+        tiles = [(file.name[:3], file) for file in files]
+        sections.append(Section(f"{title}{known} — {counted(len(heads), 'face')}{sampled}", name is not None, tiles))
 
     def write_heads(index: int) -> PhotoError | None:
         try:
@@ -108,8 +104,8 @@ def write_groups(
     with writing_to(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     errors = zip(wanted, list(engine.in_threads(write_heads, wanted, "Writing heads")), strict=True)
-    for number, sheet in enumerate(engine.in_threads(_sheet, list(_pages(sections)), "Drawing contact sheets"), 1):
-        write_outputs({folder / CONTACT_SHEET.format(f"-{number}" if number > 1 else ""): sheet}, private=True)
+    for number, drawn in enumerate(engine.in_threads(sheet, list(pages(sections)), "Drawing contact sheets"), 1):
+        write_outputs({folder / CONTACT_SHEET.format(f"-{number}" if number > 1 else ""): drawn}, private=True)
     return {index: error for index, error in errors if error}
 
 
@@ -146,50 +142,3 @@ def _picture(source: Source, size: tuple[int, int]) -> tuple[Image.Image, Region
     if (picture := Image.fromarray(read_photo(source).pixels)).size != size:
         raise UnreadableImageError("the photo has changed since its faces were found")
     return picture, Region.whole(*size)
-
-
-@dataclass(frozen=True)
-class _Section:
-    heading: str
-    is_named: bool
-    files: list[Path]
-
-    @property
-    def width(self) -> int:
-        return min(max(len(self.files), HEADING_COLUMNS), COLUMNS) * (TILE + GAP) - GAP
-
-    @property
-    def height(self) -> int:
-        return HEADING + math.ceil(len(self.files) / COLUMNS) * (TILE + GAP)
-
-
-_Page = list[tuple[_Section, int, int]]  # each section with its left and top
-
-
-def _pages(sections: Sequence[_Section]) -> Iterator[_Page]:
-    """Lay the sections out as words are on pages, so that small groups share a row."""
-    page: _Page = []
-    left, top, bottom = GAP, GAP, GAP
-    for section in sections:
-        if left + section.width > SHEET_WIDTH:
-            left, top = GAP, bottom + 3 * GAP
-        if page and left == GAP and top + section.height > MAX_SHEET_HEIGHT:
-            yield page
-            page, top, bottom = [], GAP, GAP
-        page.append((section, left, top))
-        left, bottom = left + section.width + TILE // 2, max(bottom, top + section.height)
-    yield from filter(None, [page])
-
-
-def _sheet(page: _Page) -> bytes:
-    """Draw each group's heads under its folder's name, each with its file's number."""
-    sheet = Image.new("RGB", (SHEET_WIDTH, max(top + section.height for section, _, top in page)), "white")
-    for section, left, top in page:
-        sheet.paste(label(section.heading, 20, NAMED if section.is_named else PLAIN, section.width), (left, top))
-        for index, file in enumerate(section.files):
-            row, column = divmod(index, COLUMNS)
-            corner = (left + column * (TILE + GAP), top + HEADING + row * (TILE + GAP))
-            if file.exists():
-                sheet.paste(ImageOps.pad(Image.fromarray(read_photo(file).pixels), (TILE, TILE), color="white"), corner)
-                sheet.paste(label(f"{index + 1:03}", 11, PLAIN, TILE), corner)
-    return encoded(sheet, "JPEG", quality=88)

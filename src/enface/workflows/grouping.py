@@ -104,7 +104,7 @@ def group(
     search.check(rate)
 
     def summaries(probes: list[Probe]) -> list[tuple[GroupedFace, Floats]]:
-        matches = decide_together([search.rank(probe) for probe in probes], [rate] * len(probes), 1)
+        matches = decide_together([search.rank(probe) for probe in probes], rate, 1)
         heads = HeadCrop.of_each([probe.face for probe in probes])
         return [(_summary(*each), each[0].key) for each in zip(probes, heads, (m.name for m in matches), strict=True)]
 

@@ -2,37 +2,42 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from enface.errors import PhotoError
+from enface.faces.tracking import LOST_SECONDS
 from enface.imaging.video import Clip
 from enface.recognition.tracking import Tracked, Tracker
 
-MAX_WAIT_SECONDS = 30.0
-MAX_GAP_SECONDS = 1.0  # within one appearance
+MAX_WAITING_FRAMES = 750
 
 
 def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) -> Iterator[list[Tracked]]:
-    """Yield each frame's faces, without their pixels.
+    """Yield each frame's faces, without their pixels."""
+    return backdated(faces for faces, _ in tracker.through(clip, max_frames=max_frames))
 
-    Unlike a camera, a file can wait: a frame comes out once its tracks are named or have ended, so that a track
-    has its name from its first frame, or else from when it last looked like someone else.
+
+def backdated(frames: Iterable[list[Tracked]]) -> Iterator[list[Tracked]]:
+    """Yield each frame once its tracks are named or have ended, which a camera can't wait for.
+
+    A track then has its name from its first frame, or else from when it last looked like someone else.
     """
     waiting: deque[list[Tracked]] = deque()
-    named: set[int] = set()
+    unnamed: dict[int, float] = {}  # when each such track was last seen
     try:
-        for frame in clip.frames(max_frames=max_frames):
-            faces = [_without_pixels(tracked) for tracked in tracker.follow(frame.pixels, frame.time, crop=False)]
-            for tracked in faces:
-                if tracked.match and tracked.name and tracked.track not in named:
-                    named.add(tracked.track)
+        for found in frames:
+            waiting.append(faces := [_without_pixels(each) for each in found])
+            for each in faces:
+                if each.match and not each.name:
+                    unnamed[each.track] = each.time
+                elif unnamed.pop(each.track, None) is not None:
                     for earlier in waiting:
-                        _backdate(earlier, tracked)
-            waiting.append(faces)
-            named &= {tracked.track for tracked in faces}
-            undecided = {tracked.track for tracked in faces if tracked.match} - named
-            while waiting and not any(
-                each.track in undecided and frame.time - each.time < MAX_WAIT_SECONDS for each in waiting[0]
+                        _backdate(earlier, each)
+            unnamed = {
+                track: time for track, time in unnamed.items() if not faces or faces[0].time - time <= LOST_SECONDS
+            }
+            while waiting and (
+                len(waiting) > MAX_WAITING_FRAMES or not any(each.track in unnamed for each in waiting[0])
             ):
                 yield waiting.popleft()
     except PhotoError:
@@ -41,31 +46,11 @@ def tracked_frames(clip: Clip, tracker: Tracker, max_frames: int | None = None) 
     yield from waiting
 
 
-@dataclass(frozen=True)
-class Appearance:
-    first: Tracked
-    end: float  # the time of its last frame
-
-
-def appearances(faces: Iterable[Tracked]) -> Iterator[Appearance]:
-    """Yield the stretches of time in which one person's faces are seen, across short gaps and broken tracks."""
-    current = None
-    try:
-        for face in faces:
-            if current and face.time - current.end > MAX_GAP_SECONDS:
-                yield current
-                current = None
-            current = Appearance(current.first if current else face, face.time)
-    except PhotoError:
-        yield from filter(None, [current])  # what came before the damage still counts
-        raise
-    yield from filter(None, [current])
-
-
 def _backdate(faces: list[Tracked], named: Tracked) -> None:
     if named.match and not any(each.name == named.name for each in faces):
+        unscored = replace(named.match, score=None, candidates=())
         faces[:] = [
-            each.answered(named.match) if each.track == named.track and each.time >= named.since else each
+            each.answered(unscored) if each.track == named.track and each.time >= named.since else each
             for each in faces
         ]
 

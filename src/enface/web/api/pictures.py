@@ -38,11 +38,12 @@ def match_cards(gallery: Gallery, matches: Sequence[Match]) -> list[MatchCard]:
     people = len(gallery) if any(match.name for match in matches) else 0
 
     def sureness(match: Match) -> Sureness | None:
-        if match.name is None or match.score is None:
+        if match.name is None:
             return None
         threshold = gallery.search(match.method).recogniser.calibration.threshold
-        score = match.score - match.rise
-        return next((word for word, rate in SURENESS_RATES.items() if score >= threshold(rate, people)), "likely")
+        return next(
+            (word for word, rate in SURENESS_RATES.items() if match.strength >= threshold(rate, people)), "likely"
+        )
 
     return [
         {**match.as_json(), "thumbnail": data_url(thumbnail_of(match.face)), "sureness": sureness(match)}

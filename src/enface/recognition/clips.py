@@ -1,0 +1,62 @@
+"""The person whom a clip is of."""
+
+from collections import Counter, defaultdict
+
+from enface.errors import NoFaceError, SeveralFacesError
+from enface.faces.face import Face
+from enface.faces.subject import BestViews, subject_among
+from enface.imaging.video import Clip
+from enface.recognition.consistency import agreement
+from enface.recognition.recogniser import Recogniser
+from enface.recognition.tracking import Tracker
+
+MAX_CLIP_SECONDS = 120
+MAIN_SHARE = 2 / 3  # of the frames with a face, for the person that a clip is of
+
+
+def views_of_track(clip: Clip, tracker: Tracker, track: int) -> list[Face]:
+    """Return sharp and well-spread views of the face that has this number."""
+    views, number = BestViews(), None
+    for faces, _ in tracker.through(clip, MAX_CLIP_SECONDS):
+        for each in faces:
+            # Embeddings may have joined the track to an earlier one, whose number it then has.
+            number = number or (each.track if track in (each.track, each.segment) else None)
+            if each.track == number and each.face.landmarks.is_measured:
+                views.offer(each.face)
+    if not views:
+        raise NoFaceError(
+            f"the clip has no track {track}" if number is None else f"too little of track {track}'s face shows"
+        )
+    return views.faces()
+
+
+def views_in_clip(clip: Clip, tracker: Tracker, checker: Recogniser | None, number: int | None = None) -> list[Face]:
+    """Return such views of the person who is seen longest. Other tracks join theirs if the `checker` agrees."""
+    views: dict[int, BestViews] = defaultdict(BestViews)
+    frames, crowded = Counter[int](), 0
+    for faces, _ in tracker.through(clip, MAX_CLIP_SECONDS):
+        tracks = {each.face: each.track for each in faces}
+        try:
+            face = subject_among(list(tracks), number)
+        except SeveralFacesError:
+            crowded += 1
+        except NoFaceError:
+            continue
+        else:
+            views[tracks[face]].offer(face)
+            frames[tracks[face]] += 1
+    if crowded > frames.total():
+        raise SeveralFacesError("the clip shows several faces of similar size; film one person alone", "track")
+    if not frames:
+        raise NoFaceError("no face was found in the clip")
+    main, *others = (track for track, _ in frames.most_common())
+    joined = []
+    if checker and others:
+        margins = agreement(checker, [checker.probe(views[track].faces()[0]) for track in (main, *others)])[0, 1:]
+        joined = [track for track, margin in zip(others, margins, strict=True) if margin >= 0]
+    if sum(frames[track] for track in (main, *joined)) < MAIN_SHARE * frames.total():
+        raise SeveralFacesError("the clip seems to show several people in turn; film one person alone", "track")
+    for track in joined:
+        for face in views[track].faces():
+            views[main].offer(face)
+    return views[main].faces()
