@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
     from enface.workflows.grouping import Grouping, group
+    from enface.workflows.index.index import Index
     from enface.workflows.redaction import Redacted, redact
 
 __version__ = "0.6.0"
@@ -32,6 +33,7 @@ __all__ = [
     "Gallery",
     "Grouping",
     "Head",
+    "Index",
     "Match",
     "Matches",
     "Method",
@@ -63,6 +65,7 @@ _HOMES = {
     "Gallery": "gallery.gallery",
     **dict.fromkeys(("Grouping", "group"), "workflows.grouping"),
     "Head": "head.reconstruction",
+    "Index": "workflows.index.index",
     "Match": "recognition.decision",
     "Matches": "gallery.identification",
     "Method": "recognition.method",

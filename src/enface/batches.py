@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, PhotoError
+from enface.errors import BadArgumentError, EnfaceError, PhotoError
 from enface.faces.face import Face, Source
 from enface.imaging.media import portable
 from enface.imaging.reading import Photo
@@ -24,7 +24,7 @@ Final = TypeVar("Final")
 class Failure:
     """One input of a batch that couldn't be used."""
 
-    error: PhotoError | BadArgumentError
+    error: EnfaceError
 
 
 def batch(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 if TYPE_CHECKING:
     from enface.json_lines import FailureLine
 
-Remedy = Literal["force", "face", "track", "terms", "photos", "enroll", "calibrate", "models", "cpu", "folder"]
+Remedy = Literal["force", "face", "track", "terms", "photos", "enroll", "calibrate", "models", "cpu", "folder", "index"]
 
 
 class EnfaceError(Exception):

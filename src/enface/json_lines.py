@@ -12,7 +12,7 @@ class MethodName(StrEnum):
     eigenface = "eigenface"
 
 
-Reason = Literal["empty_gallery", "below_threshold", "poor_face", "too_close", "named_twice"]
+Reason = Literal["empty_gallery", "below_threshold", "poor_face", "too_close", "named_twice", "denied"]
 UngroupedReason = Literal["poor_face", "no_match"]
 
 
@@ -76,6 +76,12 @@ class GroupLine(PoseLine):
     group: int | None
     name: str | None
     reason: UngroupedReason | None  # why it is in no group
+    id: NotRequired[int]  # in an index
+
+
+class FindLine(PoseLine):
+    score: float
+    id: int
 
 
 class EmbeddingLine(PoseLine):

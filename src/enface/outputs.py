@@ -3,6 +3,7 @@
 import errno
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -71,11 +72,24 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
             mode = 0o600 if private else path.stat().st_mode & 0o777 if path.exists() else 0o666
             partial.touch(mode, exist_ok=False)
             yield partial
+            if path.exists() and not private:
+                _inherit(path, partial)
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _inherit(old: Path, new: Path) -> None:
+    """Give a file the owner, mode and extended attributes of the one that it replaces, as far as the user may."""
+    status = old.stat()
+    for owner in (-1, status.st_uid):  # only root can give a file away, but any member can keep its group
+        with suppress(AttributeError, OSError):
+            os.chown(new, owner, status.st_gid)
+    with suppress(OSError):
+        shutil.copystat(old, new)
+        os.utime(new)
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from enface.defaults import default_engine
 from enface.recognition import clustering
 from enface.recognition.clustering import cluster
 from enface.recognition.normalisation import CONDITIONS
-from enface.workflows import group_folders
+from enface.workflows import contact_sheets, group_folders
 from enface.workflows.group_folders import folder_names
-from enface.workflows.grouping import group_name
-from tests.support import data_with, enface, london, rendered, saved, write_video
+from enface.workflows.group_names import group_name
+from tests.support import data_with, enface, london, rendered, saved, studio, write_video
 
 VIEWS = ("neutral_front", "smiling_left_3quarter", "neutral_right_profile")
 
@@ -62,10 +62,63 @@ def test_the_first_step_is_average_linkage(recogniser, seed):
     assert right == grouped == true
 
 
-@given(st.integers(0, 999), st.integers(1, 60))
-def test_two_faces_of_one_photo_never_share_a_group(recogniser, seed, photo_count):
-    keys, photos = synthetic_pile(recogniser, 60, seed)[0], np.random.default_rng(seed).integers(photo_count, size=60)
-    assert len(set(zip(cluster(recogniser, keys, photos), photos, strict=True))) == 60
+@given(st.integers(0, 999))
+def test_what_is_known_beforehand_holds(recogniser, seed):
+    keys, random = synthetic_pile(recogniser, 60, seed)[0], np.random.default_rng(seed)
+    people = random.integers(1, 4, 60) * (random.random(60) < 0.2)
+    denials = [(face, random.integers(1, 4)) for face in random.choice(np.flatnonzero(people == 0), 15)]
+    labels = cluster(recogniser, keys, np.arange(60), clustering.Known(people, people, denials))
+    decided = set(zip(labels[people > 0], people[people > 0], strict=True))
+    assert len(decided) == len(set(people) - {0}) == len({label for label, _ in decided})
+    assert not decided & {(labels[face], person) for face, person in denials}
+
+
+def test_two_faces_of_one_photo_share_a_group_only_on_strong_evidence(recogniser):
+    for rate, sizes in ((3e-5, [1, 1]), (3e-6, [2])):
+        score = recogniser.calibration.threshold(rate)
+        keys = keys_scoring([[1, score], [score, 1]])
+        assert (sizes_of(recogniser, keys), sizes_of(recogniser, keys, np.zeros(2, int))) == ([2], sizes)
+
+
+def test_a_photo_booth_strip_does_not_split_its_person():
+    views = ("neutral_front", "smiling_front", "neutral_left_3quarter", "smiling_right_3quarter")
+    found = library.group([np.vstack([studio(person, view) for view in views]) for person in range(1, 7)])
+    assert sorted([face.photo for face in each.faces] for each in found.groups) == [[photo] * 4 for photo in range(6)]
+
+
+def test_a_stranger_who_joins_a_group_by_chance_gets_no_name(london_gallery, monkeypatch):
+    monkeypatch.setattr("enface.workflows.grouping.cluster", lambda _, keys, *rest: np.zeros(len(keys), int))
+    photos = [*(london(1, view) for view in ("smiling_front", "neutral_left_3quarter", VIEWS[1])), london(8)]
+    faces = [face for [face] in library.group(photos, gallery=london_gallery).photos]
+    assert [(face.group, face.name) for face in faces] == [(1, "001")] * 3 + [(None, None)]
+
+
+def test_a_videos_tracks_are_grouped_with_photos_and_the_rest_are_shown(tmp_path):
+    frames = [rendered("Head A", yaw) for yaw in range(-40, 41, 5)] + [studio(2, size=360)] * 3
+    files = [write_video(tmp_path / "a.mp4", frames), london(2), london(3)]
+    lines = enface("group", *files, "-o", tmp_path / "out", "--json").lines
+    assert [(line["group"], line.get("track")) for line in lines] == [(1, 1)] * 3 + [(2, 2), (2, None), (None, None)]
+    assert Counter(head.parent.name for head in tmp_path.glob("out/*/*")) == {
+        "unnamed-001": 3,
+        "unnamed-002": 2,
+        "ungrouped": 1,
+    }
+    assert [
+        line["name"]
+        for line in enface("enroll", "--folder", tmp_path / "out", "-g", ":memory:", "--json").lines
+        if "name" in line
+    ] == []
+
+
+def test_after_a_full_disk_the_same_command_runs_again(tmp_path, monkeypatch):
+    def full(*_):
+        raise library.errors.UnwritableError("no space left")
+
+    command = ["group", london(1), london(1, "smiling_front"), "-o", tmp_path / "out"]
+    with monkeypatch.context() as patch:
+        patch.setattr(group_folders, "sheet", full)
+        assert enface(*command).status == 1
+    assert enface(*command).status == 0
 
 
 def test_a_face_that_is_like_two_people_does_not_join_them(recogniser):
@@ -137,10 +190,9 @@ def test_from_a_pile_to_named_people(tmp_path):
     for number, view in enumerate(VIEWS):  # cheek to cheek, so that each head's crop holds a neighbour
         heads = [np.asarray(Image.open(london(person, view)))[:, 190:620] for person in np.roll([1, 2, 3], number)]
         saved(pile / f"{number}.jpg", np.hstack(heads))
-    write_video(pile / "clip.mp4", [rendered("Head A")])
     enface("enroll", "Zoë L.", london(1, "smiling_front"), *known)
     run = enface("group", pile, "-o", groups, *known, "--json")
-    assert (run.status, "Passed over 1 file: video" in run.err) == (0, True)
+    assert run.status == 0
     seats = [(int(line["path"][-5]), (line["box"][0] + line["box"][2]) // 860) for line in run.lines]
     people = [int(np.roll([1, 2, 3], photo)[seat]) for photo, seat in seats]
     right, grouped, _ = pair_counts([line["group"] for line in run.lines], people)
@@ -148,10 +200,8 @@ def test_from_a_pile_to_named_people(tmp_path):
     assert [line["name"] for line in run.lines] == ["Zoë L." if person == 1 else None for person in people]
 
     second, third = (f"unnamed-{run.lines[people.index(person)]['group']:03}" for person in (2, 3))
-    assert {path.name for path in groups.iterdir()} == {"Zoë L.", second, third, "contact-sheet.jpg"}
-    assert [len(library.find_faces(head)) for head in groups.glob("*/*")] == [1] * sum(
-        bool(line["group"]) for line in run.lines
-    )
+    assert {path.name for path in groups.iterdir()} - {"ungrouped"} == {"Zoë L.", second, third, "contact-sheet.jpg"}
+    assert [len(library.find_faces(head)) for head in groups.glob("*/*")] == [1] * len(run.lines)
     heads = len(list((groups / second).rename(groups / "Bea").iterdir()))
     run = enface("enroll", "--folder", groups, *known, "--json")
     assert (run.status, [(line["name"], line["photos"]) for line in run.lines]) == (0, [("Bea", heads), ("Zoë L.", 4)])
@@ -161,8 +211,8 @@ def test_from_a_pile_to_named_people(tmp_path):
 
 def test_heads_stand_upright_and_a_long_sheet_has_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(group_folders, "MAX_HEADS", 2)
-    monkeypatch.setattr(group_folders, "MAX_SHEET_HEIGHT", 200)
-    monkeypatch.setattr(group_folders, "SHEET_WIDTH", 400)
+    monkeypatch.setattr(contact_sheets, "MAX_HEIGHT", 200)
+    monkeypatch.setattr(contact_sheets, "WIDTH", 400)
     lying = [np.rot90(rendered("Head A", yaw), turns) for turns, yaw in enumerate((0, 20, -20))]
     faces = [library.find_faces(rendered("Head B", yaw))[0] for yaw in (0, 20)]
     assert library.group(lying + faces).save(tmp_path) == {}
@@ -190,7 +240,10 @@ def test_grouping_stores_nothing(tmp_path, monkeypatch):
 
 def test_a_folder_gets_a_name_only_if_enrolment_would_read_the_same():
     unfit = ["../Ada", "AC/DC", ".hidden", "NUL", "unnamed-001", "@eaDir", "山" * 90, None, "Ada", "ADA"]
-    assert folder_names(["Ada", *unfit]) == ["Ada", *(f"unnamed-{number:03}" for number in range(2, 12))]
+    assert folder_names(dict(enumerate(["Ada", *unfit], 1))) == [
+        "Ada",
+        *(f"unnamed-{number:03}" for number in range(2, 12)),
+    ]
 
 
 def test_a_group_is_named_by_a_third_of_its_faces_unless_two_names_are():

@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pillow_heif
@@ -9,7 +11,7 @@ from PIL import ExifTags, Image
 
 from enface import find_faces
 from enface.errors import BadSidecarError
-from enface.workflows import sidecars
+from enface.workflows import tagged_people
 from enface.workflows.sidecars import read_regions, sidecar_of, write_regions
 from tests.support import enface, need, rendered, saved
 
@@ -115,11 +117,94 @@ def test_regions_are_read_from_the_stored_picture_in_each_format(tmp_path, endin
         assert read_regions(path) == [("Ada", pytest.approx(BOX))], orientation
 
 
-def test_regions_on_the_upright_picture_are_known_by_their_size(tmp_path):
-    path = turned(tmp_path / "a.jpg", np.zeros((100, 200, 3), np.uint8), 6)
-    sidecar_of(path).write_text(packet(("Ada", 0.2, 0.25, 0.2, 0.3), size=(400, 200)))
-    write_regions(path, [("Bea", (120, 10, 160, 40))])
-    assert read_regions(path) == [("Ada", pytest.approx(BOX)), ("Bea", pytest.approx((120, 10, 160, 40)))]
+@pytest.mark.parametrize("in_photo", [True, False])
+def test_regions_are_on_the_stored_pixels_though_the_upright_size_is_declared(scene, tmp_path, in_photo):
+    """As Adobe writes them. The turn is the photo's own, or one that only the sidecar records."""
+    boxes, path = sorted(face.box for face in find_faces(scene)), tmp_path / "a.jpg"
+    turned(path, scene, 6, quality=95) if in_photo else saved(path, np.ascontiguousarray(STORED[6](scene)))
+    areas = [area_in_stored(box, scene.shape, 6) for box in boxes]
+    own = 'xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="6" ' * (not in_photo)
+    content = packet(("Ada", *areas[0].values()), size=scene.shape[1::-1])
+    sidecar_of(path).write_text(content.replace("xmp:Rating", f"{own}xmp:Rating"))
+    known = ["-g", tmp_path / "people.db"]
+    enface("enroll", "--from-xmp", path, *known)
+    enface("enroll", "Bea", saved(tmp_path / "bea.jpg", rendered("stranger")), *known)
+    assert enface("identify", saved(tmp_path / "b.jpg", rendered("Head A")), *known, "--json").lines[0]["name"] == "Ada"
+    x, y, w, h = np.multiply([*areas[1].values()], 2 * scene.shape[:2])
+    write_regions(path, [("Bea", boxes[1] if in_photo else (x - w / 2, y - h / 2, x + w / 2, y + h / 2))])
+    written = tags(sidecar_of(path))[0]["RegionInfo"]["RegionList"][1]["Area"]
+    assert {key: written[key] for key in "XYWH"} == pytest.approx(areas[1], abs=1e-5)
+
+
+def test_a_new_sidecar_starts_from_all_that_the_photo_holds(photo):
+    exiftool("-XMP:Rating=5", "-XMP:Subject=picnic", "-XMP:Creator=Cy", "-XMP:Orientation#=6", photo)
+    write_regions(photo, [("Ada", BOX)])
+    [found] = tags(sidecar_of(photo))
+    assert [found.get(tag) for tag in ("Rating", "Subject", "Creator", "Orientation")] == [5, ["picnic"], ["Cy"], None]
+
+
+def test_the_sidecar_of_a_raw_and_jpeg_pair_is_read_and_carried_on(photo):
+    photo.with_suffix(".CR3").touch()
+    (shared := photo.with_suffix(".xmp")).write_text(content := packet(("Bea", 0.7, 0.25, 0.2, 0.3)))
+    assert read_regions(photo) == [("Bea", pytest.approx((120, 10, 160, 40)))]
+    write_regions(photo, [("Ada", BOX)])
+    assert (tags(photo.with_name("a.jpg.xmp"))[0]["Rating"], shared.read_text()) == (4, content)
+    assert [name for name, _ in read_regions(photo)] == ["Bea", "Ada"]
+
+
+def test_named_regions_come_first(photo):
+    sidecar_of(photo).write_text(packet(("", 0.9, 0.9, 0.1, 0.1), ("Bea", 0.7, 0.25, 0.2, 0.3)))
+    write_regions(photo, [("Ada", BOX)])
+    assert [each["Name"] for each in tags(sidecar_of(photo))[0]["RegionInfo"]["RegionList"]] == ["Bea", "Ada", ""]
+
+
+def test_microsofts_regions_are_read_and_get_no_second_name(photo):
+    exiftool("-RegionInfoMP={Regions=[{PersonDisplayName=Granny,Rectangle=0.1|, 0.1|, 0.2|, 0.3}]}", photo)
+    assert read_regions(photo) == [("Granny", pytest.approx(BOX))]
+    remarks = []
+    assert write_regions(photo, [("Ada", BOX), ("Bea", (120, 10, 160, 40))], remark=remarks.append)
+    assert sorted(name for name, _ in read_regions(photo)) == ["Bea", "Granny"]
+    assert remarks == ["kept Granny, which another program wrote, on the face that enface calls Ada"]
+
+
+def test_runs_at_once_lose_no_name(photo):
+    faces = [(f"Person {number}", (20 * number, 10, 20 * number + 15, 40)) for number in range(10)]
+    with ThreadPoolExecutor(len(faces)) as pool:
+        list(pool.map(lambda face: write_regions(photo, [face]), faces))
+    assert sorted(name for name, _ in read_regions(photo)) == [name for name, _ in faces]
+
+
+def test_a_sidecar_keeps_its_mode_owner_attributes_and_large_values(photo):
+    (sidecar := sidecar_of(photo)).write_text(f"{HEAD}<xmp:Label>{'a' * 11_000_000}</xmp:Label>{TAIL}")
+    owner = (12, 34) if os.getuid() == 0 else (os.getuid(), os.getgid())
+    os.chown(sidecar, *owner)
+    sidecar.chmod(0o666)
+    os.setxattr(sidecar, "user.tag", b"red")
+    assert write_regions(photo, [("Ada", BOX)])
+    status = sidecar.stat()
+    assert (status.st_mode & 0o777, (status.st_uid, status.st_gid), status.st_size > 11e6) == (0o666, owner, True)
+    assert os.getxattr(sidecar, "user.tag") == b"red"
+
+
+def test_our_own_names_are_corrected_and_nobody_elses(tmp_path):
+    photo, known = saved(tmp_path / "a.jpg", rendered("Head A", 10)), ["-g", tmp_path / "people.db"]
+
+    def names_after(*change):
+        enface(*change, *known)
+        said = enface("identify", photo, "--xmp", *known).err
+        return [name for name, _ in read_regions(photo)], said
+
+    first, other = (saved(tmp_path / f"{name}.jpg", rendered(name)) for name in ("Head A", "stranger"))
+    assert names_after("enroll", "Ada", first)[0] == ["Ada"]
+    names, said = names_after("rename", "Ada", "Adele")
+    assert (names, "took back Ada" in said) == (["Adele"], True)
+    names, said = names_after("forget", "Adele")
+    assert (names, "can't confirm" in said) == (["Adele"], True)
+    assert names_after("enroll", "Adele", other)[0] == []
+    assert names_after("enroll", "Cy", first)[0] == ["Cy"]
+    sidecar_of(photo).write_text(sidecar_of(photo).read_text().replace("rs:Name>Cy<", "rs:Name>Cyril<"))
+    names, said = names_after("list")
+    assert (names, "kept Cyril, which another program wrote" in said) == (["Cyril"], True)
 
 
 def test_a_sidecar_keeps_all_that_it_holds_and_its_names_stand(photo):
@@ -130,6 +215,7 @@ def test_a_sidecar_keeps_all_that_it_holds_and_its_names_stand(photo):
     assert [write_regions(photo, faces) for _ in range(2)] == [True, False]
     [after] = tags(sidecar)
     assert after["RegionInfo"]["RegionList"].pop()["Name"] == name
+    after["RegionInfo"]["RegionList"][1].pop("Extensions")
     before["RegionInfo"]["RegionList"][1]["Name"] = "Bea"
     assert after == before
     assert all(part in sidecar.read_text("utf-8") for part in ("<!-- a note -->", "<?xpacket begin", "<?xpacket end"))
@@ -190,7 +276,7 @@ def test_a_bad_sidecar_is_refused_with_the_cause_and_left_as_it_is(photo, conten
 
 
 def test_a_gallery_starts_from_the_regions_that_are_named(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(sidecars, "MAX_REGIONS", 2)
+    monkeypatch.setattr(tagged_people, "MAX_REGIONS", 2)
     known, boxes = ["-g", tmp_path / "people.db"], sorted(face.box for face in find_faces(scene))
     for orientation in (2, 6, 7):
         path = turned(tmp_path / f"{orientation}.jpg", scene, orientation, quality=90 + orientation)

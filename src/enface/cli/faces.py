@@ -1,5 +1,6 @@
 """The commands that find, name and compare faces."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from enface.cli import options as opt
 from enface.cli.inputs import media_at
 from enface.cli.output import reporting
 from enface.errors import BadArgumentError, NoSuchPersonError, PhotoError
+from enface.json_lines import MethodName
 
 if TYPE_CHECKING:
     from enface.engine import Engine
@@ -27,6 +29,7 @@ def identify(
     ] = None,
     summary: Annotated[bool, Option("--summary", help="For videos: who is on screen when.")] = False,
     xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
+    index: opt.IndexAt = None,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
@@ -39,20 +42,39 @@ def identify(
     """Name each face, or say unknown."""
     from enface.cli.report import SUMMARY, Report, identify_columns
     from enface.gallery.gallery import Gallery
-    from enface.workflows.batches import identify_files, read_pipes
+    from enface.workflows.batches import identify_files, identify_indexed, read_pipes
     from enface.workflows.drawing import Drawings
+
+    if index:  # it brings SciPy, which takes as long as naming a face
+        from enface.workflows.index.index import Index
 
     with reporting(as_json, as_csv) as output:
         engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
-        with Gallery(gallery, engine=engine, must_exist=True) as people:
-            wanted = [*dict.fromkeys(_enrolled_name(people, name) for name in only or ())]
-            identifier = people.identifier(method, false_accept_rate, top)
+        if index and method not in (None, MethodName.fusion):
+            raise BadArgumentError("an index is made with fusion; leave out --method")
+        with (
+            Gallery(gallery, engine=engine, must_exist=bool(gallery or not (index and index.exists()))) as people,
+            Index(index, gallery=people) if index else nullcontext() as library,
+        ):
+            names = (each if library and library.knows(each) else _enrolled_name(people, each) for each in only or ())
+            identifier = people.identifier(MethodName.fusion if index else method, false_accept_rate, top)
+            wanted = [*dict.fromkeys(names)]
             pipes = read_pipes(engine, media := media_at(output, paths))
             report = Report(
-                output, pipes, Drawings(draw, [*paths, *media]) if draw else None, only=wanted, xmp=xmp, summary=summary
+                output,
+                pipes,
+                Drawings(draw, [*paths, *media]) if draw else None,
+                only=wanted,
+                xmp=xmp,
+                summary=summary,
+                refutes=identifier.refutes,
             )
             output.columns = SUMMARY if summary else identify_columns(as_csv, report.time_columns(media), not wanted)
-            report.write(identify_files(identifier, media, pipes))
+            report.write(
+                identify_indexed(identifier, library, media, paths)
+                if library
+                else identify_files(identifier, media, pipes)
+            )
 
 
 def pose(

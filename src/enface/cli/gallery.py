@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from typer import Argument, Option
 from enface.cli import options as opt
 from enface.cli.inputs import photos_at
 from enface.cli.output import ANGLES, Column, Output, reporting
-from enface.errors import BadArgumentError
+from enface.errors import BadArgumentError, NoSuchPersonError
 from enface.json_lines import ForgetLine, MergeLine, RenameLine
 from enface.outputs import write_outputs
 from enface.text import counted
@@ -62,6 +63,7 @@ def enroll(
             raise BadArgumentError("give a NAME and photos, or --folder DIR, or --from-xmp PATH...")
         output.passed_over(passed_over)
         with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler, landmarks)) as opened:
+            incomplete = 0
             for result in enroll_people(
                 opened, people, opened.enrol_options(method, consent, expires, face, force, track=track)
             ):
@@ -69,16 +71,22 @@ def enroll(
                     output.failure(result.error, result.path)
                     continue
                 lacking = f" Still lacking: {', '.join(result.missing_angles)}." if result.missing_angles else ""
+                if len(people) > 1:
+                    incomplete, lacking = incomplete + bool(lacking), ""
                 output.result(result.as_json(), f"{result.name}: {result.added} added, {result.photos} held.{lacking}")
+            if incomplete and not as_json:
+                output.remark(
+                    f"Still lacking some angles: {incomplete} of {len(people)} people. See `enface photos NAME`."
+                )
 
 
 def _named_in_xmp(output: Output, paths: list[Path]) -> list[tuple[str, list["Boxed"]]]:
-    from enface.workflows.sidecars import MAX_REGIONS, named_regions
+    from enface.workflows.tagged_people import MAX_REGIONS, named_regions
 
     if not paths:
         raise BadArgumentError("give --from-xmp the photos, or folders of them")
     found = named_regions(photos_at(output, paths), output.failure)
-    output.passed_over(Counter({"with no named face region in MWG's format": found.photos_without}))
+    output.passed_over(Counter({"with no named face region": found.photos_without}))
     if found.left_out:
         output.remark(f"Passed over {counted(found.left_out, 'region')}: {MAX_REGIONS} of one person are enough.")
     if not found.people and not output.failed:
@@ -155,13 +163,23 @@ def forget(
     name: str,
     photo: Annotated[str | None, Option(metavar="ID", help="Erase only this photo; `photos` lists them.")] = None,
     gallery: opt.GalleryAt = None,
+    index: Annotated[
+        Path | None, Option(metavar="FILE", help="Erase their faces and name from this index too.")
+    ] = None,
     as_json: opt.Json = False,
 ) -> None:
     """Erase a person or one of their photos, and all that was derived from that."""
     from enface.gallery.gallery import Gallery
+    from enface.workflows.index.index import Index
 
-    with reporting(as_json) as output, Gallery(gallery, must_exist=True) as opened:
-        opened.forget(name, photo=photo)
+    with reporting(as_json) as output, Gallery(gallery, must_exist=bool(gallery or not index)) as opened:
+        if index and photo is not None:
+            raise BadArgumentError("--index erases the whole person; leave out --photo")
+        if index:  # first, since the gallery's photos tell which faces are theirs
+            with Index(index, gallery=opened) as library:
+                output.remark(f"Erased {counted(library.forget(name), 'face')} from {index}.")
+        with suppress(*[NoSuchPersonError] * bool(index)):
+            opened.forget(name, photo=photo)
         if photo is None:
             output.result(ForgetLine(forgotten=name), f"{name} is erased.")
         else:

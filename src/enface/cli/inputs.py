@@ -7,13 +7,13 @@ from enface.cli.output import Output
 from enface.errors import BadArgumentError
 
 
-def media_at(output: Output, paths: list[Path]) -> list[Path]:
+def media_at(output: Output, paths: list[Path], may_be_none: bool = False) -> list[Path]:
     """Return the photos and videos that the paths name or hold, and say which files were passed over."""
     from enface.imaging.folders import media_in
 
     found = list(media_in(paths, passed_over := Counter[str]()))
     output.passed_over(passed_over)
-    if not found:
+    if not (found or may_be_none):
         raise BadArgumentError(f"there are no photos or videos in {', '.join(map(str, paths))}")
     return found
 

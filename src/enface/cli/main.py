@@ -12,13 +12,15 @@ from typing import Annotated
 import typer
 
 from enface import __version__
-from enface.cli import evaluation, faces, gallery, groups, heads, redaction, setup
+from enface.cli import evaluation, faces, gallery, groups, heads, library, redaction, setup
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: dict[str, Callable[..., None]] = {
     "enroll": gallery.enroll,
     "identify": faces.identify,
     "group": groups.group,
+    "find": library.find,
+    "decide": library.decide,
     "redact": redaction.redact,
     "verify": faces.verify,
     "pose": faces.pose,

@@ -46,6 +46,10 @@ TrackNumber = Annotated[
 Landmarks = Annotated[
     Path | None, Option(metavar="DIR", help="Use each photo's points in DIR/STEM.pts, in iBUG's format.")
 ]
+IndexAt = Annotated[
+    Path | None,
+    Option("--index", metavar="FILE", help="The file that remembers a library's faces, and your decisions."),
+]
 Force = Annotated[
     bool, Option("--force", help="Go ahead where a photo is poor, or it or the name seems to be another's.")
 ]

@@ -26,6 +26,7 @@ ADVICE: dict[Remedy | None, str] = {
     "terms": "give --consent or --expires",
     "photos": "`enface photos` lists them",
     "enroll": "`enface enroll` makes one",
+    "index": "`enface group PATH --index FILE` makes one",
     "calibrate": "run `enface calibrate PHOTOS --descriptor FILE`",
     "models": "`enface models` tries again",
     "cpu": "or use --device cpu",

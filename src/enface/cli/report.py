@@ -1,7 +1,7 @@
 """What `identify` and `pose` do with each file's faces: rows, drawings and sidecars."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,7 @@ class Report:
     only: Sequence[str] = ()  # the people whose faces count, if not everyone's do
     xmp: bool = False
     summary: bool = False
+    refutes: Callable[[Match, str], bool] = lambda match, name: False
     _counts: Counter[str] = field(default_factory=Counter)
     _files_of: Counter[str | None] = field(default_factory=Counter)
 
@@ -147,8 +148,12 @@ class Report:
         from enface.workflows.sidecars import write_regions
 
         try:
-            if named := [(match.name, match.box) for match in matches if match.name]:
-                self._counts["sidecars"] += write_regions(path, named)
+            self._counts["sidecars"] += write_regions(
+                path,
+                [(match.name, match.box) for match in matches],
+                lambda face, name: self.refutes(matches[face], name),
+                lambda text: self.output.remark(f"{path}: {text}."),
+            )
         except (PhotoError, UnwritableError) as error:  # other folders may be writable
             self.output.failure(error, path)
 

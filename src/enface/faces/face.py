@@ -61,7 +61,7 @@ class Face:
         read = read_photo(photo)
         return cls.of(read, landmarks_from_points(points, read.size))
 
-    @property
+    @cached_property
     def confidence(self) -> float:
         """How clearly this is a face, from 0 to 1. It is a score, not a probability.
 

@@ -45,11 +45,17 @@ class BestViews:
     def __bool__(self) -> bool:
         return bool(self._best)
 
-    def offer(self, face: Face) -> None:
+    def __contains__(self, crop: Face) -> bool:
+        return any(crop is each for _, each in self._best.values())
+
+    def offer(self, face: Face) -> Face | None:
+        """Return the face's crop if it is kept."""
         step = round(face.pose.yaw / YAW_STEP)
         merit = face.quality / face.landmarks.uncertainty_mm / (1 + (face.pose.pitch / 30) ** 2)
-        if step not in self._best or merit > self._best[step][0]:
-            self._best[step] = (merit, face.cropped())
+        if step in self._best and merit <= self._best[step][0]:
+            return None
+        self._best[step] = (merit, crop := face.cropped())
+        return crop
 
     def faces(self) -> list[Face]:
         """Return the views, the most frontal first, without those that are much worse than the best, or poor."""

@@ -19,6 +19,7 @@ from enface.recognition.recogniser import Probe
 from enface.recognition.tracking import Tracker
 
 DEFAULT_TOP = 5
+REFUTING_RATE = 0.05  # a face is surely not a person whom this share of strangers match better
 
 
 class Matches(list[Match]):
@@ -69,6 +70,15 @@ class Identifier:
 
     def of_probes(self, probes: Sequence[Probe]) -> list[Match]:
         return decide_together([self._search.rank(probe, self._top) for probe in probes], self._rate, self._top)
+
+    def refutes(self, match: Match, name: str) -> bool:
+        """Return whether a face that got no name is known not to be this person, and isn't merely doubtful."""
+        if match.reason == "denied":
+            return True
+        if match.face.is_poor or not match.candidates or self._search.template_of(name) is None:
+            return False
+        at_most = next((each for each in match.candidates if each.name == name), match.candidates[-1]).score
+        return at_most < self._recogniser.calibration.threshold(REFUTING_RATE)
 
     def tracker(self, is_careful: bool = False) -> Tracker:
         """Return a tracker that names faces. A careful one searches every frame, and checks every change of a face."""

@@ -8,10 +8,12 @@ from datetime import date
 
 import numpy as np
 
+from enface.arrays import Floats, Mask
 from enface.engine import Engine
 from enface.errors import DifferentPeopleError, UnwritableError
 from enface.faces.face import Face
 from enface.gallery.vetting import remeasured, template_of, vetted
+from enface.recognition.calibration import LOWERED_SPREADS
 from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Matcher, Probe, Recogniser
@@ -78,13 +80,31 @@ class Search:
         score, threshold = float(ranking.scores[ranking.names.index(name)]), ranking.threshold(rate, compared=1)
         return Verdict.of(score, threshold, recogniser.name, ranking.face)
 
+    def may_be_named(self, keys: Floats, rate: float) -> Mask:
+        """Return which of many probes' keys are worth ranking. In a large gallery, all are."""
+        snapshot = self._current()
+        if snapshot.matcher is None or not len(keys):
+            return np.full(len(keys), snapshot.people > 0)
+        people, calibration = (
+            np.vstack([each.keys for each in snapshot.held.values()]).T,
+            snapshot.recogniser.calibration,
+        )
+        lowest = calibration.threshold(rate, snapshot.people) - LOWERED_SPREADS * calibration.distributions[0].spread
+        return np.concatenate(
+            [(block @ people).max(axis=1) >= lowest for block in np.array_split(keys, len(keys) // 1000 + 1)]
+        )
+
+    def template_of(self, name: str) -> Template | None:
+        snapshot = self._current()
+        return snapshot.held.get(name) or self._store.templates_of(name).get(snapshot.recogniser.model)
+
     def rank(self, probe: Probe, at_least: int = 1, including: str | None = None) -> Ranking:
         snapshot = self._current()
         templates, recogniser = snapshot.held, snapshot.recogniser
         if snapshot.people > EXHAUSTIVE_PEOPLE:
             ids = self._store.nearest(recogniser.model, probe.key, max(SHORTLIST, at_least))
             templates = templates | self._store.templates(recogniser.model, ids)
-            if including and (own := self._store.templates_of(including).get(recogniser.model)):
+            if including and (own := self.template_of(including)):
                 templates[including] = own
         scores = (snapshot.matcher or recogniser.matcher(list(templates.values())))(probe) if templates else np.zeros(0)
         return Ranking(probe.face, list(templates), scores, snapshot.people, recogniser)

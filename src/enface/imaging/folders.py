@@ -32,9 +32,9 @@ REASONS = {
 LOOSE = "not in any person's folder"
 STILL_UNNAMED = "in a group's folder that is still unnamed"
 # What `enface group -o` writes besides the folders of people whom it can name.
-UNNAMED_GROUP, CONTACT_SHEET = "unnamed-{:03}", "contact-sheet{}.jpg"
+UNNAMED_GROUP, UNGROUPED, CONTACT_SHEET = "unnamed-{:03}", "ungrouped", "contact-sheet{}.jpg"
 IS_UNNAMED_GROUP, IS_CONTACT_SHEET = (
-    re.compile(r"unnamed-\d+").fullmatch,
+    re.compile(rf"unnamed-\d+|{UNGROUPED}").fullmatch,
     re.compile(r"contact-sheet(-\d+)?\.jpg").fullmatch,
 )
 THUMBNAIL_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})

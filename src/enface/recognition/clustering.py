@@ -6,7 +6,7 @@
 Scores are dot products, so the mean score between two clusters is that of their mean keys. No N × N matrix is needed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,39 +29,82 @@ TURNED = 0.7  # a cluster's mean turn, from 0 at the front to 1 at profile, beyo
 TURN_COLUMN = CONDITIONS.index("turned") - TERMS  # in a probe's key
 PILE_SHARE = 0.85
 SAMPLED_FACES, FEW_FACES, STRANGERS_SPREADS = 400, 25, 3.1
-BLOCK_SCORES = 2**23  # held at once
+TWICE_RATE = 1e-5  # the chance that a photo of strangers seems to show somebody twice
+BLOCK_SCORES = 2**22  # held at once
 TIE = 1e-5  # copies of a photo differ by rounding alone
 SURE_SPREADS, SLIGHT = 1.5, 1 / 8  # above the threshold; of a cluster's size
 
 
-def cluster(recogniser: Recogniser, keys: Floats, photos: Indices) -> Indices:
-    """Return a label (N,) for each probe's key (N, D). Two faces with the same number in `photos` never share one."""
+@dataclass(frozen=True, eq=False)
+class Known:
+    """What is known of the faces (N,) beforehand. 0 stands for nothing."""
+
+    together: Indices  # those with one number start as one cluster
+    people: Indices  # those with two numbers never share one
+    denials: Sequence[tuple[int, int]] = ()  # (face, person): it never joins that person
+    is_settled: Mask | None = None  # these have been compared with each other before
+
+
+def cluster(recogniser: Recogniser, keys: Floats, photos: Indices, known: Known | None = None) -> Indices:
+    """Return a label (N,) for each probe's key (N, D).
+
+    Two faces with the same number in `photos` don't share one, unless that photo surely shows somebody twice.
+    """
     if len(keys) < 2:
         return np.arange(len(keys))
-    faces = np.arange(len(keys))
-    appearances = csr_array((np.ones(len(keys), np.float32), (faces, photos)))
-    singles = _Clusters(faces, _beside_the_pile(recogniser, keys), np.ones(len(keys), np.float32), appearances)
-    clusters = _linked(recogniser, singles)
+    known, faces = known or Known(*np.zeros((2, len(keys)), int)), np.arange(len(keys))
+    costs, marks = _pile_costs(recogniser, keys), _marks(_without_collages(recogniser, keys, photos), known)
+    is_new = np.ones(len(keys), bool) if known.is_settled is None else ~known.is_settled
+    starts = np.where(known.together, -known.together, faces)
+    _, firsts, inverse = np.unique(starts, return_index=True, return_inverse=True)
+    clusters = _Clusters(faces, keys, np.ones(len(keys), np.float32), *marks, is_new).merged(faces, firsts[inverse])[0]
+    clusters.means[:, -1] -= np.bincount(clusters.labels, costs) / clusters.sizes
+    clusters = _linked(recogniser, clusters)
     for smallest in JOINED_SIZES:
         clusters = _joined(recogniser, clusters, smallest)
     return clusters.labels
 
 
-def _beside_the_pile(recogniser: Recogniser, keys: Floats) -> Floats:
-    """Return the keys with a further cost for what each face shares with the whole pile, whatever that is.
+def _without_collages(recogniser: Recogniser, keys: Floats, photos: Indices) -> Indices:
+    """Number the photos from 0. Each face of a strip, a collage or a mirror counts as a photo of its own."""
+    photos, order = photos.copy(), np.argsort(photos, kind="stable")
+    spare = int(photos.max()) + 1
+    for faces in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
+        if len(faces) > 1:
+            scores = np.triu(keys[faces] @ recogniser.normalisation.as_person_keys(keys[faces]).T, 1)
+            if scores.max() >= recogniser.calibration.threshold(TWICE_RATE, len(faces) * (len(faces) - 1) // 2):
+                photos[faces] = spare + faces
+    return np.unique(photos, return_inverse=True)[1]
+
+
+def _marks(photos: Indices, known: Known) -> tuple[csr_array, csr_array]:
+    """Return what each face has and what it shuns. The columns are photos, people, denials of them, and "a person"."""
+    faces, claimed = np.arange(len(photos)), np.flatnonzero(known.people)
+    deniers, denied = np.array(known.denials, int).reshape(-1, 2).T
+    count = int(max(known.people.max(), denied.max(initial=0))) + 1
+    person, denial, anyone = (len(photos) + count * block for block in range(3))
+
+    def matrix(of_claims: int, of_denials: int) -> csr_array:
+        rows = np.concatenate([faces, claimed, deniers, claimed])
+        columns = np.concatenate([photos, of_claims + known.people[claimed], of_denials + denied, 0 * claimed + anyone])
+        return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (len(photos), anyone + 1))
+
+    return matrix(person, denial), matrix(denial, person)
+
+
+def _pile_costs(recogniser: Recogniser, keys: Floats) -> Floats:
+    """Return a further cost for what each face shares with the whole pile, whatever that is.
 
     Most of a pile are strangers to a face, so its median score shows that. A median that is too high for strangers
     says that the pile is mostly of this very person, and costs nothing.
     """
-    keys, impostors = keys.astype(np.float32), recogniser.calibration.distributions[0]
+    impostors = recogniser.calibration.distributions[0]
     sample = recogniser.normalisation.as_person_keys(keys[:: -(-len(keys) // SAMPLED_FACES)]).T
-    for block in np.array_split(keys, -(-len(keys) * SAMPLED_FACES // BLOCK_SCORES)):
-        excess = np.median(block @ sample, axis=1) - (
-            impostors.centre - ALIKE_SPREADS * impostors.spread
-        )  # a mixed pile's
-        excess *= (excess > 0) & (excess < STRANGERS_SPREADS * impostors.spread)
-        block[:, -1] -= excess * len(keys) / (len(keys) + FEW_FACES) * PILE_SHARE
-    return keys
+    blocks = np.array_split(keys, -(-len(keys) * SAMPLED_FACES // BLOCK_SCORES))
+    medians = np.concatenate([np.median(block @ sample, axis=1, overwrite_input=True) for block in blocks])
+    excess = medians - (impostors.centre - ALIKE_SPREADS * impostors.spread)  # a mixed pile's
+    excess *= (excess > 0) & (excess < STRANGERS_SPREADS * impostors.spread)
+    return np.asarray(excess * len(keys) / (len(keys) + FEW_FACES) * PILE_SHARE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +112,9 @@ class _Clusters:
     labels: Indices  # of each face
     means: Floats  # (C, D): of each cluster's keys
     sizes: Floats
-    photos: csr_array  # (C, photos): where each appears
+    has: csr_array  # (C, marks): a cluster never joins one that has what it shuns, such as a face of the same photo
+    shuns: csr_array
+    is_new: Mask
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -77,18 +122,21 @@ class _Clusters:
     def compatible(self, sources: Indices, targets: Indices, scores: Floats) -> tuple[Indices, Indices]:
         """Return those of the moves that can be made together, the best first.
 
-        No cluster both moves and receives, so nothing is chained. None receives two faces of one photo.
+        No cluster both moves and receives, so nothing is chained. None receives two that shun each other.
         """
         moves, receiving, gained = dict[int, int](), set[int](), set[tuple[int, int]]()
-        order, starts = np.argsort(-scores, kind="stable"), self.photos.indptr
+        order = np.argsort(-scores, kind="stable")
         for source, target in zip(sources[order].tolist(), targets[order].tolist(), strict=True):
             if source in receiving or target in moves:
                 continue
-            brought = {(target, photo) for photo in self.photos.indices[starts[source] : starts[source + 1]].tolist()}
-            if gained.isdisjoint(brought):
+            has, shuns = (
+                {(target, mark) for mark in each.indices[each.indptr[source] : each.indptr[source + 1]].tolist()}
+                for each in (self.has, self.shuns)
+            )
+            if gained.isdisjoint(shuns):
                 moves[source] = target
                 receiving.add(target)
-                gained |= brought
+                gained |= has
         return np.array([*moves], int), np.array([*moves.values()], int)
 
     def merged(self, sources: Indices, targets: Indices) -> tuple["_Clusters", Indices]:
@@ -100,19 +148,20 @@ class _Clusters:
         sums = csr_array((np.ones(len(self), np.float32), (new, old)))
         sizes = sums @ self.sizes
         shares = csr_array((self.sizes / sizes[new], (new, old)))
-        return _Clusters(new[self.labels], shares @ self.means, sizes, sums @ self.photos), new
+        marks, is_new = (sums @ self.has, sums @ self.shuns), sums @ self.is_new > 0
+        return _Clusters(new[self.labels], shares @ self.means, sizes, *marks, is_new), new
 
     def scores(self, recogniser: Recogniser, rows: Indices, columns: Indices) -> Iterator[tuple[Indices, Floats]]:
         """Yield blocks of the rows, with their mean scores against the columns.
 
-        Clusters that share a photo score −∞, and so does a cluster against itself.
+        Clusters that shun each other score −∞, and so does a cluster against itself.
         """
         others = recogniser.normalisation.as_person_keys(self.means[columns]).T
-        photos, step = self.photos[columns].T.tocsr(), max(BLOCK_SCORES // max(len(columns), 1), 1)
+        marks, step = self.has[columns].T.tocsr(), max(BLOCK_SCORES // max(len(columns), 1), 1)
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
             scores = self.means[block] @ others
-            scores[(self.photos[block] @ photos).nonzero()] = -np.inf
+            scores[(self.shuns[block] @ marks).nonzero()] = -np.inf
             yield block, scores
 
 
@@ -125,17 +174,20 @@ def _linked(recogniser: Recogniser, clusters: _Clusters) -> _Clusters:
     lowest = _threshold(recogniser, LINK_RATE, LINK_CLUSTERS, 1)
     sure = SURE_SPREADS * recogniser.calibration.distributions[0].spread
     nearest: Indices = np.arange(len(clusters))
-    best = np.full(len(clusters), np.inf, np.float32)  # for a stale cluster, an upper bound
+    best = np.full(len(clusters), np.inf, np.float32)  # for a stale or settled cluster, an upper bound
     stale: Mask = np.ones(len(clusters), bool)
     while True:
         active, threshold = np.flatnonzero(best >= lowest), _threshold(recogniser, LINK_RATE, LINK_CLUSTERS, len(best))
-        for block, scores in clusters.scores(recogniser, np.flatnonzero(stale & (best >= threshold)), active):
+        for block, scores in clusters.scores(
+            recogniser, np.flatnonzero(stale & clusters.is_new & (best >= threshold)), active
+        ):
             nearest[block], best[block], stale[block] = active[scores.argmax(axis=1)], scores.max(axis=1), False
-        if not len(ready := np.flatnonzero(best >= threshold)):
+        if not len(ready := np.flatnonzero((best >= threshold) & np.isfinite(best))):
             return clusters
         # Many faces may be nearest to one cluster, and would take a round each. Their order doesn't matter where the
         # match is beyond doubt, or where they hardly move the cluster's mean.
-        is_mutual, is_sure = best[ready] >= best[nearest[ready]] - TIE, best[ready] >= threshold + sure
+        is_mutual = (best[ready] >= best[nearest[ready]] - TIE) | ~clusters.is_new[nearest[ready]]
+        is_sure = best[ready] >= threshold + sure
         ready = ready[is_mutual | is_sure | (clusters.sizes[ready] <= SLIGHT * clusters.sizes[nearest[ready]])]
         sources, targets = clusters.compatible(ready, nearest[ready], best[ready])
         merging = np.isin(np.arange(len(clusters)), [sources, targets])
@@ -153,7 +205,10 @@ def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clus
     A fragment is a small cluster, or one of profiles alone, however large.
     """
     sizes, is_turned = clusters.sizes, clusters.means[:, TURN_COLUMN] > TURNED
-    groups, fragments = np.flatnonzero(sizes >= smallest), np.flatnonzero((sizes <= FRAGMENT) | is_turned)
+    groups, fragments = (
+        np.flatnonzero(sizes >= smallest),
+        np.flatnonzero(((sizes <= FRAGMENT) | is_turned) & clusters.is_new),
+    )
     if not (len(groups) and len(fragments)):
         return clusters
     of_faces, of_profiles = (_threshold(recogniser, rate, JOIN_GROUPS, len(groups)) for rate in JOIN_RATES)

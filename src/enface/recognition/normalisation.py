@@ -92,4 +92,4 @@ class Normalisation:
     def as_person_keys(self, probe_keys: Floats) -> Floats:
         """Return the keys that probes would have as people of one photo each."""
         corrected, conditions, one, cost = np.hsplit(probe_keys, np.array([-TERMS, -2, -1]))
-        return np.hstack([corrected, -self.shared_costs * conditions, cost, one]).astype(np.float32)
+        return np.hstack([corrected, -self.shared_costs * conditions, cost, one], dtype=np.float32)

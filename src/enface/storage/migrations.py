@@ -1,4 +1,4 @@
-"""The gallery's tables, as the ordered steps that made each format. CONTRIBUTING.md describes the result.
+"""A gallery's tables and an index's, as the ordered steps that made each format. CONTRIBUTING.md describes them.
 
 A new gallery takes every step, so it can't differ from an upgraded one. To change the format, add a step: galleries
 have already taken those that are here.
@@ -6,6 +6,7 @@ have already taken those that are here.
 
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from enface.text import name_key
@@ -26,13 +27,25 @@ FORMAT_2_IMPOSTORS = {
 }
 
 
-def migrate(query: Query, dialect: Dialect, version: int) -> None:
-    """Bring a gallery from `version`, which is 0 for none, to today's format, within the caller's transaction."""
-    for step in STEPS[version:]:
+@dataclass(frozen=True)
+class Schema:
+    """One kind of file."""
+
+    noun: str
+    application_id: int  # SQLite's
+    steps: tuple[Callable[[Query, Dialect], None], ...]
+
+    @property
+    def version(self) -> int:
+        return len(self.steps)
+
+
+def migrate(query: Query, dialect: Dialect, version: int, schema: Schema) -> None:
+    """Bring the tables from `version`, which is 0 for none, to today's format, within the caller's transaction."""
+    for step in schema.steps[version:]:
         step(query, dialect)
-    query(
-        {"sqlite": "PRAGMA user_version = {}", "postgres": "UPDATE format SET version = {}"}[dialect].format(len(STEPS))
-    )
+    marking = {"sqlite": "PRAGMA user_version = {}", "postgres": "UPDATE format SET version = {}"}
+    query(marking[dialect].format(schema.version))
 
 
 def new_stamp() -> int:
@@ -120,10 +133,40 @@ def _format_3(query: Query, dialect: Dialect) -> None:
         query("UPDATE calibrations SET fitted_centre = ?, fitted_spread = ? WHERE family = ?", *impostors, family)
 
 
+def _index_1(query: Query, dialect: Dialect) -> None:
+    """Files, their faces, groups, and decisions. A decision outlives its face, and is known again by digest and box."""
+    _run(
+        query,
+        dialect,
+        "CREATE TABLE state (revision BIGINT NOT NULL, erasures BIGINT NOT NULL, clustered BIGINT NOT NULL)",
+        "INSERT INTO state VALUES (0, 0, 0)",
+        "CREATE TABLE rewritten AS SELECT erasures FROM state",
+        """CREATE TABLE files (
+            id {id}, path {bytes} NOT NULL UNIQUE, size BIGINT NOT NULL, modified BIGINT NOT NULL,
+            digest {bytes} NOT NULL, model TEXT NOT NULL)""",
+        "CREATE INDEX files_by_digest ON files (digest)",
+        "CREATE TABLE groups (number {id}, name TEXT, name_key TEXT UNIQUE)",
+        """CREATE TABLE faces (
+            id {id}, file BIGINT NOT NULL REFERENCES files ON DELETE CASCADE, track INTEGER NOT NULL,
+            frame INTEGER NOT NULL, is_poor INTEGER NOT NULL, is_new INTEGER NOT NULL, in_group BIGINT,
+            numbers {bytes} NOT NULL, key {bytes} NOT NULL)""",
+        "CREATE INDEX faces_by_file ON faces (file)",
+        "CREATE INDEX faces_by_group ON faces (in_group)",
+        "CREATE INDEX new_faces ON faces (id) WHERE is_new",
+        """CREATE TABLE decisions (
+            id {id}, face BIGINT REFERENCES faces ON DELETE SET NULL, digest {bytes} NOT NULL, track INTEGER NOT NULL,
+            box {bytes} NOT NULL, verdict TEXT NOT NULL, about BIGINT REFERENCES groups ON DELETE CASCADE)""",
+        "CREATE INDEX decisions_by_face ON decisions (face)",
+        "CREATE INDEX decisions_by_digest ON decisions (digest)",
+        "CREATE INDEX decisions_by_group ON decisions (about)",
+    )
+
+
 def _run(query: Query, dialect: Dialect, *statements: str) -> None:
     for statement in statements:
         query(statement.format(**TYPES[dialect]))
 
 
-STEPS = (_format_1, _format_2, _format_3)
-FORMAT_VERSION = len(STEPS)
+GALLERY = Schema("gallery", int.from_bytes(b"enfc"), (_format_1, _format_2, _format_3))
+INDEX = Schema("index", int.from_bytes(b"enfi"), (_index_1,))
+FORMAT_VERSION = GALLERY.version

@@ -113,7 +113,7 @@ class PostgresStore(Store):
         try:
             if not version:
                 _make_schema(query)
-            migrate(query, "postgres", version)
+            migrate(query, "postgres", version, self.schema)
         except UnwritableError as error:
             if not version:
                 raise

@@ -12,11 +12,10 @@ import numpy as np
 
 from enface.arrays import Floats
 from enface.errors import BadGalleryError, UnwritableError
-from enface.storage.migrations import FORMAT_VERSION, Query, migrate
+from enface.storage.migrations import Query, migrate
 from enface.storage.store import Store
 from enface.storage.vector_index import VectorIndex
 
-APPLICATION_ID = int.from_bytes(b"enfc")
 WAIT_SECONDS = 120
 # Deleted rows are zeroed, and nothing spills into the system's temporary folder. The journal stays the default one,
 # which is deleted at each commit; a write-ahead log would keep old rows.
@@ -83,9 +82,9 @@ class SqliteStore(Store):
             raise self.missing()
         self._connection = self._connection or connect(":memory:")
         with self._begun(self._connection, writing) as query:
-            version = self._migrate(query) if writing else FORMAT_VERSION
+            version = self._migrate(query) if writing else self.schema.version
             yield query
-            if writing:
+            if writing and self._indexes:
                 self._drop_stale_indexes(query)
         self._made = True
         self._tell_of_upgrade(version)
@@ -108,7 +107,7 @@ class SqliteStore(Store):
     def _version(self, query: Query) -> int:
         """Return the gallery's format, or 0 for a database with nothing in it yet."""
         [(application,)], [(version,)] = query("PRAGMA application_id"), query("PRAGMA user_version")
-        if application == APPLICATION_ID:
+        if application == self.schema.application_id:
             return self._checked_version(version)
         if application or version or query("SELECT 1 FROM sqlite_master LIMIT 1"):
             raise self._foreign()
@@ -116,9 +115,9 @@ class SqliteStore(Store):
 
     def _migrate(self, query: Query) -> int:
         """Bring the gallery to today's format, and return the one that it had."""
-        if (version := self._version(query)) < FORMAT_VERSION:
-            query(f"PRAGMA application_id = {APPLICATION_ID}")
-            migrate(query, "sqlite", version)
+        if (version := self._version(query)) < self.schema.version:
+            query(f"PRAGMA application_id = {self.schema.application_id}")
+            migrate(query, "sqlite", version, self.schema)
         return version
 
     @contextmanager
@@ -136,7 +135,7 @@ class SqliteStore(Store):
             raise BadGalleryError(f"can't read {self.location}: {cause}") from error
 
     def _foreign(self) -> BadGalleryError:
-        return BadGalleryError(f"{self.location} is not an enface gallery")
+        return BadGalleryError(f"{self.location} is not an enface {self.schema.noun}")
 
 
 @contextmanager

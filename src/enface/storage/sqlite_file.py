@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from enface.storage.migrations import FORMAT_VERSION, Query
-from enface.storage.sqlite import APPLICATION_ID, SqliteStore, connect
+from enface.storage.migrations import Query
+from enface.storage.sqlite import SqliteStore, connect
 from enface.storage.store import Store
 
 SMALL_BYTES = 256 * 2**20  # up to this, a file is checked whole when it is opened, and rewritten by way of memory
@@ -81,7 +81,7 @@ class FileStore(SqliteStore):
                 version = self._version(query)
                 if is_new and status.st_size <= SMALL_BYTES and query("PRAGMA quick_check(1)") != [("ok",)]:
                     raise self._damaged()
-            if 0 < version < FORMAT_VERSION:
+            if 0 < version < self.schema.version:
                 self._upgraded = self._upgraded_copy(self._connection)
             self._file, self._modified, self._made = file, modified, version > 0
 
@@ -98,7 +98,7 @@ class FileStore(SqliteStore):
                 [(pages,)] = unlocked.execute("PRAGMA page_count")
             except sqlite3.DatabaseError:
                 return  # perhaps ours, caught in the middle of a write; opening it properly will tell
-        if application != APPLICATION_ID and (pages or self._path.stat().st_size == 1):
+        if application != self.schema.application_id and (pages or self._path.stat().st_size == 1):
             raise self._foreign()
 
     def _upgraded_copy(self, connection: sqlite3.Connection) -> sqlite3.Connection:

@@ -16,7 +16,7 @@ from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
 from enface.folders import data_folder
 from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.method import Template
-from enface.storage.migrations import FORMAT_VERSION, Query, new_stamp
+from enface.storage.migrations import GALLERY, Query, new_stamp
 from enface.storage.records import Lapse, OwnCalibration, Person, StoredPerson, StoredPhoto, name_digest
 from enface.text import name_key
 
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 
 class Store(ABC):
     """A gallery's tables. Each method is one transaction, so a person is wholly there or not at all."""
+
+    schema = GALLERY
 
     def __init__(self, location: str) -> None:
         self.location = location  # safe to show: it holds no password
@@ -188,7 +190,7 @@ class Store(ABC):
                     return False
             if absorbed:
                 query("DELETE FROM people WHERE name = ?", absorbed.person.name)
-                _mark_erasure(query)
+                mark_erasure(query)
             if not record.revision:
                 query("DELETE FROM lapses WHERE name_digest = ?", name_digest(person.name))
             query(
@@ -242,7 +244,7 @@ class Store(ABC):
                 query("DELETE FROM lapses WHERE name_digest = ?", name_digest(name))
             query("DELETE FROM people WHERE name = ? OR expires < ?", name, _today())
             if expired or held:
-                _mark_erasure(query)
+                mark_erasure(query)
         return held
 
     def lacking(self, model: str) -> list[str]:
@@ -302,7 +304,7 @@ class Store(ABC):
         wanted = {photo.fingerprint: (photo.landmark_model, int(photo.is_checked)) for photo in photos}
         for fingerprint in held.keys() - wanted.keys():
             query("DELETE FROM photos WHERE person = ? AND fingerprint = ?", person, fingerprint)
-            _mark_erasure(query)
+            mark_erasure(query)
         for photo in photos:
             if held.get(photo.fingerprint) != wanted[photo.fingerprint]:
                 content = (photo.fingerprint, photo.picture, photo.points)
@@ -333,14 +335,14 @@ class Store(ABC):
     def _checked_version(self, version: int | None) -> int:
         if version is None or version < 1:
             raise self._damaged()
-        if version > FORMAT_VERSION:
+        if version > self.schema.version:
             raise BadGalleryError(f"{self.location} has format {version}, from a newer enface; upgrade to open it")
         return version
 
     def _tell_of_upgrade(self, version: int) -> None:
-        if 0 < version < FORMAT_VERSION:
+        if 0 < version < self.schema.version:
             message = "%s was upgraded from format %d to format %d, which earlier versions of enface can't open"
-            logger.warning(message, self.location, version, FORMAT_VERSION)
+            logger.warning(message, self.location, version, self.schema.version)
 
     def missing(self) -> BadGalleryError:
         """Return the error for reading a gallery that doesn't exist."""
@@ -359,7 +361,7 @@ def _next_revision(query: Query) -> int:
     return revision
 
 
-def _mark_erasure(query: Query) -> None:
+def mark_erasure(query: Query) -> None:
     query("UPDATE state SET revision = ?, erasures = ?", new_stamp(), new_stamp())
 
 

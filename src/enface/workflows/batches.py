@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
@@ -26,15 +27,20 @@ from enface.gallery.gallery import Gallery
 from enface.gallery.identification import Identifier
 from enface.gallery.names import clean_name
 from enface.gallery.saving import EnrolResult, commit, held_record
+from enface.imaging.folders import ENDINGS
+from enface.imaging.formats import Kind
 from enface.imaging.media import portable
 from enface.imaging.reading import PhotoLike, Unreadable
 from enface.imaging.sources import lasting_path
-from enface.imaging.video import Clip
+from enface.imaging.video import Clip, is_video
 from enface.recognition.decision import Match
 from enface.recognition.recogniser import Recogniser
 from enface.recognition.tracking import Tracked, Tracker
 from enface.storage.records import StoredPerson
 from enface.workflows.videos import tracked_frames
+
+if TYPE_CHECKING:
+    from enface.workflows.index.index import Index
 
 # What stops one person's enrolment, and leaves the others' to go on.
 PERSONAL = (AlreadyEnrolledError, BadArgumentError, ExpiredError, NameTakenError, NoFaceError, NoSuchPersonError)
@@ -87,6 +93,19 @@ def pose_files(engine: Engine, paths: Sequence[Path], pipes: Pipes | None = None
 
 def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
     return _by_file(paths, identifier.stream(sources_of(paths, pipes), len(paths)), identifier.tracker)
+
+
+def identify_indexed(
+    identifier: Identifier, index: "Index", paths: Sequence[Path], given: Sequence[Path]
+) -> Iterator[FileResult]:
+    """Name the photos' faces from an index, which is updated first. Videos are tracked as ever."""
+    clips = {
+        path: Clip(path) for path in paths if ENDINGS.get(path.suffix.lower()) is not Kind.IMAGE and is_video(path)
+    }
+    photos = [path for path in paths if path not in clips]
+    errors = {photos[row]: Failure(error) for row, error in index.scan(photos, given).items()}
+    matches = index.matches(identifier, (path for path in photos if path not in errors))
+    return _by_file(paths, (clips.get(path) or errors.get(path) or next(matches) for path in paths), identifier.tracker)
 
 
 def _faces(engine: Engine, source: Source) -> list[Face] | Clip:

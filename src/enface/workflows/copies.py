@@ -1,8 +1,8 @@
 """Where the copies of some files go."""
 
 import os
-from collections.abc import Iterable
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from itertools import count, takewhile
 from pathlib import Path
 
 from enface.errors import writing_to
@@ -29,11 +29,12 @@ class CopyFolder:
         return free_name(self.same_name(source).parent, source.stem[:60], suffix)
 
 
+def numbered_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    return (folder / f"{stem}{f'-{copy}' if copy > 1 else ''}{suffix}" for copy in count(1))
+
+
 def free_name(folder: Path, stem: str, suffix: str) -> Path:
-    copy = 1
-    while os.path.lexists(target := folder / f"{stem}{f'-{copy}' if copy > 1 else ''}{suffix}"):
-        copy += 1
-    return target
+    return next(path for path in numbered_names(folder, stem, suffix) if not os.path.lexists(path))
 
 
 def _home(path: Path) -> tuple[str, ...]:

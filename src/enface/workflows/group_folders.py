@@ -2,66 +2,37 @@
 
 import os
 import re
+import shutil
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, EnfaceError, PhotoError, UnreadableImageError, writing_to
-from enface.faces.face import CROP_PIXELS_PER_MM, HEAD_CENTRE, Face, PixelBox, Source
+from enface.errors import BadArgumentError, EnfaceError, PhotoError, writing_to
+from enface.faces.face import Source
 from enface.imaging.encoding import encoded
-from enface.imaging.folders import CONTACT_SHEET, IS_CONTACT_SHEET, IS_UNNAMED_GROUP, THUMBNAIL_FOLDERS, UNNAMED_GROUP
-from enface.imaging.reading import read_photo
-from enface.imaging.region import Region
+from enface.imaging.folders import (
+    CONTACT_SHEET,
+    IS_CONTACT_SHEET,
+    IS_UNNAMED_GROUP,
+    THUMBNAIL_FOLDERS,
+    UNGROUPED,
+    UNNAMED_GROUP,
+)
 from enface.outputs import write_outputs
 from enface.text import counted, file_stem, name_key
 from enface.workflows.contact_sheets import Section, pages, sheet
+from enface.workflows.face_records import FaceRecord, pictures_with
 
-HEAD_MM = 290.0
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
-NEIGHBOUR_GREY = (128, 128, 128)
+MAX_UNGROUPED, UNGROUPED_ON_A_SHEET = 3000, 300
 # What some system forbids in a folder's name, or hides it for.
 NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
-
-@dataclass(frozen=True, slots=True)
-class HeadCrop:
-    """How to cut a head out of its photo later. Lengths are in the upright photo's pixels."""
-
-    photo: int
-    photo_size: tuple[int, int]
-    centre: tuple[float, float]
-    side: float
-    yaw: float
-    quarter_turns: int  # anticlockwise, that stand it upright
-    index: int  # of its own box among the `faces`
-    faces: tuple[PixelBox, ...]  # all the photo's, in one tuple that its heads share
-
-    @classmethod
-    def of_each(cls, faces: Sequence[Face]) -> list["HeadCrop"]:
-        boxes, heads = tuple(face.box for face in faces), []
-        for index, face in enumerate(faces):
-            x, y = face.region.to_photo(face.landmarks.photo_from_head(HEAD_CENTRE)[:2]).tolist()
-            side, turns = HEAD_MM * face.photo_pixels_per_mm, round(face.pose.roll / 90)
-            heads.append(cls(0, face.region.photo_size, (x, y), side, face.pose.yaw, turns, index, boxes))
-        return heads
-
-    def cut(self, picture: Image.Image, region: Region) -> Image.Image:
-        """Return the head, with its neighbours' faces painted out, so that none can be enrolled in its place."""
-        corners = region.from_photo(np.array(self.centre) + np.array([[-0.5], [0.5]]) * self.side)
-        left, top, right, bottom = np.clip(corners.round(), 0, picture.size).astype(int).ravel().tolist()
-        head = picture.crop((left, top, right, bottom))
-        hidden = Image.new("1", head.size)
-        for index in sorted(range(len(self.faces)), key=lambda index: index == self.index):
-            box = region.from_photo(np.reshape(self.faces[index], (2, 2))) - (left, top)
-            ImageDraw.Draw(hidden).rectangle(box.ravel().tolist(), index != self.index)
-        head.paste(NEIGHBOUR_GREY, mask=hidden)
-        head.thumbnail((HEAD_MM * CROP_PIXELS_PER_MM,) * 2, Image.Resampling.LANCZOS)
-        return head.rotate(90 * self.quarter_turns, expand=True)
+Head = tuple[int, FaceRecord]  # with its source's index
 
 
 def check_folder(folder: Path) -> None:
@@ -75,47 +46,77 @@ def check_folder(folder: Path) -> None:
 
 
 def write_groups(
-    engine: Engine, folder: Path, groups: Sequence[tuple[str | None, Sequence[HeadCrop]]], sources: Sequence[Source]
+    engine: Engine,
+    folder: Path,
+    groups: Sequence[tuple[int, str | None, Sequence[Head]]],
+    rest: Sequence[Head],
+    sources: Sequence[Source],
 ) -> dict[int, EnfaceError]:
-    """Write each (name, heads) as a folder, and the contact sheets. Return the errors of photos that can't be read."""
+    """Write each (number, name, heads) as a folder, then the rest, and the contact sheets. A failure leaves nothing.
+
+    Return the errors of the files that can't be read.
+    """
     check_folder(folder)
-    wanted, sections = defaultdict[int, list[tuple[HeadCrop, Path]]](list), []
-    for title, (name, heads) in zip(folder_names([name for name, _ in groups]), groups, strict=True):
-        files = []
-        for number, head in enumerate(_spread(heads), 1):
-            source = sources[head.photo]
-            stem = f" {file_stem(Path(source).stem)}" if isinstance(source, str | os.PathLike) else ""
-            files.append(folder / title / f"{number:03}{stem}.jpg")
-            wanted[head.photo].append((head, files[-1]))
+    wanted, sections = defaultdict[int, list[tuple[FaceRecord, Path]]](list), []
+
+    def add(title: str, heading: str, is_named: bool, heads: Sequence[Head], first: int = 1) -> None:
+        tiles = []
+        for number, (index, head) in enumerate(heads, first):
+            stem = f" {file_stem(Path(source).stem)}" if isinstance(source := sources[index], str | os.PathLike) else ""
+            tiles.append((f"{number:03}", file := folder / title / f"{number:03}{stem}.jpg"))
+            wanted[index].append((head, file))
+        sections.append(Section(heading, is_named, tiles))
+
+    for title, (_, name, heads) in zip(folder_names({each[0]: each[1] for each in groups}), groups, strict=True):
         known = f", known as {name}" if name and name != title else ""
-        sampled = f", {len(files)} shown" if len(files) < len(heads) else ""
-        tiles = [(file.name[:3], file) for file in files]
-        sections.append(Section(f"{title}{known} — {counted(len(heads), 'face')}{sampled}", name is not None, tiles))
+        add(title, f"{title}{known} — {_counted(len(heads), MAX_HEADS)}", name is not None, _spread(heads))
+    clearest = sorted(rest, key=lambda each: -each[1].quality)[:MAX_UNGROUPED]
+    for start in range(0, len(clearest), UNGROUPED_ON_A_SHEET):
+        heading = f"{UNGROUPED} — {_counted(len(rest), MAX_UNGROUPED)}"
+        add(UNGROUPED, heading, False, clearest[start : start + UNGROUPED_ON_A_SHEET], start + 1)
 
     def write_heads(index: int) -> PhotoError | None:
+        records, files = zip(*wanted[index], strict=True)
         try:
-            picture, region = _picture(sources[index], wanted[index][0][0].photo_size)
+            for row, picture, region in pictures_with(sources[index], records):
+                write_outputs(
+                    {files[row]: encoded(records[row].cut(picture, region), "JPEG", quality=95)}, private=True
+                )
         except PhotoError as error:
             return error.detached()
-        heads = {file: encoded(head.cut(picture, region), "JPEG", quality=95) for head, file in wanted[index]}
-        write_outputs(heads, private=True)
         return None
 
-    with writing_to(folder):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    errors = zip(wanted, list(engine.in_threads(write_heads, wanted, "Writing heads")), strict=True)
-    for number, drawn in enumerate(engine.in_threads(sheet, list(pages(sections)), "Drawing contact sheets"), 1):
-        write_outputs({folder / CONTACT_SHEET.format(f"-{number}" if number > 1 else ""): drawn}, private=True)
+    with _emptied_on_failure(folder):
+        errors = zip(wanted, list(engine.in_threads(write_heads, wanted, "Writing heads")), strict=True)
+        for number, drawn in enumerate(engine.in_threads(sheet, list(pages(sections)), "Drawing contact sheets"), 1):
+            write_outputs({folder / CONTACT_SHEET.format(f"-{number}" if number > 1 else ""): drawn}, private=True)
     return {index: error for index, error in errors if error}
 
 
-def folder_names(names: Sequence[str | None]) -> list[str]:
+@contextmanager
+def _emptied_on_failure(folder: Path) -> Iterator[None]:
+    """Make a folder, and take back what was put into it if that fails, so that the same command can be run again."""
+    with writing_to(folder):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for each in folder.iterdir():
+            shutil.rmtree(each, ignore_errors=True) if each.is_dir() else each.unlink()
+        raise
+
+
+def _counted(faces: int, most: int) -> str:
+    return counted(faces, "face") + f", {most} shown" * (faces > most)
+
+
+def folder_names(names: Mapping[int, str | None]) -> list[str]:
     """Return a folder's name for each group: its person's, if `enroll --folder` would read exactly that from it.
 
     Of several groups with one name, only the first gets it.
     """
     titles, taken = [], set[str]()
-    for number, name in enumerate(names, 1):
+    for number, name in names.items():
         if name and _is_folder_name(name) and name_key(name) not in taken:
             titles.append(name)
             taken.add(name_key(name))
@@ -130,15 +131,7 @@ def _is_folder_name(name: str) -> bool:
     return not (is_reserved or loses_its_dot or NOT_A_FOLDER.search(name) or len(name.encode()) > 255)
 
 
-def _spread(heads: Sequence[HeadCrop]) -> list[HeadCrop]:
+def _spread(heads: Sequence[Head]) -> list[Head]:
     """Return at most MAX_HEADS, from one profile through the front to the other."""
-    ordered = sorted(heads, key=lambda head: head.yaw)
+    ordered = sorted(heads, key=lambda head: head[1].pose.yaw)
     return [ordered[round(index)] for index in np.linspace(0, len(heads) - 1, min(len(heads), MAX_HEADS))]
-
-
-def _picture(source: Source, size: tuple[int, int]) -> tuple[Image.Image, Region]:
-    if isinstance(source, Face):
-        return Image.fromarray(source.pixels), source.region
-    if (picture := Image.fromarray(read_photo(source).pixels)).size != size:
-        raise UnreadableImageError("the photo has changed since its faces were found")
-    return picture, Region.whole(*size)

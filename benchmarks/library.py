@@ -1,0 +1,101 @@
+"""An index of real photos, and one of 100,000 made faces: `python -m benchmarks.library DATA`."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.grouping import pair_counts, pile, synthetic_pile
+from benchmarks.tables import figure_table, publish
+from benchmarks.timing import memory_mb
+from enface import Engine, Index, Pose
+from enface.arrays import Floats, Indices
+from enface.evaluation.results import Figure
+from enface.recognition.recogniser import Recogniser
+from enface.storage.index import StoredFace, StoredFile
+from enface.workflows.face_records import FaceRecord
+
+PHOTOS, FACES, ADDED, INSTALMENTS = 5000, 100_000, 100, 5
+
+
+def add_faces(index: Index, recogniser: Recogniser, keys: Floats, photos: Indices) -> None:
+    """Index made faces, as if they were in files with these numbers."""
+    numbers, order = FaceRecord((0, 0, 99, 99), 1, (99, 99), 0, 0, Pose(), 1, 1, (50, 50, 99), 0, ()).packed(), {}
+    for row, photo in enumerate(photos.tolist()):
+        order.setdefault(photo, []).append(StoredFace(0, 0, False, numbers, keys[row].tobytes()))
+    with index.store.writing():
+        for photo, faces in order.items():
+            index.store.put_file(f"/made/{photo}.jpg", StoredFile(0, 0, photo.to_bytes(32), recogniser.model), faces)
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Return a command's seconds, and its peak memory in MB."""
+    started, quiet = time.monotonic(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    child = subprocess.Popen([sys.executable, "-m", "enface", *map(str, arguments)], **quiet)
+    peak = 0.0
+    while child.poll() is None:  # a child's own rusage starts from its parent's peak
+        with suppress(OSError, IndexError):
+            peak = memory_mb(child.pid, "VmHWM")
+        time.sleep(0.02)
+    assert child.returncode == 0
+    return time.monotonic() - started, peak
+
+
+def second_run(data: Path, folder: Path) -> list[Figure]:
+    (folder / "photos").mkdir()
+    for path in sorted((data / "lfw").rglob("*.jpg"))[:PHOTOS]:
+        shutil.copy(path, folder / "photos")
+    first, second = (command("group", folder / "photos", "--index", folder / "real.db")[0] for _ in range(2))
+    rows = {"first run": (first, "s"), "second run": (second, "s"), "second of first": (100 * second / first, "%")}
+    return [Figure(f"`group` over {PHOTOS:,} of LFW's photos: {row}", "enface", *rows[row], PHOTOS) for row in rows]
+
+
+def large(engine: Engine, data: Path, folder: Path) -> list[Figure]:
+    keys, _, photos = synthetic_pile(recogniser := engine.recogniser("fusion"), FACES)
+    with Index(folder / "large.db", engine=engine) as index:
+        add_faces(index, recogniser, keys, photos)
+        started = time.monotonic()
+        index.table()
+        rows = {"grouping them all": (time.monotonic() - started, "s")}
+        index.name("Ada", groups=30)
+    added = [each.path for each in pile(data, validation=False)[:ADDED]]
+    seconds, peak = command("group", *added, "--index", folder / "large.db")
+    rows |= {f"the command that adds {ADDED} photos": (seconds, "s"), "its peak memory": (peak, "MB")}
+    for label, who in (("a name", "Ada"), ("a photo", added[0])):
+        started = time.monotonic()
+        with Index(folder / "large.db", engine=engine) as index:
+            index.find(who)
+        rows[f"opening it, and `find` with {label}"] = (time.monotonic() - started, "s")
+    return [Figure(f"{FACES:,} made faces: {row}", "enface", *rows[row], FACES) for row in rows]
+
+
+def instalments(engine: Engine, data: Path, folder: Path) -> list[Figure]:
+    samples, figures = pile(data, validation=False), []
+    paths = [each.path for each in samples]
+    for label, parts in (("at once", 1), (f"in {INSTALMENTS} instalments", INSTALMENTS)):
+        with Index(folder / f"{parts}.db", engine=engine) as index:
+            for rows in np.array_split(np.random.default_rng(0).permutation(len(paths)), parts):
+                index.group([paths[row] for row in rows])
+            labels = [faces[0].group if faces else None for faces in index.group(paths).photos]
+        right, grouped, true = pair_counts(labels, [each.person for each in samples])
+        figures.append(Figure(f"pairwise precision, {label}", "enface", 100 * right / grouped, "%", grouped))
+        figures.append(Figure(f"pairwise recall, {label}", "enface", 100 * right / true, "%", true))
+    return figures
+
+
+def main() -> None:
+    data, engine = Path(sys.argv[1]), Engine()
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["ENFACE_DATA"], folder = name, Path(name)
+        figures = [*large(engine, data, folder), *second_run(data, folder), *instalments(engine, data, folder)]
+    publish("benchmarks/results.md", "library", figure_table(figures, intervals=False))
+
+
+if __name__ == "__main__":
+    main()
