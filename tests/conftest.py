@@ -17,7 +17,7 @@ settings.load_profile("quick")
 # No test may read or write the gallery and the calibrations of whoever runs it.
 _home = tempfile.TemporaryDirectory()
 os.environ.update(ENFACE_MODELS=str(FOLDER), ENFACE_DATA=_home.name, OMP_NUM_THREADS="1")
-for variable in ("ENFACE_GALLERY", "ENFACE_DESCRIPTOR", "ENFACE_TOKEN"):
+for variable in ("ENFACE_GALLERY", "ENFACE_DESCRIPTOR", "ENFACE_TOKEN", "ENFACE_IDENTIFY_TOKEN"):
     os.environ.pop(variable, None)
 
 

@@ -91,7 +91,7 @@ class EmbeddingLine(PoseLine):
 
 class VerifyLine(TypedDict):
     same: bool
-    score: float
+    score: float | None  # None only for a false claim under the identify token
     threshold: float
     method: MethodName
     reason: Reason | None  # why it is not shown to be the same

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,16 +56,16 @@ def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int)
         if jobs == 1:
             yield from _counted(map(work, items), advance)
             return
-        source, running = iter(items), deque[Future[Future[Result] | None]]()
+        source, context, running = iter(items), copy_context(), deque[Future[Future[Result] | None]]()
         reader, workers = ThreadPoolExecutor(1, "enface"), ThreadPoolExecutor(jobs, "enface")
 
         def start_next() -> Future[Result] | None:
             return next((workers.submit(work, item) for item in source), None)
 
         try:
-            running.extend(reader.submit(start_next) for _ in range(FRAMES_AHEAD))
+            running.extend(reader.submit(context.run, start_next) for _ in range(FRAMES_AHEAD))
             while started := running.popleft().result():
-                running.append(reader.submit(start_next))
+                running.append(reader.submit(context.run, start_next))
                 yield started.result()
                 advance(1)
         finally:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ LOG_SECONDS = 10.0
 logger = logging.getLogger(__name__)
 _logged = time.monotonic()
 _bars: "Progress | None" = None  # a process has one terminal
+# Called before each frame of any video is handed on. It may wait, to let other work by, or raise, to end this work.
+before_frame = ContextVar[Callable[[], None]]("before_frame", default=lambda: None)
 
 
 def show_bars(bars: "Progress | None") -> None:

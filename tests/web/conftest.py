@@ -1,9 +1,11 @@
 import shutil
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
 
-from enface import Gallery
+from enface import Gallery, Index
+from tests.support import rendered, saved
 from tests.web.serving import serving, serving_here
 
 
@@ -26,3 +28,15 @@ def process(rendered_gallery, tmp_path_factory):
     """The command itself, in a process of its own."""
     with serving(shutil.copy(rendered_gallery, tmp_path_factory.mktemp("served"))) as running:
         yield running
+
+
+@pytest.fixture
+def library(server, tmp_path):
+    """Another server of the same gallery, with an index of Head A, of a stranger, and of one photo of Head B."""
+    server.people.forget("Head B")
+    for name, yaw in [*product(("Head A", "stranger"), (0, 15, -15)), ("Head B", 0)]:
+        saved(tmp_path / f"photos/{name} {yaw}.jpg", rendered(name, yaw))
+    with Index(tmp_path / "faces.db", gallery=server.people) as index:
+        index.update(tmp_path / "photos")
+        with serving_here(server.people, index=index) as running:
+            yield SimpleNamespace(**vars(running), index=index, photos=tmp_path / "photos")

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import httpx
 import uvicorn
 
+from enface.web.access import Tokens
 from enface.web.server import create_app
 
 
@@ -34,9 +35,9 @@ def serving(gallery, *options):
 
 
 @contextmanager
-def serving_here(gallery, token=None):
+def serving_here(gallery, token=None, identify_token=None, index=None):
     """The same in a thread, which saves loading the models again."""
-    app = create_app(gallery, token)
+    app = create_app(gallery, Tokens(token, identify_token), index)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import enface
-from enface.web.api import previews
-from enface.web.api.live import BusyError, Trackers
+from enface.web.api import caller, previews
+from enface.web.api.live import Trackers
+from enface.web.work import BusyError
 from tests.support import encoded, rendered, write_video
 
 
@@ -24,6 +25,7 @@ def test_a_preview_has_the_commands_lines_and_a_thumbnail_of_each_face(server):
     [shown] = server.client.post("/api/preview/identify", files=photo).json()["pictures"]
     for face, line in zip(shown["faces"], server.client.post("/api/identify", files=photo).json(), strict=True):
         thumbnail, sureness = content_of(face.pop("thumbnail")), face.pop("sureness")
+        assert face.pop("near")[:1] == [line["name"]] or not line["name"]
         assert {"path": line["path"], **face} == line
         assert enface.find_faces(thumbnail)[0].pose.yaw == pytest.approx(line["pose"]["yaw"], abs=5)
         assert sureness == {"Head A": "almost_certain", None: None}[line["name"]]
@@ -32,12 +34,12 @@ def test_a_preview_has_the_commands_lines_and_a_thumbnail_of_each_face(server):
 def test_a_videos_preview_has_each_person_once_and_counts_what_it_leaves_out(server, tmp_path, monkeypatch):
     frames = [rendered(name) for name in ("stranger", "Head A", "Head B", "Head A") for _ in range(2)]
     clip = {"photo": write_video(tmp_path / "clip.mp4", frames).read_bytes()}
-    monkeypatch.setattr(previews, "MAX_VIDEO_MATCHES", 2)
+    monkeypatch.setattr(previews, "MAX_PICTURES", 2)
     answer = server.client.post("/api/preview/identify", files=clip).json()
     names = {face["name"]: picture["picture"] for picture in answer["pictures"] for face in picture["faces"]}
     assert (sorted(names), answer["omitted"]) == (["Head A", "Head B"], 1)
     assert [server.people.identify(content_of(picture))[0].name for picture in names.values()] == list(names)
-    monkeypatch.setattr(previews, "MAX_VIDEO_FRAMES", 7)
+    monkeypatch.setattr(caller, "MAX_VIDEO_FRAMES", 7)
     assert server.client.post("/api/preview/identify", files=clip).json()["error"] == "clip_too_long"
 
 

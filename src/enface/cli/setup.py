@@ -1,5 +1,6 @@
 """The commands that start the server, run the demo and fetch the models."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -16,17 +17,27 @@ def serve(
     token: Annotated[
         str | None, Option(envvar="ENFACE_TOKEN", help="What clients must send as their Bearer token.")
     ] = None,
+    identify_token: Annotated[
+        str | None, Option(envvar="ENFACE_IDENTIFY_TOKEN", help="A token that allows only naming faces.")
+    ] = None,
     gallery: opt.GalleryAt = None,
+    index: Annotated[Path | None, Option(metavar="FILE", help="Add a Library screen for this index.")] = None,
     descriptor: opt.Descriptor = None,
     jobs: opt.Jobs = None,
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Serve the web page and the HTTP API."""
     from enface.gallery.gallery import Gallery
+    from enface.web.access import Tokens
     from enface.web.server import run_server
+    from enface.workflows.index.index import Index
 
-    with reporting(False) as output, Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor)) as opened:
-        run_server(opened, host, port, token, announce=output.remark)
+    with (
+        reporting(False) as output,
+        Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor)) as opened,
+        Index(index, gallery=opened) if index else nullcontext() as library,
+    ):
+        run_server(opened, host, port, Tokens(token, identify_token), library, announce=output.remark)
 
 
 def demo(

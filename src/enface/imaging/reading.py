@@ -1,6 +1,7 @@
 """The one reader of photos: a path, bytes, an open file, a PIL image or an array -> upright RGB pixels."""
 
 import io
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,8 @@ from enface.imaging.limits import check_size, out_of_memory, too_many_pixels
 from enface.imaging.sources import FileLike, contents, is_open_file, opened
 from enface.imaging.tones import to_8_bits
 from enface.imaging.video import Clip
+
+logger = logging.getLogger(__name__)
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 STRIP_PIXELS = 100_000
@@ -138,7 +141,8 @@ def photo_errors() -> Iterator[None]:
         detail = " ".join(str(error).split()) or type(error).__name__
         if isinstance(error, MemoryError) or NO_MEMORY.search(detail):
             raise out_of_memory() from error
-        raise UnreadableImageError(getattr(error, "strerror", None) or f"the image is damaged ({detail})") from error
+        logger.debug("the decoder failed: %s", detail)
+        raise UnreadableImageError(getattr(error, "strerror", None) or "the image is damaged or cut short") from error
 
 
 def as_iterable(photos: object) -> Iterable[Any]:

@@ -16,6 +16,7 @@ from enface.imaging.formats import Kind, kind_of
 from enface.imaging.limits import check_size, out_of_memory
 from enface.imaging.sources import lasting_path, opened
 from enface.imaging.tones import HDR_TRANSFERS, tone_mapped
+from enface.progress import before_frame
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -43,17 +44,22 @@ class Clip:
     def frames(self, max_seconds: float | None = None, max_frames: int | None = None) -> Iterator[Frame]:
         """Yield the frames, upright and in standard dynamic range, or raise a PhotoError.
 
-        A clip that is past a limit raises ClipTooLongError in place of its first frame. Its packets are counted for
-        that, which is quick, since a header's duration may be missing, or be that of the sound.
+        A clip that is past a limit raises ClipTooLongError in place of its first frame.
         """
         if max_seconds is not None or max_frames is not None:
-            with opened_video(self.source, is_read_whole=False) as video:
-                for number, time in enumerate(_packet_times(_packets(*video))):
-                    _check_length(number, time, max_seconds, max_frames)
+            self.count_frames(max_seconds, max_frames)
         with opened_video(self.source) as video:
             for frame in _decoded(*video):
                 _check_length(frame.number, frame.time, max_seconds, max_frames)
                 yield frame
+
+    def count_frames(self, max_seconds: float | None = None, max_frames: int | None = None) -> int:
+        """Count its packets, which is quick. A header's duration may be missing, or be that of the sound."""
+        number = -1
+        with opened_video(self.source, is_read_whole=False) as video:
+            for number, time in enumerate(_packet_times(_packets(*video))):
+                _check_length(number, time, max_seconds, max_frames)
+        return number + 1
 
 
 def is_video(source: object) -> bool:
@@ -88,7 +94,7 @@ def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[t
     except MemoryError as error:
         raise out_of_memory() from error
     except (av.FFmpegError, OSError) as error:
-        raise UnreadableImageError(f"the video is damaged or cut short ({error.strerror})") from error
+        raise UnreadableImageError("the video is damaged or cut short") from error
 
 
 def _declared_size(head: bytes, stream: "VideoStream") -> int:
@@ -137,7 +143,8 @@ def _check_length(number: int, time: float, max_seconds: float | None, max_frame
     if max_seconds is not None and time > max_seconds:
         raise ClipTooLongError(f"the clip is longer than {max_seconds:g} s; trim it")
     if max_frames is not None and number >= max_frames:
-        raise ClipTooLongError(f"the clip has more than {max_frames} frames; trim it")
+        most = f"{int(time)} seconds" if time >= 2 else f"{max_frames} frames"
+        raise ClipTooLongError(f"the video is too long; trim it to under {most}")
 
 
 def pictures_of(container: "InputContainer", stream: "VideoStream") -> Iterator[tuple["VideoFrame", float]]:
@@ -147,6 +154,7 @@ def pictures_of(container: "InputContainer", stream: "VideoStream") -> Iterator[
     is_avi, picture = container.format.name == "avi", None
     for packet in _packets(container, stream):
         for picture in stream.decode(packet):
+            before_frame.get()()
             ticks = picture.dts if is_avi else picture.pts
             yield (
                 picture,

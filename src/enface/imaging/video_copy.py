@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -32,7 +32,7 @@ COLOUR = ("color_range", "color_primaries", "color_trc", "colorspace")
 Write = Callable[["VideoFrame", float], None]
 
 
-def redrawn(clip: Clip, target: Path, drawings: Iterator[Pixels]) -> Iterator[None]:
+def redrawn(clip: Clip, target: BinaryIO, drawings: Iterator[Pixels]) -> Iterator[None]:
     """Write an MP4 of upright drawings, one for each frame. It yields after each."""
     import av
     import cv2
@@ -47,7 +47,7 @@ def redrawn(clip: Clip, target: Path, drawings: Iterator[Pixels]) -> Iterator[No
 
 
 def covered(
-    clip: Clip, target: Path, name: str, mask_of: Callable[[int, tuple[int, int]], Pixels]
+    clip: Clip, target: BinaryIO, name: str, mask_of: Callable[[int, tuple[int, int]], Pixels]
 ) -> Iterator[Callable[[], Pixels]]:
     """Write a copy in the clip's own format, grey where `mask_of(frame's number, upright size)` isn't 0.
 
@@ -91,13 +91,13 @@ def _with_grey(picture: "VideoFrame", mask: Pixels) -> "VideoFrame":
 
 
 @contextmanager
-def _writer(clip: Clip, target: Path, kind: str, codec: str, aspect: Fraction | None) -> Iterator[Write]:
+def _writer(clip: Clip, target: BinaryIO, kind: str, codec: str, aspect: Fraction | None) -> Iterator[Write]:
     """Yield a function that adds a picture at a time of the clip's clock. The clip's sound is put in step with them."""
     import av
 
     with opened_video(clip.source, is_read_whole=False) as (source, original):
         try:
-            with target.open("wb") as file, av.open(file, "w", format=kind) as output:
+            with av.open(target, "w", format=kind) as output:
                 encoder, options = ENCODERS[codec]
                 stream: Any = output.add_stream(encoder, original.guessed_rate or 25, options=dict(options))
                 stream.thread_type, sound = "AUTO", _sound(source, output)

@@ -74,6 +74,11 @@ class IndexStore(FileStore):
             rows = query("SELECT path, size, modified, digest, model FROM files")
         return {os.fsdecode(path): StoredFile(*rest) for path, *rest in rows}
 
+    def file_at(self, path: str) -> StoredFile | None:
+        with self.reading() as query:
+            rows = query("SELECT size, modified, digest, model FROM files WHERE path = ?", os.fsencode(path))
+        return StoredFile(*rows[0]) if rows else None
+
     def outdated(self, model: str) -> list[Path]:
         with self.reading() as query:
             return [Path(os.fsdecode(path)) for (path,) in query("SELECT path FROM files WHERE model != ?", model)]

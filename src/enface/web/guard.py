@@ -1,12 +1,14 @@
 """What stands before the API: who may call it, how much they may send, and how many may wait."""
 
-import hmac
 import ipaddress
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from enface.web.access import IDENTIFYING, Tokens
 
 MAX_BODY_BYTES = 64 * 2**20
 RETRY_SOON = {"Retry-After": "1"}
@@ -34,9 +36,9 @@ def failure(status: int, code: str, message: str, headers: dict[str, str] | None
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None, places: int) -> None:
-        """At most `places` API requests are read, queued or served at once."""
-        self._app, self._token, self._free = app, token, places
+    def __init__(self, app: ASGIApp, tokens: Tokens, places: int, public: Collection[str]) -> None:
+        """At most `places` API requests are read, queued or served at once. `public` paths need no token."""
+        self._app, self._tokens, self._free, self._public = app, tokens, places, public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -59,7 +61,7 @@ class Guard:
                 await secured(message)
 
         is_api = scope["path"].startswith("/api/")
-        if refusal := self._refusal(Headers(scope=scope), is_api):
+        if refusal := self._refusal(scope, is_api):
             return await refusal(scope, receive, secured)
         self._free -= is_api
         try:
@@ -70,22 +72,25 @@ class Guard:
             await _too_large()(scope, receive, secured)
         return None
 
-    def _refusal(self, headers: Headers, is_api: bool) -> JSONResponse | None:
+    def _refusal(self, scope: Scope, is_api: bool) -> JSONResponse | None:
+        headers, is_public = Headers(scope=scope), scope["path"] in self._public
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         # A website can point its own name at this machine, but it can't know the token.
-        if not self._token and not _names_loopback(host):
+        if not self._tokens and not _names_loopback(host):
             return failure(403, "foreign_host", "this server answers only as localhost; any other name needs a token")
         foreign_origin = origin and origin not in (f"http://{host}", f"https://{host}")
-        if foreign_origin or (is_api and headers.get("sec-fetch-site") in ("cross-site", "same-site")):
+        if foreign_origin or (not is_public and headers.get("sec-fetch-site") in ("cross-site", "same-site")):
             return failure(403, "foreign_origin", "other websites may not call this server")
-        if not is_api:
+        if is_public:
             return None
-        offered = headers.get("authorization", "").encode("latin-1")
-        if self._token and not hmac.compare_digest(offered, f"Bearer {self._token}".encode()):
+        scope["role"] = self._tokens.role_of(headers.get("authorization", ""))
+        if scope["role"] is None:
             return failure(401, "bad_token", "send `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"})
+        if scope["role"] == "identify" and scope["path"] not in IDENTIFYING:
+            return failure(403, "forbidden", "this token allows only naming, tracking and checking a claim")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return _too_large()
-        if self._free <= 0:
+        if is_api and self._free <= 0:
             return failure(429, "busy", "too many requests are waiting; try again shortly", RETRY_SOON)
         return None
 
@@ -98,4 +103,5 @@ def _names_loopback(host: str) -> bool:
 
 
 def _too_large() -> JSONResponse:
-    return failure(413, "body_too_large", f"a request may hold at most {MAX_BODY_BYTES // 2**20} MiB")
+    advice = "use a shorter video, or fewer photos at a time"
+    return failure(413, "body_too_large", f"that is too large to send, at over {MAX_BODY_BYTES // 10**6} MB; {advice}")

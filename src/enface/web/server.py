@@ -5,12 +5,13 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
-import anyio
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import Response
+from fastapi.responses import PlainTextResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
@@ -18,16 +19,20 @@ from enface import __version__
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError
 from enface.gallery.gallery import Gallery
-from enface.web.api import ROUTERS
-from enface.web.api.live import BusyError, Trackers
+from enface.web.access import OPEN, Tokens, declare_tokens
+from enface.web.api import ROUTERS, library
+from enface.web.api.live import Trackers
 from enface.web.guard import MAX_BODY_BYTES, RETRY_SOON, Guard, failure, is_loopback
+from enface.web.metrics import Measured, Metrics
+from enface.web.work import BusyError, Scheduled, Scheduler
+from enface.workflows.index.index import Index
 
 PAGE = Path(__file__).parent / "page"
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 PLACES_PER_JOB = 8
-MIN_TOKEN_LENGTH = 16
 RETRY_SECONDS = 60.0
 STATUSES = {
+    "forbidden": 403,
     "no_such_person": 404,
     "no_such_photo": 404,
     "name_taken": 409,
@@ -39,30 +44,48 @@ STATUSES = {
 }
 
 
-def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        declare_tokens(document := super().openapi())
+        return document
+
+
+def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | None = None) -> FastAPI:
+    places = PLACES_PER_JOB * gallery.engine.jobs
+    scheduler = Scheduler(gallery.engine.jobs, most_videos=places // 2)
+
     @asynccontextmanager
     async def within_budget(_: FastAPI) -> AsyncIterator[None]:
-        anyio.to_thread.current_default_thread_limiter().total_tokens = gallery.engine.jobs
+        scheduler.fit_threads()
         fetching = asyncio.create_task(_keep_fetching(app, gallery.engine))
         yield
         fetching.cancel()
 
     MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(title="enface", version=__version__, docs_url=None, redoc_url=None, lifespan=within_budget)
+    app = _App(title="enface", version=__version__, docs_url=None, redoc_url=None, lifespan=within_budget)
     app.state.gallery, app.state.trackers = gallery, Trackers()
     app.state.method = gallery.engine.recogniser().name
-    app.add_middleware(Guard, token=token, places=PLACES_PER_JOB * gallery.engine.jobs)
-    for router in ROUTERS:
+    app.state.index, app.state.scheduler, app.state.metrics = index, scheduler, Metrics(scheduler)
+    for router in [*ROUTERS, *[library.router] * (index is not None)]:
         app.include_router(router)
     # Held in memory, so that the page loads while every thread is busy with photos.
-    for file in PAGE.iterdir():
-        address = "/" if file.name == "index.html" else f"/{file.name}"
+    files = {"/" if file.name == "index.html" else f"/{file.name}": file for file in PAGE.iterdir()}
+    for address, file in files.items():
         app.add_route(address, _Constant(file.read_bytes(), MEDIA_TYPES[file.suffix]).answer, include_in_schema=False)
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
-        return {"status": "ok", "method": app.state.method}
+        return {"status": "ok", "method": app.state.method} | ({"library": "on"} if index else {})
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """Give Prometheus the requests, their times, the queue, and the answers by reason."""
+        return Response(app.state.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+    app.add_middleware(Scheduled, scheduler=scheduler)
+    app.add_middleware(Guard, tokens=tokens or Tokens(), places=places, public={*OPEN, *files})
+    app.add_middleware(Measured, metrics=app.state.metrics, routes=app.openapi()["paths"].keys())
 
     @app.exception_handler(EnfaceError)
     async def refused(_: Request, error: EnfaceError) -> Response:
@@ -74,14 +97,18 @@ def create_app(gallery: Gallery, token: str | None = None) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
-        problems = (f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in error.errors())
-        return failure(422, BadArgumentError.code, "; ".join(problems))
+        return failure(422, BadArgumentError.code, "; ".join(map(_problem, error.errors())))
 
     @app.exception_handler(HTTPException)
     async def misdirected(_: Request, error: HTTPException) -> Response:
         return failure(error.status_code, "bad_request", error.detail, dict(error.headers or {}))
 
     return app
+
+
+def _problem(error: dict[str, Any]) -> str:
+    field = ".".join(map(str, error["loc"][1:]))
+    return f"the {field} is missing" if error["type"] in ("missing", "string_too_short") else f"{field}: {error['msg']}"
 
 
 async def _keep_fetching(app: FastAPI, engine: Engine) -> None:
@@ -100,11 +127,13 @@ class _Constant:
         return Response(self._content, media_type=self._media_type)
 
 
-def run_server(gallery: Gallery, host: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
-    if not token and not is_loopback(host):
+def run_server(
+    gallery: Gallery, host: str, port: int, tokens: Tokens, index: Index | None, announce: Callable[[str], None]
+) -> None:
+    if not tokens and not is_loopback(host):
         raise BadArgumentError(f"serving on {host} needs a token: set ENFACE_TOKEN, and see docs/server.md for TLS")
-    if token and (len(token) < MIN_TOKEN_LENGTH or not token.isascii()):
-        raise BadArgumentError(f"the token must be at least {MIN_TOKEN_LENGTH} ASCII characters")
+    if index and not index.store.exists():
+        raise index.store.missing()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -114,5 +143,7 @@ def run_server(gallery: Gallery, host: str, port: int, token: str | None, announ
         method = gallery.engine.recogniser().name
         address = f"[{host}]" if ":" in host else host
         announce(f"Serving {gallery.store.location} with {method} at http://{address}:{listener.getsockname()[1]}/")
-        config = uvicorn.Config(create_app(gallery, token), access_log=False, log_level="warning", server_header=False)
+        config = uvicorn.Config(
+            create_app(gallery, tokens, index), access_log=False, log_level="warning", server_header=False
+        )
         uvicorn.Server(config).run([listener])

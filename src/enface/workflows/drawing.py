@@ -143,8 +143,8 @@ class Drawings:
                 results, tracks = [each.match or each.face for each in drawn], [each.track for each in drawn]
                 yield np.asarray(annotated(frame.pixels, results, self._points, tracks))
 
-        with replacing(target) as partial:
-            for _ in redrawn(clip, partial, drawings()):
+        with replacing(target) as partial, partial.open("wb") as file:
+            for _ in redrawn(clip, file, drawings()):
                 wanted = wanted or bool(drawn)
                 yield list(drawn)
         if not wanted:

@@ -1,9 +1,10 @@
 """Copies of photos and videos in which every face is hidden, but for those of people who are named."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -94,7 +95,11 @@ class Redactor:
             try:
                 if os.path.lexists(target := copies.same_name(path)):
                     raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
-                return self.copy(path, target)
+                if not isinstance(source := portable(path), bytes | Clip):
+                    read_photo(source)  # which says why it can't be
+                assert isinstance(source, bytes | Clip)
+                with replacing(target) as partial, partial.open("wb") as file:
+                    return replace(self.copy(source, path, file), copy=target)
             except (PhotoError, UnwritableError) as error:
                 return Redacted(path, error=error.detached())
 
@@ -108,21 +113,16 @@ class Redactor:
         for page in pages(sections):
             write_outputs({free_name(folder, "contact-sheet", ".jpg"): sheet(page)})
 
-    def copy(self, path: Path, target: Path, after_frame: Callable[[], None] = lambda: None) -> Redacted:
-        """Write one file's copy. `after_frame` is called twice for each frame of a video, and may raise to stop."""
-        if not isinstance(source := portable(path), bytes | Clip):
-            read_photo(source)  # which says why it can't be
+    def copy(self, source: bytes | Clip, path: Path, target: BinaryIO) -> Redacted:
+        """Write the copy of a photo's bytes, or of a video. `path` is what the original is called."""
         if isinstance(source, bytes) and not is_video(source):
-            return self._photo(source, Redacted(path, target), target)
-        assert isinstance(source, bytes | Clip)
-        return self._video(
-            Clip(source) if isinstance(source, bytes) else source, Redacted(path, target), target, after_frame
-        )
+            return self._photo(source, Redacted(path), target)
+        return self._video(Clip(source) if isinstance(source, bytes) else source, Redacted(path), target)
 
     def _is_kept(self, name: str | None) -> bool:
         return name is not None and (self._keep is None or name in self._keep)
 
-    def _photo(self, content: bytes, result: Redacted, target: Path) -> Redacted:
+    def _photo(self, content: bytes, result: Redacted, target: BinaryIO) -> Redacted:
         proposals = self._finder.propose(photo := read_photo(content), is_thorough=True)
         faces, seen, kept = (
             self._finder.find(photo, (), proposals),
@@ -137,12 +137,11 @@ class Redactor:
             else:
                 seen.hidden[number] = face.photo_frame
         copy = covered_photo(content, mask := mask_of(covers([seen])[0], photo.size))
-        with replacing(target) as partial:
-            partial.write_bytes(copy)
+        target.write(copy)
         tiles, share = [(result.path.name, _tile(read_photo(copy).pixels))], np.count_nonzero(mask) / mask.size
         return replace(result, hidden=len(seen.hidden), kept=(*sorted(kept),), covered=share, _tiles=tiles)
 
-    def _video(self, clip: Clip, result: Redacted, target: Path, after_frame: Callable[[], None]) -> Redacted:
+    def _video(self, clip: Clip, result: Redacted, target: BinaryIO) -> Redacted:
         frames, kept, shares = list[Seen](), set[str](), list[float]()
         plain = Tracker(FaceTracker(self._finder, self._engine.jobs, searches_every_frame=True))
 
@@ -151,7 +150,6 @@ class Redactor:
                 clip
             ):
                 frames.append(Seen(frame.time, self._finder.possible_faces(frame.proposals or ())))
-                after_frame()
                 yield faces
 
         for number, faces in enumerate(backdated(tracked())):
@@ -168,11 +166,9 @@ class Redactor:
             return drawn
 
         wanted, tiles = set(np.linspace(0, len(frames) - 1, TILES_OF_A_VIDEO).round().tolist()), []
-        with replacing(target) as partial:
-            for number, picture in enumerate(covered(clip, partial, result.path.name, mask)):
-                after_frame()
-                if number in wanted:
-                    tiles.append((f"{result.path.name}, {frames[number].time:.1f} s", _tile(picture())))
+        for number, picture in enumerate(covered(clip, target, result.path.name, mask)):
+            if number in wanted:
+                tiles.append((f"{result.path.name}, {frames[number].time:.1f} s", _tile(picture())))
         hidden = len({track for frame in frames for track in frame.hidden})
         return replace(result, hidden=hidden, kept=(*sorted(kept),), covered=float(np.mean(shares)), _tiles=tiles)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import need, rendered
+from tests.support import need, rendered, write_video
 from tests.web.page.visits import DESKTOP, PHONE, file
 from tests.web.serving import expire
 
@@ -45,17 +45,33 @@ def test_enrol(visit, audit):
         file("group.jpg", np.hstack([rendered("Head B"), rendered("Head A")])),
     )
     visit.fill_in("Head")
-    expect(visit.button("Enrol anyway")).to_be_visible()
+    expect(visit.front.get_by_text("Enrol, including")).to_be_visible()
     audit("enrol")
 
 
-def test_identify(visit, audit):
+def test_identify(visit, audit, tmp_path):
     visit.open("identify")
     visit.choose(file("pair.jpg", np.hstack([rendered("Head B", 40), rendered("stranger")])), file("junk.jpg", b"junk"))
     expect(visit.failure).to_be_visible()
     audit("identify")
     visit.click("Enrol this face")
     audit("enrol-dialog")
+    visit.click("Close")
+    clip = write_video(tmp_path / "clip.mp4", [np.hstack([rendered("Head A"), rendered("stranger")])] * 3)
+    visit.choose(file("clip.mp4", clip.read_bytes()))
+    expect(visit.front.locator(".tile")).to_have_count(2)
+    audit("video")
+
+
+def test_the_library(visit, audit, library):
+    visit.page.goto(f"{library.url}/#library")
+    visit.front.get_by_label("Tick Group").check()
+    audit("library")
+    visit.click("Head A 3 faces")
+    audit("group")
+    visit.front.locator(".tile").first.click()
+    expect(visit.front.locator(".box")).to_be_visible()
+    audit("in-its-photo")
 
 
 def test_people_a_person_and_a_head(visit, audit, server):

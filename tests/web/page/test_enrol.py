@@ -14,6 +14,7 @@ DROP = """(photos) => {
   return data;
 }"""
 SOMEONE_ELSE = "someone other than"
+INCLUDING = "Enrol, including the 2 marked photos"
 
 
 def thumbnails(visit):
@@ -68,7 +69,7 @@ def test_a_poor_photo_is_marked_and_enrolled_only_if_that_is_overruled(visit, se
     visit.choose(file("blurred.jpg", cv2.GaussianBlur(rendered("stranger"), (0, 0), 7)))
     expect(thumbnails(visit)).to_contain_text("blurred, dark or covered")
     visit.fill_in("Dee")
-    visit.click("Enrol anyway")
+    visit.click("Enrol, including the marked photo")
     expect(visit.notice).to_contain_text("Dee is enrolled, with 1 photo.")
     assert held(server)["Dee"] == 1
 
@@ -94,14 +95,14 @@ def test_enrol_anyway_overrules_only_what_is_measured(visit, server):
     expect(thumbnails(visit)).to_contain_text([SOMEONE_ELSE, SOMEONE_ELSE])
     with visit.holding("review"):
         visit.fill_in("Head A")
-        expect(visit.button("Enrol anyway")).to_be_hidden()
+        expect(visit.button(INCLUDING)).to_be_hidden()
         expect(visit.front).not_to_contain_text(SOMEONE_ELSE)
     visit.fill_in("Dee")
     visit.front.get_by_label("How they agreed").focus()
-    visit.click("Enrol anyway")
+    visit.click(INCLUDING)
     expect(visit.front).to_contain_text("Dee seems to be in the gallery already, as Head B")  # not shown until now
     assert held(server) == {"Head A": 3, "Head B": 3}
-    visit.click("Enrol anyway")
+    visit.click(INCLUDING)
     expect(visit.notice).to_contain_text("Dee is enrolled, with 2 photos")
 
 
@@ -109,13 +110,11 @@ def test_a_doubt_goes_with_the_photo_that_it_is_about(visit, server):
     visit.open()
     visit.fill_in("Head A")
     visit.choose(file("wrong.jpg", rendered("stranger")), file("right.jpg", rendered("Head A", 10)))
-    visit.click("Enrol")
-    expect(visit.failure).to_be_visible()
     expect(visit.front.locator(".marked")).to_contain_text(["wrong.jpg"])
     visit.click("Remove wrong.jpg")
     visit.settle()
     expect(visit.front.locator(".marked, [data-kind=failed]")).to_have_count(0)
-    expect(visit.button("Enrol anyway")).to_be_hidden()
+    expect(visit.button("Enrol, including the marked photo")).to_be_hidden()
     visit.click("Enrol")
     expect(visit.notice).to_contain_text("Head A is enrolled, with 4 photos")
 
@@ -191,12 +190,15 @@ def test_a_clip_becomes_its_views(visit, server, tmp_path):
 
 def test_the_camera_guides_a_head_through_five_angles(visit, server):
     page = visit.open()
+    page.set_viewport_size({"width": 1366, "height": 650})
     visit.show_to_camera(np.hstack([rendered("Head A"), rendered("Head B")]))
     visit.click("Use the camera")
     # The head obeys each hint, however long the server takes.
     hints = {0: "One person at a time", 42: "slowly to your right", 80: "Further to your right"}
     for yaw, hint in (hints | {-42: "slowly to your left", -80: "Further to your left"}).items():
         expect(page.locator(".guide")).to_contain_text(hint)
+        for part in (page.locator(".guide"), page.locator(".angles"), visit.button("Stop the camera")):
+            expect(part).to_be_in_viewport(ratio=0.99)
         visit.snap("camera")
         visit.show_to_camera(np.pad(rendered("stranger", yaw), ((0, 0), (180, 180), (0, 0)), mode="edge"))
     expect(visit.front).to_contain_text("Every angle is covered.")
@@ -204,3 +206,50 @@ def test_the_camera_guides_a_head_through_five_angles(visit, server):
     visit.fill_in("Filmed")
     visit.click("Enrol")
     expect(visit.notice).to_have_text("Filmed is enrolled, with 5 photos.")
+
+
+def test_the_main_button_leaves_someone_elses_photo_out(visit, server):
+    server.people.forget("Head C")
+    visit.open()
+    good = [file(f"{yaw}.jpg", rendered("stranger", yaw)) for yaw in (0, 20)]
+    visit.choose(*good, file("other.jpg", rendered("Head C")))
+    visit.fill_in("Dee")
+    expect(visit.button("Enrol, including the marked photo")).to_be_visible()
+    expect(visit.front.locator("button.primary")).to_have_text("Enrol without the marked photo")
+    visit.front.locator("button.primary").click()
+    expect(visit.notice).to_contain_text("Dee is enrolled, with 2 photos")
+    assert server.people.identify(rendered("Head C"))[0].name is None
+
+
+def test_consent_is_never_carried_to_the_next_name(visit, server):
+    page = visit.open()
+    visit.choose(file("first.jpg", rendered("stranger")))
+    visit.fill_in("Dee")
+    page.get_by_label("How they agreed").fill("Dee signed")
+    page.get_by_label("Keep until").fill("2999-01-01")
+    with visit.holding("enroll") as arrived:
+        visit.click("Enrol")
+        arrived()
+        page.get_by_label("Name", exact=True).fill("Eve")
+    expect(visit.notice).to_contain_text("Dee is enrolled")
+    expect(page.get_by_label("has agreed")).not_to_be_checked()
+    labels = ("Name", "How they agreed optional", "Keep until optional")
+    assert [page.get_by_label(label, exact=True).input_value() for label in labels] == ["Eve", "", ""]
+    assert server.people.record("Dee").person.consent.endswith("Dee signed")
+
+
+def test_adding_photos_knows_what_is_held_and_never_brings_back_who_was_forgotten(visit, server):
+    visit.open_person("Head A")
+    for is_held in (True, False):
+        visit.click("Add photos")
+        expect(visit.front.locator(".angles .covered")).to_have_count(3)
+        visit.choose(file("held.jpg", encoded(rendered("Head A"), "PNG")))
+        visit.fill_in()
+        visit.settle()
+        if not is_held:
+            server.people.forget("Head A")
+        visit.click("Enrol")
+        expect(visit.notice if is_held else visit.failure).to_contain_text(
+            "No photo was added" if is_held else "Head A is not in the gallery"
+        )
+    assert "Head A" not in held(server)

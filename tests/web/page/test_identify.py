@@ -1,6 +1,7 @@
 import base64
 import re
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 
 import enface
 from enface.web.guard import MAX_BODY_BYTES
-from tests.support import encoded, rendered, write_video
+from tests.support import encoded, london, rendered, write_video
 from tests.web.page.visits import DESKTOP, PHONE, file
 
 LONG_NAMES = {
@@ -40,18 +41,19 @@ def test_several_files_each_get_their_answer_in_words(visit, tmp_path):
         file("wall.jpg", np.zeros((64, 64, 3), np.uint8)),
         file("clip.mp4", clip.read_bytes()),
     )
-    expect(names(visit)).to_have_text(["Head B", "Unknown", "Head A", "Head C"])
-    expect(page.locator("h2")).to_contain_text(["junk.jpg", "pair.jpg", "wall.jpg", "mp4, at 0.0 s", "mp4, at 0.1 s"])
+    expect(names(visit)).to_have_text(["Head B", "Unknown", "Head A"])
+    expect(page.locator("h2")).to_contain_text(["junk.jpg", "pair.jpg", "wall.jpg", "clip.mp4", "mp4, at 0:00.0"])
+    expect(visit.front).to_contain_text("4 faces found. 1 file not read.")
     expect(visit.failure).to_contain_text("Not an image")
     expect(page.locator(".result", has_text="wall.jpg").get_by_text("No face was found.")).to_be_visible()
     cards = page.locator(".matches > li")
     expect(cards.nth(1)).to_contain_text("Nobody who is enrolled is close enough.")
     expect(cards.nth(2)).to_contain_text("Almost certainly this person.")
     assert "yaw" not in cards.first.inner_text()
-    assert "portrait" not in visit.asked
+    cards.first.scroll_into_view_if_needed()
+    expect(cards.first.locator(".portrait img")).to_be_visible()
     cards.first.get_by_text("Scores and angles").click()
     expect(cards.first.get_by_text("A name needs")).to_be_visible()
-    expect(cards.first).to_contain_text("Head B's head, at this pose")
 
 
 def test_five_people_in_a_row_have_five_whole_labels_tied_to_their_cards(visit, server):
@@ -117,7 +119,7 @@ def test_a_file_past_the_limit_is_refused_in_words(visit):
         }""",
         MAX_BODY_BYTES + 1,
     )
-    expect(visit.failure).to_contain_text("at most 64 MiB")
+    expect(visit.failure).to_contain_text("too large to send")
 
 
 def test_a_recorded_turning_head_is_named_at_profile_through_the_tracker(visit, server):
@@ -126,7 +128,7 @@ def test_a_recorded_turning_head_is_named_at_profile_through_the_tracker(visit, 
     visit.click("Use the camera")
     expect(page.locator(".matches > li")).to_contain_text(re.compile(r"Filmed.*yaw -?[78]\d°", re.DOTALL))
     visit.click("Stop the camera")
-    assert set(visit.asked) <= {"", "track", "thumbnail"}
+    assert set(visit.asked) <= {"", "track", "thumbnail", "portrait"}
 
 
 def test_a_slow_answer_never_replaces_a_later_one(visit):
@@ -237,9 +239,92 @@ def test_someone_who_is_forgotten_is_gone_from_identify(visit):
             arrived()
             page.go_back()
             expect(page.locator("h1")).to_have_text("Identify")
-            expect(page.locator("main img, dialog")).to_have_count(0)
-            visit.choose(file("a.jpg", rendered("Head A")))
+            expect(page.locator("dialog")).to_have_count(0)
             expect(names(visit)).to_have_text(["Head A"])  # the server has not been told yet
     expect(visit.notice).to_have_text("Head A is erased.")
     expect(names(visit)).to_have_text(["Unknown"])
     expect(page.locator("main")).not_to_contain_text("Head A")
+
+
+def test_a_frame_is_marked_when_the_server_pauses_and_when_the_camera_stops(visit):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    visit.click("Use the camera")
+    expect(verdict := page.get_by_text("Almost certainly")).to_be_visible()
+    with visit.holding("track") as arrived:
+        arrived()
+        expect(page.get_by_text("This is not live")).to_be_visible()
+        expect(verdict).to_be_hidden()
+    expect(verdict).to_be_visible()
+    visit.click("Stop the camera")
+    expect(page.locator(".stale")).to_contain_text("The camera has stopped.")
+    expect(verdict).to_be_hidden()
+
+
+def test_the_head_and_the_score_follow_a_face_that_turns(visit):
+    page = visit.open("identify")
+    visit.show_to_camera(rendered("Head A"))
+    visit.click("Use the camera")
+    page.get_by_text("Scores and angles").click()
+    expect(scores := page.locator("[data-part=scores]")).to_contain_text("Head A")
+    expect(portrait := page.locator(".portrait img")).to_be_visible()
+    before = scores.inner_text(), portrait.get_attribute("src")
+    visit.show_to_camera(rendered("Head A", 45))
+    expect(scores).not_to_have_text(before[0])
+    expect(portrait).not_to_have_attribute("src", before[1])
+    [face] = enface.find_faces(base64.b64decode(portrait.get_attribute("src").partition(",")[2]))
+    assert face.pose.yaw == pytest.approx(45, abs=12)
+
+
+def test_an_unknown_faces_details_mention_nobody_who_is_unlike_it(visit):
+    page = visit.open("identify")
+    visit.choose(file("a.jpg", london(1, "neutral_front").read_bytes()))
+    page.get_by_text("Scores and angles").click()
+    expect(page.locator(".matches > li")).to_contain_text("yaw")
+    expect(page.locator(".matches > li")).not_to_contain_text("Head")
+    assert "portrait" not in visit.asked
+
+
+def test_a_video_shows_progress_is_cancelled_and_gives_who_is_on_screen_when(visit, tmp_path):
+    pairs = [("Head A", "stranger")] * 8 + [("Head B", "stranger")] * 8
+    clip = write_video(tmp_path / "clip.mp4", [np.hstack([*map(rendered, pair)]) for pair in pairs])
+    page = visit.open("identify")
+    page.route("**/api/progress", lambda route: route.fulfill(json={"share": 0.25}))
+    with visit.holding("preview/identify"):
+        visit.choose(file("clip.mp4", clip.read_bytes()))
+        expect(page.get_by_role("progressbar")).to_have_js_property("value", 0.25)
+        visit.click("Cancel")
+        expect(visit.failure).to_have_text("Cancelled.")
+    visit.click("Try clip.mp4 again")
+    expect(page.locator(".tile strong")).to_have_count(3)
+    page.locator(".tile", has_text=re.compile(r"Head B0:00.3–0:00.6")).click()
+    expect(names(visit)).to_have_text(["Head B", "Stranger 1"])
+    expect(page.locator(".box")).to_have_count(2)
+    visit.go("People")
+    page.go_back()
+    expect(page.locator(".tile strong")).to_have_count(3)
+    assert visit.asked.count("preview/identify") == 2
+
+
+def test_a_redacted_copy_is_downloaded(visit, server):
+    visit.open("identify")
+    visit.choose(file("pair.jpg", np.hstack([rendered("Head B"), rendered("stranger")])))
+    for button, left in (("Hide all who aren't enrolled", ["Head B"]), ("Hide every face", [])):
+        with visit.page.expect_download() as download:
+            visit.click(button)
+        assert [each.name for each in server.people.identify(Path(download.value.path()).read_bytes())] == left
+
+
+def test_results_outlast_a_refused_camera_and_errors_go_when_the_server_returns(visit):
+    page = visit.open("identify")
+    page.route("**/healthz", down := lambda route: route.abort())
+    with visit.outage(), page.expect_request("**/healthz"):
+        visit.choose(file("a.jpg", rendered("Head A")))
+        expect(visit.front).to_contain_text("1 file not read.")
+    page.unroute("**/healthz", down)
+    expect(names(visit)).to_have_text(["Head A"])
+    expect(visit.failure).to_have_count(0)
+    page.evaluate("() => { navigator.mediaDevices.getUserMedia = () => Promise.reject({ name: 'NotAllowedError' }); }")
+    visit.click("Use the camera")
+    expect(visit.failure).to_contain_text("not allowed")
+    expect(names(visit)).to_have_text(["Head A"])

@@ -10,20 +10,17 @@ from typing import Annotated
 from fastapi import Form, Request
 from fastapi.concurrency import run_in_threadpool
 
-from enface.errors import EnfaceError
 from enface.gallery.identification import DEFAULT_TOP
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.tracking import Tracker
+from enface.web.api.caller import Caller
 from enface.web.api.fields import Method, Rate, ServedGallery, Top, Upload, new_router
 from enface.web.api.pictures import MatchCard, match_cards
+from enface.web.work import BusyError
 
 MAX_TRACKERS = 16
 IDLE_SECONDS = 10.0  # a tracker holds its last frame, and its tracks end after a far shorter gap anyway
 router = new_router()
-
-
-class BusyError(EnfaceError):
-    code = "busy"
 
 
 @dataclass(eq=False)
@@ -64,6 +61,7 @@ class Trackers:
 async def track(
     request: Request,
     gallery: ServedGallery,
+    caller: Caller,
     camera: Annotated[str, Form(min_length=1, max_length=100, description="Any text that no other camera sends.")],
     photo: Upload,
     time: Annotated[float | None, Form(ge=0, le=1e12, description="In seconds. By default, the server's.")] = None,
@@ -73,10 +71,11 @@ async def track(
 ) -> list[MatchCard]:
     """Name the faces in a camera's next frame. A name stays with its face as the head turns."""
     trackers: Trackers = request.app.state.trackers
-    make = partial(gallery.tracker, method=method, false_accept_rate=false_accept_rate, top=top)
+    make = partial(gallery.tracker, method=method, false_accept_rate=caller.allowed(false_accept_rate), top=top)
 
     def update(tracker: Tracker) -> list[MatchCard]:
-        return match_cards(gallery, [each.match for each in tracker.update(photo.file.read(), time) if each.match])
+        tracked = tracker.update(photo.file.read(), time)
+        return match_cards(gallery, [caller.told(each.match) for each in tracked if each.match])
 
-    async with trackers.borrowed((camera, method, false_accept_rate, top), make) as tracker:
+    async with trackers.borrowed((camera, caller.only_identifies, method, false_accept_rate, top), make) as tracker:
         return await run_in_threadpool(update, tracker)

@@ -1,24 +1,28 @@
 """Uploads as the server sees them. A browser can't decode every format, and turns some by other rules."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import islice
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from enface.arrays import Pixels
-from enface.errors import NoFaceError, SeveralFacesError
+from enface.errors import NoFaceError, PhotoError, SeveralFacesError
 from enface.faces.face import Face
 from enface.faces.subject import subject_among
+from enface.gallery.gallery import Gallery
 from enface.imaging.media import read_media
 from enface.imaging.video import Clip
 from enface.recognition.decision import Match
-from enface.web.api.faces import MAX_VIDEO_FRAMES
+from enface.recognition.tracking import Tracked
+from enface.web.api.caller import MAX_VIDEO_FRAMES, Caller
 from enface.web.api.fields import ServedGallery, Upload, new_router
-from enface.web.api.pictures import FaceCard, MatchCard, data_url, face_card, jpeg, match_cards
+from enface.web.api.pictures import PICTURE_SIDE, FaceCard, MatchCard, data_url, face_card, jpeg, match_cards
+from enface.workflows.summary import Appearance, appearances
+from enface.workflows.videos import tracked_frames
 
-PICTURE_SIDE = 1600
-MAX_VIDEO_MATCHES = 40
+MAX_PICTURES = 40  # of one video
 router = new_router()
 
 
@@ -27,9 +31,20 @@ class Picture(TypedDict):
     faces: list[MatchCard]
 
 
+class OnScreen(TypedDict):
+    """One person in a video."""
+
+    who: str  # the name, or "stranger 1"
+    times: list[tuple[float, float]]
+    picture: int  # the index of their best frame's
+    track: int  # theirs in that frame
+
+
 class Identified(TypedDict):
     pictures: list[Picture]
-    omitted: int  # the tracks of a video beyond the limit; those without a name are dropped first
+    people: NotRequired[list[OnScreen]]  # for a video
+    omitted: int  # a video's people beyond the limit; strangers are dropped first
+    damage: NotRequired[str]  # why a video couldn't be read to its end
 
 
 class Enrollable(TypedDict):
@@ -39,23 +54,11 @@ class Enrollable(TypedDict):
 
 
 @router.post("/preview/identify")
-def preview_identify(gallery: ServedGallery, photo: Upload) -> Identified:
-    """Give a photo with its matches, or for each person in a video, one frame."""
-    media = read_media(photo.file.read())
-
-    def picture(pixels: Pixels, matches: Sequence[Match]) -> Picture:
-        return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": match_cards(gallery, matches)}
-
-    if not isinstance(media, Clip):
-        return {"pictures": [picture(media.pixels, gallery.identify(media))], "omitted": 0}
-    next(media.frames(max_frames=MAX_VIDEO_FRAMES))  # refuses a long one before the work
-    matches = _one_for_each_name(gallery.identify(media))
-    by_frame: dict[int, list[Match]] = {}
-    for match in matches[:MAX_VIDEO_MATCHES]:
-        by_frame.setdefault(match.frame or 0, []).append(match)
-    frames = islice(media.frames(), max(by_frame, default=-1) + 1)
-    pictures = [picture(frame.pixels, by_frame[frame.number]) for frame in frames if frame.number in by_frame]
-    return {"pictures": pictures, "omitted": len(matches[MAX_VIDEO_MATCHES:])}
+def preview_identify(gallery: ServedGallery, caller: Caller, photo: Upload) -> Identified:
+    """Give a photo with its matches, or who is on screen when in a video, each with their best frame."""
+    if isinstance(media := read_media(photo.file.read()), Clip):
+        return _summary(gallery, caller, caller.expect(media))
+    return {"pictures": [_picture(gallery, caller, media.pixels, gallery.identify(media))], "omitted": 0}
 
 
 @router.post("/preview/enroll")
@@ -67,10 +70,42 @@ def preview_enroll(gallery: ServedGallery, photo: Upload) -> list[Enrollable]:
     return [{**_enrollable(gallery.engine.faces_in(still)), "still": data_url(still)} for still in stills]
 
 
-def _one_for_each_name(matches: Sequence[Match]) -> list[Match]:
-    """Return each name's best match, and then the tracks that got no name."""
-    named = {match.name: match for match in sorted(matches, key=lambda match: match.score or 0) if match.name}
-    return [*named.values(), *(match for match in matches if not match.name)]
+def _picture(gallery: Gallery, caller: Caller, pixels: Pixels, matches: Sequence[Match]) -> Picture:
+    faces = match_cards(gallery, [*map(caller.told, matches)], pixels)
+    return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": faces}
+
+
+def _summary(gallery: Gallery, caller: Caller, clip: Clip) -> Identified:
+    tracker, frames, seen = gallery.tracker(), list[list[Tracked]](), dict[str, list[Appearance]]()
+    answer = Identified(pictures=[], omitted=0)
+    try:
+        for faces in tracked_frames(clip, tracker, MAX_VIDEO_FRAMES):
+            frames.append(faces)
+    except PhotoError as error:
+        if not frames:
+            raise
+        answer["damage"] = str(error)
+    for each in appearances(frames, tracker.checker):
+        seen.setdefault(each.who, []).append(each)
+    best = {who: reduce(Appearance.joined, stretches).best for who, stretches in seen.items()}
+    kept = sorted(best, key=lambda who: best[who].name is None)[:MAX_PICTURES]
+    numbers = sorted({best[who].frame for who in kept})
+    for frame in islice(clip.frames(), max(numbers, default=-1) + 1):
+        if frame.number in numbers:
+            matches = [each.match for each in frames[frame.number] if each.match]
+            answer["pictures"].append(_picture(gallery, caller, frame.pixels, matches))
+    answer["omitted"] = len(best) - len(kept)
+    answer["people"] = [
+        OnScreen(
+            who=who,
+            times=[(each.start, each.end) for each in seen[who]],
+            picture=numbers.index(best[who].frame),
+            track=best[who].track,
+        )
+        for who in seen
+        if who in kept
+    ]
+    return answer
 
 
 def _enrollable(faces: list[Face]) -> Enrollable:

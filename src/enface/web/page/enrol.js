@@ -23,12 +23,13 @@ export function openEnrol(screen) {
   return root;
 }
 
-/** Enrol in a dialog: under a fixed `name`, or starting with the face at a `point` of a `file`. */
-export function enrolInDialog(owner, title, { name, file, point }) {
+/** Enrol in a dialog: under a fixed `name`, or starting with some `files`, a `point` on the face, and a `suggested` name. */
+export function enrolInDialog(owner, title, { name, files = [], point, suggested }) {
   openDialog(owner, title, (dialog) => {
     const form = enrolmentForm(dialog, name, () => dialog.end());
+    if (suggested) form.element.querySelector("[name=name]").value = suggested;
     form.showIn(dialog);
-    if (file) form.draft.add(file, point);
+    for (const file of files) form.draft.add(file, point);
     return form.element;
   });
 }
@@ -36,15 +37,19 @@ export function enrolInDialog(owner, title, { name, file, point }) {
 /** `onEnrolled` is called when the last of the photos is stored. */
 function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   const parts = fromTemplate("enrolment");
-  const { form, status, anyway } = parts;
+  const { form, status, anyway, submit } = parts;
   const fields = form.elements;
   const draft = new Draft(owner, parts.photos, changed);
   const sending = new Tasks(owner, status);
   const offerNames = suggestNames(fields.name);
   let [people, nameDoubts, isChecked, isSending] = [[], [], false, false];
-  let checks, camera; // these belong to the screen that shows the form
+  let consentIsFor = null; // the name that the tick, the note and the expiry were sent with
+  let held = { name: null, poses: [] }; // of the person who is added to
+  let checks, camera, loadNames, loadHeld; // these belong to the screen that shows the form
 
   const typedName = () => cleanName(fields.name.value);
+  const addedTo = () => people.find(({ name, expired }) => name === typedName() && !expired);
+  const poses = () => [...draft.poses, ...(held.name === typedName() ? held.poses : [])];
   const photoFields = (photos) => ({
     photos: photos.map((photo) => photo.file),
     faces: photos.map((photo) => photo.pick),
@@ -58,15 +63,28 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
   function showIn(screen) {
     const [filming, loading] = [new Tasks(screen, parts.cameraStatus), new Tasks(screen, parts.namesStatus)];
-    const loadNames = () =>
+    const holding = new Tasks(screen, make("p"));
+    loadHeld = () =>
+      holding.run("", async (task) => {
+        const name = addedTo()?.name;
+        held = { name, poses: name ? (await task.call("photos", { name })).map(({ pose }) => pose) : [] };
+        draw();
+      });
+    loadNames = () =>
       loading.run("", async (task) => {
         people = await loadPeople(task);
         if (!fixedName) offerNames(people);
         draw();
+        loadHeld();
       });
     checks = new Tasks(screen, parts.checkStatus);
     camera = cameraSwitch(parts.camera, parts.video, filming, guide, check);
     screen.onChange(loadNames);
+    screen.onReturn(() => {
+      loadNames();
+      draft.retry();
+      check();
+    });
     say(parts.cameraStatus, "");
     loadNames();
     forgetDoubts();
@@ -76,11 +94,16 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   function draw() {
     const doubts = [...nameDoubts, ...draft.photos.flatMap((photo) => photo.doubt ?? [])];
     const mayOverrule =
-      doubts.length && doubts.every(({ error }) => error === PHOTO_DOUBT || error === POOR_FACE || NAME_DOUBTS.includes(error));
+      doubts.length &&
+      doubts.every(({ error }) => error === PHOTO_DOUBT || error === POOR_FACE || NAME_DOUBTS.includes(error));
+    const marked = draft.usable.filter((photo) => photo.doubt).length;
+    const these = marked > 1 ? `the ${marked} marked photos` : "the marked photo";
     anyway.hidden = !(mayOverrule && typedName());
+    anyway.textContent = marked ? `Enrol, including ${these}` : "Enrol anyway";
+    submit.textContent = marked && marked < draft.usable.length ? `Enrol without ${these}` : "Enrol";
     parts.doubts.replaceChildren(...nameDoubts.map(({ message }) => make("p", {}, message)));
     say(parts.adding, aboutName(people.find(({ name }) => name === typedName())));
-    showAngles(parts.angles, draft.poses);
+    showAngles(parts.angles, poses());
     draft.draw();
   }
 
@@ -127,17 +150,21 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
   /** Take a frame at each angle that is lacking. */
   async function guide(task, frames) {
+    const wanting = nextHint(poses()) || !nextHint(draft.poses) ? poses : () => draft.poses; // or nothing would be taken
     let before = null;
     try {
       for await (const { file } of frames) {
         say(parts.cameraStatus, "");
-        parts.live.hidden = false;
+        if (parts.live.hidden) {
+          parts.live.hidden = false;
+          parts.angles.scrollIntoView({ block: "nearest" });
+        }
         const [preview] = await task.call("preview/enroll", { photo: file });
         const pose = preview.faces[preview.subject - 1]?.pose;
-        if (pose && isWorthTaking(pose, before, draft.poses))
+        if (pose && isWorthTaking(pose, before, wanting()))
           draft.addPreviewed(new File([file], `Camera ${draft.photos.length + 1}`), preview);
         before = pose;
-        const hint = nextHint(draft.poses);
+        const hint = nextHint(wanting());
         if (!hint) return "Every angle is covered.";
         say(
           parts.guide,
@@ -151,31 +178,44 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
   async function enrol(task, isOverruling) {
     const [name, note, expires] = [typedName(), fields.consent.value.trim(), fields.expires.value];
+    const [existing, leftOut] = [
+      Boolean(fixedName || addedTo()),
+      isOverruling ? [] : draft.usable.filter((photo) => photo.doubt),
+    ];
+    if (!name) throw new Error("Type their name first.");
+    consentIsFor = name;
     draft.retry();
     const offered = await task.wait(draft.settled());
-    const photos = offered.filter((photo) => photo.face);
+    const photos = offered.filter((photo) => photo.face && !leftOut.includes(photo));
     if (offered.some(({ state }) => state === "unread"))
       throw new Error("Nothing was stored, because a photo could not be read. Try again.");
     if (offered.some((photo) => photo.needsPick)) throw new Error("Pick the face to enrol in each group photo.");
+    if (!photos.length && leftOut.length) throw new Error("Nothing was stored, because every photo is marked.");
     if (!photos.length) throw new Error("Add at least one photo of a face first.");
     const overrule = isOverruling ? shownDoubts(photos) : [];
 
     setSending(photos, true);
     try {
       const consent = note || !(await hasConsent(task, name)) ? agreement(note) : null;
-      await task.change("enroll", { name, consent, expires, overrule, ...photoFields(photos) }, describeEnrolment);
+      await task.change(
+        "enroll",
+        { name, consent, expires, existing, overrule, ...photoFields(photos) },
+        describeEnrolment,
+      );
     } catch (error) {
       throw await explained(error, name, isOverruling);
     } finally {
       setSending(photos, false);
     }
-    if (typedName() === name) form.reset(); // otherwise the next person's is being typed
+    if (consentIsFor === name) form.reset(); // otherwise the next person's is being typed
+    consentIsFor = null;
     draft.remove(offered);
     if (!draft.photos.length) onEnrolled();
   }
 
   /** The server names only its first doubt, and by its place. This marks them all, where they belong. */
   async function explained(error, name, isOverruling) {
+    if (error.code === "no_such_person") loadNames();
     if (!NAME_DOUBTS.includes(error.code) && !/^Photo \d+: /.test(error.message)) return error;
     await checks.run("Checking the photos…", (task) => review(task, isOverruling));
     return new Error(`Nothing was stored for ${name}. See what is marked on the form.`);
@@ -199,7 +239,13 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
     isSending = form.ariaBusy = false;
     check();
   };
-  fields.name.oninput = forgetDoubts;
+  fields.name.oninput = () => {
+    if (consentIsFor && consentIsFor !== typedName()) {
+      [fields.agreed.checked, fields.consent.value, fields.expires.value, consentIsFor] = [false, "", "", null];
+    }
+    forgetDoubts();
+    if (addedTo()) loadHeld();
+  };
   fields.name.onchange = fields.name.onblur = check;
   if (fixedName) Object.assign(fields.name, { defaultValue: fixedName, readOnly: true });
   onFiles(parts.drop, (files) => files.forEach((file) => draft.add(file)));
@@ -231,7 +277,8 @@ function agreement(note) {
   return `Agreed on ${today}${note ? `: ${note}` : ""}`;
 }
 
-function describeEnrolment({ name, photos, missing_angles: missing, unchecked }) {
+function describeEnrolment({ name, photos, added, missing_angles: missing, unchecked }) {
+  if (!added) return `No photo was added: ${name} already has these.`;
   const lacking = missing.length ? ` Still lacking: ${missing.join(", ")}.` : "";
   const doubt = unchecked ? ` Not yet known to show this person: ${counted(unchecked, "photo")}.` : "";
   return `${name} is enrolled, with ${counted(photos, "photo")}.${doubt}${lacking}`;

@@ -1,6 +1,7 @@
 // The 3D head: its panel, which a person's page has too, and its screen.
-import { download, fromTemplate, onFiles } from "./dom.js";
-import { cleanName, loadPeople, suggestNames } from "./names.js";
+import { sentence } from "./api.js";
+import { download, fromTemplate, onFiles, say } from "./dom.js";
+import { loadPeople, meantName, suggestNames } from "./names.js";
 import { Tasks } from "./scope.js";
 import { headViewer } from "./viewer.js";
 
@@ -9,25 +10,27 @@ export function openHead(screen) {
   const panel = headPanel(screen);
   const offerNames = suggestNames(form.elements.name, { whenEmpty: true, chosen: () => form.requestSubmit() });
   const loading = new Tasks(screen, status);
-  const loadNames = () => loading.run("", async (task) => offerNames(await loadPeople(task)));
+  let people = [];
+  const loadNames = () => loading.run("", async (task) => offerNames((people = await loadPeople(task))));
   columns.append(panel.element);
   form.onsubmit = (event) => {
     event.preventDefault();
     if (status.textContent) loadNames(); // they failed before
-    panel.showPerson(cleanName(form.elements.name.value));
+    panel.showPerson((form.elements.name.value = meantName(people, form.elements.name.value)));
   };
   onFiles(drop, (photos) => {
     form.reset();
     panel.showPhotos(photos);
   });
   screen.onChange(loadNames);
+  screen.onReturn(loadNames);
   screen.onChange(panel.refresh);
   loadNames();
   return root;
 }
 
 export function headPanel(screen) {
-  const { root, canvas, empty, tools, hint, status, retry, saveHead, saveFront } = fromTemplate("head-panel");
+  const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront } = fromTemplate("head-panel");
   const [fits, saving] = [new Tasks(screen, status), new Tasks(screen, status)];
   let showMesh = null;
   let refresh = () => {};
@@ -38,7 +41,8 @@ export function headPanel(screen) {
     fits.run("Fitting the head…", async (task) => {
       canvas.hidden = tools.hidden = hint.hidden = retry.hidden = true;
       empty.hidden = false;
-      const mesh = await task.call(meshCommand, fields).catch((error) => {
+      say(leftOut, fields.photos ? leftOut.textContent : "");
+      const mesh = await withUsablePhotos(task, meshCommand, fields).catch((error) => {
         if (error.name !== "AbortError") retry.hidden = Boolean(error.isFinal);
         throw error;
       });
@@ -55,11 +59,29 @@ export function headPanel(screen) {
     });
   }
 
+  /** A photo that the server refuses is named and taken out of `fields`, and the rest are tried. */
+  async function withUsablePhotos(task, command, fields) {
+    try {
+      return await task.call(command, fields);
+    } catch (error) {
+      const [, number, cause] = /^Photo (\d+): (.*)\.$/.exec(error.message) ?? [];
+      if (!number || !fields.photos) throw error;
+      const [{ name }] = fields.photos.length > 1 ? fields.photos.splice(number - 1, 1) : [{}];
+      if (!name) throw Object.assign(error, { message: `${fields.photos[0].name}: ${sentence(cause)}` });
+      say(leftOut, `${leftOut.textContent}${name} is left out. ${sentence(cause)}\n`);
+      return withUsablePhotos(task, command, fields);
+    }
+  }
+
   retry.onclick = () => refresh();
+  screen.onReturn(() => retry.hidden || refresh());
   return {
     element: root,
     showPerson: (name) => show(name, "head", "portrait", { name }),
-    showPhotos: (photos) => show("head", "reconstruct", "frontalize", { photos }),
+    showPhotos: (photos) => {
+      say(leftOut, "");
+      show("head", "reconstruct", "frontalize", { photos });
+    },
     refresh: () => refresh(),
   };
 }

@@ -1,93 +1,147 @@
+import { answerView, failureView } from "./answers.js";
+import { NO_ANSWER } from "./api.js";
 import { cameraSwitch } from "./camera.js";
 import { counted, fromTemplate, make, onFiles, say, setChildren } from "./dom.js";
 import { enrolInDialog } from "./enrol.js";
-import { fileOf, lazyPictures } from "./pictures.js";
+import { lazyPictures } from "./pictures.js";
 import { Result } from "./results.js";
-import { Tasks } from "./scope.js";
+import { Scope, Tasks } from "./scope.js";
+
+const STALE_MS = 1500;
+const STOPPED = "The camera has stopped. This is its last frame.";
+
+// Each `file` on the screen, with its `answer` or its `error` once it has one. They outlive a visit.
+let shown = [];
+new Scope().onChange(() => shown.forEach((each) => (each.answer = null))); // it may name someone who is gone
 
 export function openIdentify(screen) {
-  const { root, drop, status, results, video, camera: cameraButton } = fromTemplate("identify");
+  const { root, drop, status, progress, cancel, results, video, camera: cameraButton } = fromTemplate("identify");
   const tasks = new Tasks(screen, status); // the camera and chosen files share it, so each ends the other
   const camera = cameraSwitch(cameraButton, video, tasks, watch);
   const context = { scope: screen, lazyPicture: lazyPictures(screen), enrol };
-  let shown = []; // each `file` on the screen, with the `element` that holds its answers
+  const drawn = new WeakMap(); // by entry: its `element`, and the `answer` that this shows
+  let running = null;
 
   function enrol(file, point) {
     camera.stop();
-    enrolInDialog(screen, "Enrol this face", { file, point });
+    enrolInDialog(screen, "Enrol this face", { files: [file], point });
   }
 
-  function makeRoomFor(files) {
-    shown = files.map((file) => ({ file, element: make("div", { className: "stack" }) }));
-    results.replaceChildren(...shown.map(({ element }) => element));
+  const look = (text = "Looking…") => camera.isOn() || tasks.run(text, identifyShown);
+
+  function tryAgain(entries) {
+    for (const entry of entries) entry.error = null;
+    look();
   }
+
+  function replace(entry, ...views) {
+    const { element } = drawn.get(entry);
+    const hadFocus = element.contains(document.activeElement);
+    element.replaceChildren(...views);
+    if (hadFocus) element.querySelector("[tabindex], button")?.focus({ preventScroll: true });
+  }
+
+  const showFailure = (entry) =>
+    replace(
+      entry,
+      failureView(entry.file, entry.error, () => tryAgain([entry])),
+    );
 
   async function identifyShown(task) {
-    let faces = 0;
-    for (const [place, { file, element }] of shown.entries()) {
-      if (shown.length > 1) say(status, `Looking at ${place + 1} of ${shown.length}…`, "busy");
-      try {
-        const { pictures, omitted } = await task.call("preview/identify", { photo: file });
-        const views = await Promise.all(pictures.map((picture) => viewOf(task, file, picture)));
-        const remark = omitted
-          ? `${counted(omitted, "more face")} not shown.`
-          : views.length
-            ? ""
-            : "No face was found.";
-        const hadFocus = element.contains(document.activeElement);
-        element.replaceChildren(...views, ...(remark ? [aside(file, remark)] : []));
-        if (hadFocus) element.querySelector("[tabindex]")?.focus({ preventScroll: true });
-        faces += pictures.flatMap((picture) => picture.faces).length;
-      } catch (error) {
-        if (error.name === "AbortError") throw error;
-        element.replaceChildren(aside(file, error.message, "failed"));
+    for (const entry of shown)
+      if (!drawn.has(entry)) drawn.set(entry, { element: make("div", { className: "stack" }) });
+    setChildren(
+      results,
+      shown.map((entry) => drawn.get(entry).element),
+    );
+    [running, cancel.hidden] = [task, !shown.length];
+    try {
+      for (const [place, entry] of shown.entries()) {
+        if (shown.length > 1) say(status, `Looking at ${place + 1} of ${shown.length}…`, "busy");
+        await identify(task, entry);
       }
+    } finally {
+      if (running === task) cancel.hidden = progress.hidden = true;
     }
-    return faces ? `${counted(faces, "face")} found.` : "";
+    return tally();
   }
 
-  async function viewOf(task, file, { picture, faces }) {
-    const time = faces[0]?.time;
-    const title = time === undefined ? file.name : `${file.name}, at ${time.toFixed(1)} s`;
-    const result = new Result(title, context);
-    await result.show(task, picture, faces, time === undefined ? file : fileOf(picture, title));
-    return result.element;
+  async function identify(task, entry) {
+    const onProgress = (value) => Object.assign(progress, { value, hidden: false });
+    progress.hidden = true;
+    try {
+      if (entry.error) return showFailure(entry);
+      const answer = entry.answer ?? (await task.callSlow("preview/identify", { photo: entry.file }, onProgress));
+      entry.answer = answer;
+      if (drawn.get(entry).answer !== answer) replace(entry, await answerView(task, context, entry.file, answer));
+      drawn.get(entry).answer = answer;
+    } catch (error) {
+      if (error.name === "AbortError") throw error;
+      entry.error = error;
+      showFailure(entry);
+    }
   }
 
   async function watch(task, frames) {
     const [id, result] = [crypto.randomUUID(), new Result("Camera", context)];
-    makeRoomFor([]);
+    let timer;
     try {
       for await (const { file, time } of frames) {
         const matches = await task.call("track", { camera: id, photo: file, time });
         await result.show(task, file, matches, file);
-        if (!shown.length) makeRoomFor([file]);
-        setChildren(shown[0].element, [result.element]);
-        shown[0].file = file;
-        say(
-          status,
-          matches
-            .map(({ name }) => name ?? "Unknown")
-            .sort()
-            .join(", "),
-        );
+        const age = performance.now() - 1000 * time;
+        const markLate = () => {
+          result.markStale("This is not live: the server is slow to answer.");
+          say(status, "Waiting for the server…", "busy");
+        };
+        clearTimeout(timer);
+        timer = setTimeout(markLate, STALE_MS);
+        shown = [{ file: new File([file], "The camera's last frame") }];
+        setChildren(results, [result.element]);
+        if (age > STALE_MS) markLate();
+        else {
+          result.markStale("");
+          say(
+            status,
+            matches
+              .map(({ name }) => name ?? "Unknown")
+              .sort()
+              .join(", "),
+          );
+        }
       }
     } catch (error) {
-      if (error.name !== "AbortError") makeRoomFor([]); // a frozen frame would pass for a live one
+      if (error.name !== "AbortError" && result.element.isConnected) setChildren(results, (shown = []));
       throw error;
+    } finally {
+      clearTimeout(timer);
+      result.markStale(STOPPED);
     }
   }
 
+  cancel.onclick = () => {
+    for (const entry of shown.filter(({ answer, error }) => !answer && !error)) entry.error = new Error("Cancelled.");
+    look();
+    drop.querySelector("button").focus();
+  };
   onFiles(drop, (files) => {
-    makeRoomFor(files);
+    shown = files.map((file) => ({ file }));
     tasks.run("Looking…", identifyShown);
   });
-  screen.onChange(() => camera.isOn() || tasks.run("Looking again…", identifyShown));
+  screen.onChange(() => look("Looking again…"));
+  screen.onReturn(() => tryAgain(shown.filter(({ error }) => error?.message === NO_ANSWER)));
+  for (const entry of shown) if (!entry.answer?.people) entry.answer = null; // a photo is quick to ask about afresh
+  look();
   return root;
 }
 
-function aside(file, text, kind) {
-  const status = make("p", { className: "status", role: "status" });
-  say(status, text, kind);
-  return make("div", { className: "card" }, make("h2", { className: "file" }, file.name), status);
+function tally() {
+  const answers = shown.flatMap(({ answer }) => answer ?? []);
+  const faces = answers.reduce((sum, { people, pictures }) => sum + (people ?? pictures[0].faces).length, 0);
+  const failed = shown.filter(({ error }) => error).length;
+  const parts = [
+    answers.length && `${counted(faces, "face")} found.`,
+    failed && `${counted(failed, "file")} not read.`,
+  ];
+  return parts.filter(Boolean).join(" ");
 }

@@ -14,9 +14,22 @@ function folded(text) {
   return bare.replace(/[^ -~]/gu, (letter) => PLAIN[letter] ?? letter).replace(/\p{Pd}/gu, " ");
 }
 
-/** Everyone in the gallery, ready for `matching`. */
+const alphabet = new Intl.Collator(undefined, { numeric: true });
+
+/** Everyone in the gallery, in the order of the user's alphabet. */
 export async function loadPeople(scope) {
-  return (await scope.call("list")).map((person) => ({ ...person, key: folded(person.name) }));
+  return searchable(await scope.call("list")).sort((a, b) => alphabet.compare(a.name, b.name));
+}
+
+/** Things with a `name`, made ready for `matching`. */
+export const searchable = (people) => people.map((person) => ({ ...person, key: folded(person.name ?? "") }));
+
+/** The name that is meant by what was typed: itself, or else the only one that the text finds. */
+export function meantName(people, text) {
+  const [typed, found] = [cleanName(text), matching(people, cleanName(text))];
+  const whole = found.filter(({ key }) => key === folded(typed));
+  const [only, another] = whole.length ? whole : found;
+  return only && !another ? only.name : typed;
 }
 
 /** The people whose names hold every word of `query`. */

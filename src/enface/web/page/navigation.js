@@ -8,6 +8,7 @@ let current = null;
 /** Each of `openers` takes a scope and a person's name, and returns its screen's element. The first is the default. */
 export function start(openers) {
   screens = openers;
+  history.scrollRestoration = "manual"; // a screen's content comes too late for the browser's
   addEventListener("popstate", () => {
     notify("");
     show().focus();

@@ -7,16 +7,19 @@ import { lazyPictures } from "./pictures.js";
 import { Tasks } from "./scope.js";
 
 const ROWS_AT_A_TIME = 50;
+let left = { query: "", limit: ROWS_AT_A_TIME, scroll: 0 }; // as the user last left it
 
 export function openPeople(screen) {
   const { root, search, status, count, list, more, empty, retry } = fromTemplate("people");
   const [loading, lazyPicture] = [new Tasks(screen, status), lazyPictures(screen)];
-  let [people, rows, limit, renamed] = [null, new Map(), ROWS_AT_A_TIME, null];
+  let [people, rows, limit, renamed] = [null, new Map(), left.limit, null];
 
   async function load() {
     await loading.run(people ? "" : "Loading…", async (task) => {
+      const isFirst = !people;
       people = await loadPeople(task);
       keepingFocus(draw);
+      if (isFirst) scrollTo(0, left.scroll);
     });
     retry.hidden = status.dataset.kind !== "failed";
   }
@@ -85,7 +88,10 @@ export function openPeople(screen) {
     list.children[limit - ROWS_AT_A_TIME].querySelector("button").focus();
   };
   retry.onclick = load;
+  search.value = left.query;
   screen.onChange(load);
+  screen.onReturn(load);
+  screen.onEnd(() => (left = { query: search.value, limit, scroll: people ? scrollY : left.scroll }));
   load();
   return root;
 }

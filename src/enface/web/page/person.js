@@ -1,7 +1,7 @@
 // One person's page: all that is held about them, and the ways to mend it.
 import { exportPerson, forget, merge, removePhoto, rename } from "./actions.js";
 import { angleName, showAngles } from "./angles.js";
-import { button, fromTemplate, make, setChildren } from "./dom.js";
+import { button, fromTemplate, make, notify, say, setChildren } from "./dom.js";
 import { enrolInDialog } from "./enrol.js";
 import { headPanel } from "./head.js";
 import { replace } from "./navigation.js";
@@ -9,6 +9,9 @@ import { lazyPictures } from "./pictures.js";
 import { Tasks } from "./scope.js";
 
 const TERMS = ["consent", "expires"];
+const UNSAVED = "These changes are not saved yet.";
+const unsaved = new Map(); // by name: the terms that were typed, kept until the user is back
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
 export function openPerson(screen, name) {
   const { root, terms, ...parts } = fromTemplate("person");
@@ -37,6 +40,17 @@ export function openPerson(screen, name) {
     for (const term of TERMS) terms.elements[term].defaultValue = person[term] ?? "";
   }
 
+  const editedInputs = () =>
+    TERMS.map((term) => terms.elements[term]).filter((input) => input.value !== input.defaultValue);
+
+  /** Returns what to say of them. */
+  function noteEdits() {
+    const edits = editedInputs().map((input) => [input.name, input.value]);
+    if (edits.length) unsaved.set(name, edits);
+    else unsaved.delete(name);
+    return edits.length ? UNSAVED : "";
+  }
+
   function showPhotos(photos) {
     const hadFocus = parts.photos.contains(document.activeElement);
     const byAngle = photos.toSorted((a, b) => a.pose.yaw - b.pose.yaw);
@@ -62,16 +76,28 @@ export function openPerson(screen, name) {
 
   terms.onsubmit = (event) => {
     event.preventDefault();
-    const edited = TERMS.map((term) => terms.elements[term]).filter((input) => input.value !== input.defaultValue);
+    const edited = editedInputs();
     const fields = { name, ...Object.fromEntries(edited.map((input) => [input.name, input.value])) };
     saving.run("Saving…", async (task) => {
       showTerms(await task.change("amend", fields, () => `${name}'s consent and expiry are saved.`));
       if (edited.every((input) => input.value === fields[input.name])) terms.reset();
+      return noteEdits();
     });
   };
+  terms.oninput = () => say(parts.termsStatus, noteEdits());
+  for (const [term, value] of unsaved.get(name) ?? []) terms.elements[term].value = value;
+  if (unsaved.has(name)) say(parts.termsStatus, UNSAVED);
+  screen.onEnd(
+    () =>
+      unsaved.has(name) &&
+      notify(`${name}'s consent and expiry are not saved. Your changes wait on their page.`, "failed"),
+  );
   const moving = (action) => async () => {
     const next = await action(screen, name);
-    if (next) replace("person", next);
+    if (!next) return;
+    const edits = unsaved.get(name);
+    if (unsaved.delete(name)) unsaved.set(next, edits);
+    replace("person", next);
   };
   parts.name.textContent = name;
   parts.columns.append(head.element);
@@ -80,9 +106,14 @@ export function openPerson(screen, name) {
   parts.rename.onclick = moving(rename);
   parts.merge.onclick = moving(merge);
   parts.export.onclick = () => exportPerson(screen, name);
-  parts.forget.onclick = async () => (await forget(screen, name)) && replace("people");
+  parts.forget.onclick = async () => {
+    if (!(await forget(screen, name))) return;
+    unsaved.delete(name);
+    replace("people");
+  };
   parts.retry.onclick = load;
   screen.onChange(load);
+  screen.onReturn(load);
   load();
   return root;
 }

@@ -1,9 +1,10 @@
 // Who owns what. A screen, a dialog and a task each have a scope, and make every request through it. When a scope
 // ends, so do those inside it: their requests are dropped, their cameras stop, and no code after their `await`s runs.
 // So an answer can never reach a user who has moved on.
-import { call } from "./api.js";
+import { call, server } from "./api.js";
 import { notify, say } from "./dom.js";
 
+const PROGRESS_MS = 700;
 const gallery = new EventTarget();
 
 export class Scope {
@@ -31,6 +32,11 @@ export class Scope {
     gallery.addEventListener("change", () => listener(), { signal: this.#signal });
   }
 
+  /** Run `listener` when the server answers again after it was down. */
+  onReturn(listener) {
+    server.addEventListener("return", () => listener(), { signal: this.#signal });
+  }
+
   /** Await a promise, unless the scope ends first. */
   async wait(promise) {
     let cancel;
@@ -46,6 +52,24 @@ export class Scope {
   /** Ask the server something. */
   call(command, fields) {
     return this.wait(call(command, fields, this.#signal));
+  }
+
+  /** Ask something that may take long. While a video is read, `onProgress` gets the share that is done. */
+  async callSlow(command, fields, onProgress) {
+    const [job, polling] = [crypto.getRandomValues(new Uint32Array(4)).join("-"), new Scope(this)];
+    const poll = async () => {
+      while (true) {
+        await polling.wait(new Promise((resolve) => setTimeout(resolve, PROGRESS_MS)));
+        const { share } = await polling.call("progress", { job });
+        if (share !== null) onProgress(share);
+      }
+    };
+    poll().catch(() => {}); // the request itself reports a failure
+    try {
+      return await this.wait(call(command, fields, this.#signal, job));
+    } finally {
+      polling.end();
+    }
   }
 
   /** Change the gallery. That can't be called back, so its outcome is told even if the scope has ended. */

@@ -41,7 +41,11 @@ def scan(store: IndexStore, engine: Engine, paths: Sequence[str], roots: Sequenc
     copies, wanted, moves = defaultdict[bytes, list[str]](list), dict[str, StoredFile](), []
     for path, file in held.items():
         copies[file.digest].append(path)
-    changed = [path for path in dict.fromkeys(paths) if not _is_current(path, held.get(path), recogniser.model)]
+    changed = [
+        path
+        for path in dict.fromkeys(paths)
+        if not is_unchanged(path, held.get(path)) or held[path].model != recogniser.model
+    ]
     looks = engine.in_threads(lambda path: _looked_at(path, recogniser.model), changed, "Looking for changes")
     for path, found in zip(changed, looks, strict=True):
         if isinstance(found, PhotoError):
@@ -68,14 +72,10 @@ def scan(store: IndexStore, engine: Engine, paths: Sequence[str], roots: Sequenc
     return errors
 
 
-def _is_current(path: str, held: StoredFile | None, model: str) -> bool:
+def is_unchanged(path: str, held: StoredFile | None) -> bool:
     with suppress(OSError, ValueError):
         status = os.stat(path)  # noqa: PTH116 - a Path would take as long again
-        return held is not None and (held.size, held.modified, held.model) == (
-            status.st_size,
-            status.st_mtime_ns,
-            model,
-        )
+        return held is not None and (held.size, held.modified) == (status.st_size, status.st_mtime_ns)
     return False
 
 
