@@ -3,7 +3,9 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,3 +68,37 @@ def run_load(server: Any, clients: int, seconds: float, photos: list[bytes] | No
     load.enrolled = len(promised)
     load.lost = len(promised - {person["name"] for person in server.client.get("/api/list").json()})
     return load
+
+
+def photo_times(server: Any, photo: bytes, videos: Sequence[bytes] = ()) -> list[float]:
+    """Return the seconds of a photo's answer, asked again and again from when the videos are sent until one is done."""
+    times: list[float] = []
+    with ThreadPoolExecutor(len(videos) + 1) as pool:
+        running = [pool.submit(server.client.post, "/api/identify", files={"photo": video}) for video in videos]
+        while not any(each.done() for each in running) if videos else len(times) < 50:
+            time.sleep(0.1)
+            times.append(server.client.post("/api/identify", files={"photo": photo}).elapsed.total_seconds())
+        assert all(each.result().is_success for each in running)
+    return times
+
+
+def seconds_to_stop(server: Any, video: bytes) -> float:
+    with suppress(httpx.ReadTimeout):
+        server.client.post("/api/identify", files={"photo": video}, timeout=1)
+    left = time.monotonic()
+    while "enface_videos 0.0" not in server.client.get("/metrics").text:
+        time.sleep(0.01)
+    return time.monotonic() - left
+
+
+def frame_rates(server: Any, photo: bytes, seconds: float = 4) -> dict[int, float]:
+    """Return, by the number of cameras, the frames a second that each gets answered."""
+
+    def camera(name: str) -> float:
+        frames, end = 0, time.monotonic() + seconds
+        while time.monotonic() < end:
+            frames += server.client.post("/api/track", data={"camera": name}, files={"photo": photo}).is_success
+        return frames / seconds
+
+    with ThreadPoolExecutor(8) as pool:
+        return {count: min(pool.map(camera, [f"{count}-{each}" for each in range(count)])) for count in (2, 8)}

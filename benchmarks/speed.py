@@ -23,11 +23,11 @@ from threadpoolctl import threadpool_limits
 
 import enface
 from benchmarks import crowd, fidelity, scenes
-from benchmarks.load import run_load
+from benchmarks.load import frame_rates, photo_times, run_load, seconds_to_stop
 from benchmarks.peers import peer_python
 from benchmarks.peers.previous import previous_python
 from benchmarks.tables import publish, table
-from benchmarks.timing import Job, Timing, race, race_whole, run
+from benchmarks.timing import Job, Timing, memory_mb, race, race_whole, run
 from enface import Engine, Gallery
 from enface.evaluation import datasets
 from enface.faces.detectors import Detector
@@ -192,6 +192,8 @@ def other_jobs(inputs: Inputs) -> None:
     fusion, cnfs, dlib = race(fusion, cnfs, peer("face_recognition", inputs.photos), rounds=2)
     tracked, mesh, fit = race(Job([*OURS, "video", clip]), peer("mediapipe", clip), Job([*OURS, "fit", four]))
     tracked_on_two, mesh_on_two = race(Job([*OURS, "video", clip], 2), replace(peer("mediapipe", clip), cores=2))
+    street, playing = inputs.data / "clips/street.mp4", 4200
+    [whole] = race_whole(Job([*ENFACE, "identify", street, "-g", inputs.gallery, "--json"], 2))
     rows = [
         row("`identify`", fusion, f"{dlib.cpu / fusion.cpu:.0f}× face_recognition's speed"),
         row("face_recognition", dlib),
@@ -203,6 +205,7 @@ def other_jobs(inputs: Inputs) -> None:
             tracked_on_two,
             f"{mesh_on_two.wall / tracked_on_two.wall:.2f}× MediaPipe's frame rate",
         ),
+        row("`enface identify street.mp4`, two cores", whole, f"{playing / whole.wall:.2f}× as fast as it plays"),
         row("MBLPE from four sets of points", fit),
         row("`enface --help`", race_whole(Job([*ENFACE, "--help"]))[0]),
     ]
@@ -308,6 +311,26 @@ def long_runs(inputs: Inputs) -> None:
     publish(PAGE, "long runs", table(["Job, on two cores", "Throughput", "Peak memory", "Outcome"], rows))
 
 
+def beside_videos(inputs: Inputs) -> None:
+    photo, clip = sorted(inputs.photos.iterdir())[0].read_bytes(), (inputs.data / "clips/street.mp4").read_bytes()
+    with serving(inputs.gallery) as server:
+        alone, beside = photo_times(server, photo), photo_times(server, photo, [clip] * 4)
+        abandoned, cameras = seconds_to_stop(server, clip), frame_rates(server, photo)
+        megabytes = memory_mb(server.pid, "VmHWM")
+    usual, slow = np.median(alone), np.percentile(beside, [50, 95, 100])
+    rows = [
+        ["A photo, alone", duration(1000 * usual)],
+        [
+            "A photo beside four 1080p videos: median, 95th percentile, slowest",
+            ", ".join(f"{duration(1000 * each)} ({each / usual:.1f}×)" for each in slow),
+        ],
+        ["A video goes on after its client has left", duration(1000 * abandoned)],
+        *([f"Frames a second for each of {count} cameras", f"{rate:.0f}"] for count, rate in cameras.items()),
+        ["Peak memory", f"{megabytes:.0f} MB"],
+    ]
+    publish(PAGE, "one server", table(["On two cores", "Measured"], rows))
+
+
 def precision(inputs: Inputs) -> None:
     publish(PAGE, "precision", fidelity.precision(Engine(), inputs.data))
 
@@ -321,7 +344,10 @@ def machine() -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (headline, other_jobs, breakdown, precision, large_gallery, long_runs)}
+    parts = {
+        part.__name__: part
+        for part in (headline, other_jobs, breakdown, precision, large_gallery, long_runs, beside_videos)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(parts)}")

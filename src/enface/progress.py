@@ -15,7 +15,7 @@ LOG_SECONDS = 10.0
 logger = logging.getLogger(__name__)
 _logged = time.monotonic()
 _bars: "Progress | None" = None  # a process has one terminal
-# Called before each frame of any video is handed on. It may wait, to let other work by, or raise, to end this work.
+# Called as any video is opened, and for each frame. It may wait, to let other work by, or raise, to end this work.
 before_frame = ContextVar[Callable[[], None]]("before_frame", default=lambda: None)
 
 

@@ -75,6 +75,7 @@ def tracking_figures(
             if face and face in counted:
                 pairs[face.walker, tracked.track] += 1
                 counts["named"] += tracked.name == face.walker
+                counts["misnamed"] += tracked.name not in (None, face.walker)
     people, tracks = {person for person, _ in pairs}, {track for _, track in pairs}
     table = np.array([[pairs[person, track] for track in tracks] for person in people]).reshape(
         len(people), len(tracks)
@@ -86,6 +87,7 @@ def tracking_figures(
     if has_names:
         figures["enrolled people's faces named", "%"] = counts["named"] / counts["known"]
         figures["faces with another's name, a clip", ""] = counts["passed on"]
+        figures["of those, another person's counted face", ""] = counts["misnamed"]
     return figures
 
 

@@ -76,6 +76,7 @@ def is_video(source: object) -> bool:
 @contextmanager
 def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     """Yield a file and its video stream. FFmpeg's errors become PhotoErrors, and so does an end that is missing."""
+    before_frame.get()()
     import av
 
     try:

@@ -25,6 +25,7 @@ class _Track:
     answer: Match | None = None
     rate: float = 0.0  # at which that was decided
     gallery_state: Hashable = None
+    is_doubted: bool = False  # its name waits for a view that can be measured
     agreeing: dict[str, float] = field(default_factory=dict)  # whom it could be, and since when
 
     @property
@@ -74,7 +75,7 @@ class TrackNamer:
             if number in rankings:
                 matches[number] = self._looked(track, rankings[number], time, number in broken, taken)
             elif track.answer:
-                matches[number] = replace(track.answer, score=None, candidates=())
+                matches[number] = _unscored(track.answer, track.is_doubted)
         return matches
 
     def is_named(self, number: int) -> bool:
@@ -89,18 +90,28 @@ class TrackNamer:
         grade, enough = _grade(ranking.face), agreement_threshold(ranking.recogniser, ranking.face)
         names = list(compress(ranking.names, ranking.scores >= enough))
         if self._is_checked and track.answer and track.name:
+            own, is_broken = ranking.decide(self._rate, 1).name, is_broken or track.is_doubted
+            # A face that is half hidden may be the next person's, and agrees with anyone too easily.
+            track.is_doubted = own is None and not ranking.face.landmarks.is_measured
+            if track.is_doubted:
+                return _unscored(track.answer, is_doubted=True)
             # A better match to somebody else outweighs agreement. A poor view says nothing against the name.
-            agrees = track.name in names and ranking.decide(self._rate, 1).name in (track.name, None)
+            agrees = track.name in names and own in (track.name, None)
             if agrees or (grade == POOR and not is_broken and track.name not in names):
                 return ranking.confirming(track.answer, enough, self._top)
         track.agreeing = {name: track.agreeing.get(name, time) if self._is_checked else time for name in names}
         if not (track.name and not self._is_checked):
             if track.answer and not track.name and time - track.asked.get(grade, -math.inf) < ASK_EVERY_SECONDS:
-                return replace(track.answer, score=None, candidates=())
+                return _unscored(track.answer)
             track.asked[grade], count = time, track.questions[grade] + 1
             track.questions[grade], track.rate = count, self._rate * GRADE_SHARES[grade] / (count * (count + 1))
         track.answer = ranking.decide(track.rate, self._top, taken)
         return track.answer
+
+
+def _unscored(answer: Match, is_doubted: bool = False) -> Match:
+    unscored = replace(answer, score=None, candidates=())
+    return replace(unscored, name=None, reason="poor_face") if is_doubted and answer.name else unscored
 
 
 def _grade(face: Face) -> int:

@@ -76,6 +76,7 @@ class _Looks:
     time: float = -math.inf
     pattern: Floats | None = None
     usual_step: float = 0.0
+    is_measured: bool = True
 
 
 class Tracker:
@@ -156,6 +157,7 @@ class Tracker:
         looks = self._looks.setdefault(track, _Looks(track, time, pattern))
         step, bar = 1 - float(pattern @ looks.latest), max(LEAST_CHANGE, USUAL_STEPS * looks.usual_step)
         is_broken = not sighting.is_continuous or step > max(bar, 4 * LEAST_CHANGE)
+        was_measured, looks.is_measured = looks.is_measured, sighting.face.landmarks.is_measured
         looks.seen, looks.latest, looks.usual_step = time, pattern, 0.8 * looks.usual_step + 0.2 * min(step, bar)
         is_due = looks.pattern is None or time - looks.time >= ASK_EVERY_SECONDS
         if (
@@ -163,7 +165,8 @@ class Tracker:
             and looks.pattern is not None
             and (self._is_careful or (self._namer and self._namer.is_named(looks.number)))
         ):
-            is_due = is_broken or 1 - float(pattern @ looks.pattern) > (LEAST_CHANGE if self._is_careful else bar)
+            is_due = is_broken or was_measured != looks.is_measured
+            is_due |= 1 - float(pattern @ looks.pattern) > (LEAST_CHANGE if self._is_careful else bar)
         if not is_due:
             return None
         looks.time, looks.pattern = time, pattern

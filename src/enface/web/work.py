@@ -21,6 +21,7 @@ from enface.errors import EnfaceError
 from enface.progress import before_frame
 
 TURN_SECONDS = 0.5
+YIELD_SECONDS = 0.1  # for which each frame waits while shorter work is about
 JOB_HEADER = "enface-job"
 # Whoever asked for a change counts on it, even if they closed the page at once.
 CHANGES = {f"/api/{each}" for each in ("enroll", "amend", "rename", "merge", "forget", "library/decide")}
@@ -45,12 +46,16 @@ class Scheduler:
     def __init__(self, jobs: int, most_videos: int) -> None:
         self.named: dict[str, Job] = {}  # by their clients, who may ask for their progress
         self.videos = deque[Job]()  # those in front have the turn
+        self._running = set[Job]()
         self._jobs, self._most_videos, self._lanes = jobs, most_videos, max(jobs // 2, 1)
         self._changed, self._turn_ends = threading.Condition(), 0.0
 
     def fit_threads(self) -> None:
         """Call it on the event loop."""
         anyio.to_thread.current_default_thread_limiter().total_tokens = self._jobs + len(self.videos)
+
+    def start(self, job: Job) -> None:
+        self._running.add(job)
 
     def before_frame(self, job: Job, loop: asyncio.AbstractEventLoop) -> None:
         with self._changed:
@@ -60,6 +65,7 @@ class Scheduler:
                 self.videos.append(job)
                 asyncio.run_coroutine_threadsafe(self._refit(), loop)
             job.frames += 1
+            self._changed.wait_for(lambda: len(self._running) <= len(self.videos), YIELD_SECONDS)
             while not (job.is_abandoned or job in islice(self.videos, self._lanes)):
                 if (left := self._turn_ends - time.monotonic()) > 0:
                     self._changed.wait(left)
@@ -76,8 +82,9 @@ class Scheduler:
             self._changed.notify_all()
 
     def finish(self, job: Job) -> None:
-        self.abandon(job)
         with self._changed:
+            self._running.discard(job)
+            self.abandon(job)
             if job in self.videos:
                 self.videos.remove(job)
         self.fit_threads()
@@ -105,6 +112,7 @@ class Scheduled:
 
         async def watch() -> None:
             await is_read.wait()
+            scheduler.start(job)
             await receive()  # after the body, only the connection's end comes
             if scope["path"] not in CHANGES:
                 scheduler.abandon(job)

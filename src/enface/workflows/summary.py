@@ -56,7 +56,7 @@ def _by_person(tracks: dict[tuple[int, str | None], list[Appearance]], checker: 
     for (track, name), stretches in tracks.items():
         if name:
             people.setdefault((0, name), []).extend(stretches)
-        elif track not in named or stretches[-1].end - stretches[0].start > MAX_GAP_SECONDS:  # not a name's moment late
+        elif track not in named or any(map(_is_someone_else, stretches)):
             number = _earlier_stranger(stretches, strangers, checker)
             if number is None:
                 number = len(strangers)
@@ -69,6 +69,11 @@ def _by_person(tracks: dict[tuple[int, str | None], list[Appearance]], checker: 
             _extend(own, replace(each, who=who))
         rows += own
     return sorted(rows, key=lambda each: each.start)
+
+
+def _is_someone_else(unnamed: Appearance) -> bool:
+    """Return whether a named track's unnamed stretch is more than a late name, or a face that was half hidden."""
+    return unnamed.end - unnamed.start > MAX_GAP_SECONDS and unnamed.best.face.landmarks.is_measured
 
 
 def _earlier_stranger(

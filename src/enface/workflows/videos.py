@@ -47,12 +47,12 @@ def backdated(frames: Iterable[list[Tracked]]) -> Iterator[list[Tracked]]:
 
 
 def _backdate(faces: list[Tracked], named: Tracked) -> None:
+    def is_theirs(each: Tracked) -> bool:  # a face that couldn't be measured may be a neighbour's
+        return each.track == named.track and each.time >= named.since and each.face.landmarks.is_measured
+
     if named.match and not any(each.name == named.name for each in faces):
         unscored = replace(named.match, score=None, candidates=())
-        faces[:] = [
-            each.answered(unscored) if each.track == named.track and each.time >= named.since else each
-            for each in faces
-        ]
+        faces[:] = [each.answered(unscored) if is_theirs(each) else each for each in faces]
 
 
 def _without_pixels(tracked: Tracked) -> Tracked:

@@ -71,8 +71,8 @@ export function openLibrary(screen) {
   }
 
   function show(which) {
-    open = openGroup(screen, which, library);
-    open.scope.onEnd(() => (open = null));
+    const own = (open = openGroup(screen, which, library));
+    own.scope.onEnd(() => open === own && (open = null));
   }
 
   const acting = (control, action) =>

@@ -8,10 +8,13 @@ const PORTRAIT_DEGREES = 6; // it is drawn again once the head has turned so far
 export function followingPortrait(scope) {
   const [square, caption] = [make("span", { className: "square portrait" }), make("figcaption")];
   const element = make("figure", { hidden: true }, square, caption);
-  const observer = new IntersectionObserver((entries) => {
-    isInView = entries.at(-1).isIntersecting;
-    catchUp();
-  });
+  const observer = new IntersectionObserver(
+    (entries) => {
+      isInView = entries.at(-1).isIntersecting;
+      catchUp();
+    },
+    { rootMargin: "150px" },
+  );
   let [wanted, drawn, isInView, isDrawing] = [{}, {}, false, false];
   observer.observe(element);
 
