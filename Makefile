@@ -22,6 +22,7 @@ data: .venv/.product
 
 benchmark: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.picture
 
 speed: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.speed $(DATA)

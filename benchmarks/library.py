@@ -14,8 +14,10 @@ import numpy as np
 from benchmarks.grouping import pair_counts, pile, synthetic_pile
 from benchmarks.tables import figure_table, publish
 from benchmarks.timing import memory_mb
-from enface import Engine, Index, Pose
+from enface import Engine, Gallery, Index, Pose, group
 from enface.arrays import Floats, Indices
+from enface.errors import PhotoError
+from enface.evaluation.datasets import by_person
 from enface.evaluation.results import Figure
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import StoredFace, StoredFile
@@ -89,11 +91,52 @@ def instalments(engine: Engine, data: Path, folder: Path) -> list[Figure]:
     return figures
 
 
+def searches(engine: Engine, data: Path, folder: Path, validation: bool = False) -> list[Figure]:
+    """Each person is looked for by one frontal photo, among the rest of the pile."""
+    samples = pile(data, validation)
+    people, own, strangers = {each.path: each.person for each in samples}, [], []
+    with Index(folder / "searched.db", engine=engine) as index:
+        index.update([each.path for each in samples if not each.is_mugshot])
+        for sample in (each for each in samples if each.is_mugshot):
+            found = []
+            with suppress(PhotoError):
+                found = [people[each.path] == sample.person for each in index.find(sample.path)]
+            own.append(sum(found) / 7)
+            strangers.append(not all(found))
+    rows = {"a person's other photos that `find` gives": own, "searches with anybody else among the results": strangers}
+    return [Figure(row, "enface", 100 * float(np.mean(each)), "%", len(each)) for row, each in rows.items()]
+
+
+def small_piles(engine: Engine, data: Path, validation: bool = False) -> list[Figure]:
+    """Each pile has three photos each of one or eight enrolled people, and strangers from FairFace and CFP."""
+    samples, random, figures = pile(data, validation), np.random.default_rng(0), []
+    known = [each.person for each in samples if each.is_mugshot][:30]
+    photos = {person: [each.path for each in own if not each.is_mugshot] for person, own in by_person(samples).items()}
+    others = [person for person in photos if person not in known]
+    with Gallery(":memory:", engine=engine) as gallery:
+        for each in (each for each in samples if each.is_mugshot and each.person in known):
+            gallery.enroll(each.person, each.path, force=True)
+        for people, strangers, piles in ((1, 1, 600), (8, 6, 100)):
+            joined, named = [], []
+            for _ in range(piles):
+                paths = [random.choice(photos[each]) for each in random.choice(others, strangers, replace=False)]
+                for person in random.choice(known, people, replace=False):
+                    paths += [*random.choice(photos[person], 3, replace=False)]
+                for faces in group(paths, gallery=gallery).photos[:strangers]:
+                    joined.append(any(face.group for face in faces))
+                    named.append(any(face.name for face in faces))
+            for row, each in (("grouped", joined), ("named", named)):
+                measure = f"strangers {row}, in piles of {len(paths)}"
+                figures.append(Figure(measure, "enface", 100 * float(np.mean(each)), "%", len(each)))
+    return figures
+
+
 def main() -> None:
     data, engine = Path(sys.argv[1]), Engine()
     with tempfile.TemporaryDirectory() as name:
         os.environ["ENFACE_DATA"], folder = name, Path(name)
         figures = [*large(engine, data, folder), *second_run(data, folder), *instalments(engine, data, folder)]
+        figures += [*searches(engine, data, folder), *small_piles(engine, data)]
     publish("benchmarks/results.md", "library", figure_table(figures, intervals=False))
 
 

@@ -1,11 +1,13 @@
 import runpy
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import enface
+from enface import Engine
 from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.decision import Ranking
 from enface.recognition.naming import TrackNamer
@@ -93,3 +95,17 @@ def test_the_webcam_example_names_the_people_of_a_clip(london_gallery, tmp_path,
     runpy.run_path(str(ROOT / "examples/webcam.py"), run_name="__main__")
     said = [line.split(",")[0].split() for line in capsys.readouterr().out.splitlines()]
     assert said == [["0.00", "s", "track", "1:", "004"], ["0.20", "s", "track", "2:", "unknown"]]
+
+
+def test_a_half_hidden_face_gets_no_name_on_mere_agreement_and_must_agree_again_afterwards():
+    engine = Engine()
+    [clear], recogniser = engine.find_faces(rendered("Head A", 60)), engine.recogniser()
+    hidden = replace(clear, landmarks=replace(clear.landmarks, face_logit=0.0))
+    for last, name in ((0.3, "Ada"), (0.1, None)):
+        scores = iter([0.9, 0.3, last])
+        namer = TrackNamer(
+            lambda face, scores=scores: Ranking(face, ["Ada"], np.array([next(scores)]), 1, recogniser), int, 0.01, 1
+        )
+        looks = [(clear, [1]), (hidden, [1]), (hidden, []), (clear, [1])]
+        names = [namer({1: face}, step / 25, due)[1].name for step, (face, due) in enumerate(looks)]
+        assert names == ["Ada", None, None, name]

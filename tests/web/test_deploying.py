@@ -139,3 +139,9 @@ def test_the_library_serves_only_what_was_indexed(library, server):
     for face, error in ((faces[0], "unreadable_image"), (999, "no_such_photo"), (str(path), "bad_argument")):
         assert library.client.post("/api/library/face", data={"face": face}).json()["error"] == error
     assert server.client.get("/api/library").status_code == 404
+
+
+def test_forgetting_reaches_the_index_that_is_served(library):
+    assert library.client.post("/api/forget", data={"name": "Head A"}).is_success
+    found = library.index.group()
+    assert not any("Head A" in path.name for path, faces in zip(found.sources, found.photos, strict=True) if faces)

@@ -15,6 +15,7 @@ from benchmarks.grouping import pair_counts, synthetic_pile
 from benchmarks.library import add_faces
 from enface.defaults import default_engine
 from enface.workflows.index import regrouping, scanning
+from tests.storage.support import FORMATS
 from tests.support import enface, london, saved, studio
 
 VIEWS = ("neutral_front", "smiling_front", "neutral_left_3quarter")
@@ -200,3 +201,11 @@ def test_a_run_that_is_killed_loses_no_decision_and_the_next_goes_on(index, tmp_
     held = len(index.store.files())
     assert (len(faces(index, tmp_path / "photos")), len(read)) == (50, 50 - held)
     assert stems(index.find("Ada")) == ["1-0", "1-1", "1-2"]
+
+
+def test_an_index_of_the_first_format_opens_whole(tmp_path):
+    """Never write that file again. It holds rendered heads."""
+    with library.Index(shutil.copy(FORMATS / "index-1.db", tmp_path)) as index:
+        verdicts = sorted(each.verdict for each in index.store.decisions())
+        assert (verdicts, index.store.groups()) == (["ignored", "is", "is", "not"], {1: "Zoë 山田", 2: None})
+        assert (len(index.store.files()), index.record(1)[1].size) == (5, (360, 360))

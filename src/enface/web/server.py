@@ -1,6 +1,7 @@
 """The application, and running it."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -144,6 +145,7 @@ def run_server(
         method = gallery.engine.recogniser().name
         address = f"[{host}]" if ":" in host else host
         announce(f"Serving {gallery.store.location} with {method} at http://{address}:{listener.getsockname()[1]}/")
+        logging.getLogger("enface.progress").setLevel(logging.WARNING)  # that of requests is for their clients
         config = uvicorn.Config(
             create_app(gallery, tokens, index), access_log=False, log_level="warning", server_header=False
         )

@@ -74,9 +74,10 @@ function photoStrip(scope) {
 }
 
 export function forget(screen, name) {
+  const library = document.querySelector("nav [href='#library']").hidden ? "" : " So are their faces in the Library.";
   return ask(screen, {
     title: `Forget ${name}?`,
-    text: "Their photos, their head and all that was derived from them are erased. This can't be undone.",
+    text: `Their photos, their head and all that was derived from them are erased.${library} This can't be undone.`,
     action: "Forget",
     work: (task) => task.change("forget", { name }, () => `${name} is erased.`),
   });
