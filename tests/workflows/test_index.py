@@ -166,6 +166,8 @@ def test_a_gallery_and_an_index_are_never_taken_for_each_other(indexed, gallery_
     before = gallery_file.read_bytes()
     assert "not an enface index" in enface("group", indexed / "photos", "--index", gallery_file).err
     assert "not an enface gallery" in enface("list", "-g", indexed / "faces.db").err
+    assert "an index is a file" in enface("group", indexed / "photos", "--index", "postgresql://localhost/faces").err
+    assert "[unreadable_image]" in enface("find", "mistyped.jpg", "--index", indexed / "faces.db").err
     assert "there is no index" in enface("find", "Ada", "--index", tmp_path / "none.db").err
     assert (gallery_file.read_bytes(), (tmp_path / "none.db").exists()) == (before, False)
 

@@ -28,6 +28,7 @@ def find(
 ) -> None:
     """List a person's photos in an index, the best match first."""
     from enface.gallery.gallery import Gallery
+    from enface.imaging.folders import ENDINGS
     from enface.workflows.index.finding import collect
     from enface.workflows.index.index import Index
 
@@ -37,6 +38,7 @@ def find(
         Index(index, gallery=people) as library,
     ):
         is_photo = os.path.exists(who) and not os.path.isdir(who)  # noqa: PTH110, PTH112 - they never raise
+        is_photo |= Path(who).suffix.lower() in ENDINGS and not library.knows(who)  # so a mistyped path is called one
         found = library.find(Path(who) if is_photo else who)
         if folder:
             collect((each.path for each in found), folder)

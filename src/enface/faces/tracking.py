@@ -120,12 +120,15 @@ class FaceTracker:
     def _continued(self, frame: VideoFrame, missing: dict[_Track, Square], sure: list[Face]) -> dict[_Track, Face]:
         """The second round: return what the detector sees, however faintly, around the tracks that are missing."""
         taken, weak, continued = [face.frame for face in sure], list[Proposal](), dict[_Track, Face]()
-        for proposal in (each for square in missing.values() for each in self._finder.propose_near(frame, square)):
+        near = side_by_side(partial(self._finder.propose_near, frame), [*missing.values()], self.jobs)
+        for proposal in itertools.chain(*near):
             if not any(same_place(proposal.square, square) for square in taken):
                 taken.append(proposal.square)
                 weak.append(proposal)
-        for track, index in _assigned(missing, [each.square for each in weak], frame.time).items():
-            face = self._finder.glimpse(frame, weak[index].square)
+        assigned = _assigned(missing, [each.square for each in weak], frame.time)
+        squares = [weak[index].square for index in assigned.values()]
+        faces = side_by_side(partial(self._finder.glimpse, frame), squares, self.jobs)
+        for (track, index), face in zip(assigned.items(), faces, strict=True):
             if not any(same_place(face.frame, other.frame) for other in (*sure, *continued.values())):
                 continued[track] = face
                 if self._finder.passes(weak[index], face.landmarks.face_logit):

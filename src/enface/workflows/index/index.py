@@ -48,7 +48,9 @@ class Index:
     def __init__(
         self, path: str | os.PathLike[str], *, gallery: Gallery | None = None, engine: Engine | None = None
     ) -> None:
-        self.store, self._open = IndexStore(checked_path(path, "the index's path").expanduser()), ExitStack()
+        if str(file := checked_path(path, "the index's path")).startswith(("postgres:", "postgresql:", ":memory:")):
+            raise BadArgumentError("an index is a file; give its path")
+        self.store, self._open = IndexStore(file.expanduser()), ExitStack()
         self.store.exists()  # which refuses any other kind of file
         self.gallery = self._open.enter_context(gallery_or_empty(gallery, engine))
 
