@@ -98,5 +98,6 @@ def test_verify_has_the_face_option_that_it_advises(pair, tmp_path):
 
     assert [answer(alone, pair, "--face", number) for number in (1, 2, 3)] == [True, False, "no_face"]
     assert answer(pair, alone, "--face", 2) is False
+    assert enface("verify", pair, alone, "--face", 2).lines[0].startswith("Not shown to be the same person")
     assert answer(pair, pair, "--face", 2) == "bad_argument"
     assert answer(pair, pair, "--face", 2, "--face", 2) is True
