@@ -152,11 +152,10 @@ class Index:
         recogniser = self._recogniser
         if outdated := [path for path in self.store.outdated(recogniser.model) if os.path.isfile(path)]:  # noqa: PTH113
             self.scan(outdated)
-        with self.store.writing() if (is_pending := self.store.pending()[0]) else self.store.reading():
-            table = self.store.table(recogniser.model, recogniser.method.size + TERMS)
-            if is_pending:
-                regroup(self.store, recogniser, table)
-        return table
+        if self.store.pending()[0]:
+            with self.store.writing():
+                regroup(self.store, recogniser)
+        return self.store.table(recogniser.model, recogniser.method.size + TERMS)
 
     def names(self, table: Table, wanted: Collection[int], rate: float = DEFAULT_RATE) -> dict[int, str]:
         """Return these groups' names: the user's, or else the gallery's.

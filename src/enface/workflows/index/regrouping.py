@@ -1,13 +1,15 @@
 """Grouping an index's faces again, so that decisions hold and groups keep their numbers."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from enface.arrays import Indices
 from enface.recognition.clustering import Known, cluster
+from enface.recognition.normalisation import TERMS
 from enface.recognition.recogniser import Recogniser
-from enface.storage.index import IndexStore, Table
+from enface.storage.index import IndexStore
 from enface.workflows.grouping import by_picture, by_track
 
 # All the faces are grouped afresh while that is quick, and whenever there are this many times as many as the last time.
@@ -15,8 +17,9 @@ from enface.workflows.grouping import by_picture, by_track
 QUICK_FACES, GROWTH = 10_000, 1.1
 
 
-def regroup(store: IndexStore, recogniser: Recogniser, table: Table) -> None:
-    """Store the faces' groups, and set them in the table. Call it within the transaction that read the table."""
+def regroup(store: IndexStore, recogniser: Recogniser) -> None:
+    """Store the faces' groups. Call it within a transaction."""
+    table = store.table(recogniser.model, recogniser.method.size + TERMS)
     people, is_used = np.zeros_like(table.ids), ~table.is_poor
     rows = dict(zip(table.ids.tolist(), range(len(table.ids)), strict=True))
     decisions = [(rows[each.face], each) for each in store.decisions() if each.face in rows]
@@ -32,15 +35,14 @@ def regroup(store: IndexStore, recogniser: Recogniser, table: Table) -> None:
     known = Known(
         np.where(people, people, together)[used], people[used], denials, None if is_afresh else ~table.is_new[used]
     )
-    keys = table.keys if is_used.all() else table.keys[used]
-    labels = cluster(recogniser, keys, by_picture(table.files, table.frames)[used], known)
+    table = replace(table, keys=table.keys[used])  # the keys are most of the memory, so they aren't held twice
+    labels = cluster(recogniser, table.keys, by_picture(table.files, table.frames)[used], known)
     groups = np.zeros_like(table.ids)
     groups[used] = _numbered(store, labels, people[used], table.groups[used])
     moved = np.flatnonzero(groups != table.groups)
     store.set_groups(
         zip(table.ids[moved].tolist(), groups[moved].tolist(), strict=True), len(used) if is_afresh else clustered
     )
-    table.groups[:] = groups
 
 
 def _numbered(store: IndexStore, labels: Indices, people: Indices, before: Indices) -> Indices:
