@@ -211,3 +211,12 @@ def test_an_index_of_the_first_format_opens_whole(tmp_path):
         verdicts = sorted(each.verdict for each in index.store.decisions())
         assert (verdicts, index.store.groups()) == (["ignored", "is", "is", "not"], {1: "Zoë 山田", 2: None})
         assert (len(index.store.files()), index.record(1)[1].size) == (5, (360, 360))
+
+
+def test_a_face_in_no_group_has_the_gallerys_name_until_that_is_denied(london_gallery, tmp_path):
+    photos = [london(person, "smiling_front") for person in (1, 8)]
+    with library.Index(tmp_path / "faces.db", gallery=london_gallery) as index:
+        for found in (library.group(photos, gallery=london_gallery), index.group(photos)):
+            assert [(face.group, face.name) for [face] in found.photos] == [(None, "001"), (None, None)]
+        index.deny("001", found.photos[0][0].id)
+        assert [face.name for face in index.group().ungrouped] == [None, None]

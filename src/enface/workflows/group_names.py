@@ -8,34 +8,41 @@ import numpy as np
 
 from enface.arrays import Floats
 from enface.gallery.search import Search
-from enface.recognition.recogniser import Probe
+from enface.recognition.recogniser import Probe, Recogniser
 from enface.workflows.face_records import FaceRecord
 
 # A group takes the name that this share of its faces get. Each is asked at this share of the false-accept rate, so by
 # Markov's inequality the rate holds for a stranger's group, however alike its faces are.
 NAMING_SHARE, ASKED_FACES = 1 / 3, 12
+NameOf = Callable[[int], str | None]
+
+
+def face_namer(search: Search, rate: float, keys: Floats, record: Callable[[int], FaceRecord]) -> NameOf:
+    """Return a function that gives the name that the gallery has for one row's face."""
+    rate = NAMING_SHARE * rate
+    is_likely = search.may_be_named(keys, rate)
+
+    @cache
+    def name_of(row: int) -> str | None:
+        return search.rank(Probe(record(row).as_face(), keys[row])).decide(rate, 1).name if is_likely[row] else None
+
+    return name_of
 
 
 def name_groups(
-    search: Search, rate: float, groups: Mapping[int, Sequence[int]], keys: Floats, record: Callable[[int], FaceRecord]
+    recogniser: Recogniser, rate: float, groups: Mapping[int, Sequence[int]], keys: Floats, name_of: NameOf
 ) -> tuple[dict[int, str], set[int]]:
     """Return the names of groups of rows, and the rows that must leave their groups rather than share a name.
 
     Joining a group takes less than getting a name does. So a face stays in a named group only if the gallery names
     it too, or if it is as like the faces that the gallery names as a name needs.
     """
-    rate, recogniser = NAMING_SHARE * rate, search.recogniser
-    is_likely, names, vouching = search.may_be_named(keys, rate), dict[int, str](), dict[int, list[int]]()
-
-    @cache
-    def name_of(row: int) -> str | None:
-        return search.rank(Probe(record(row).as_face(), keys[row])).decide(rate, 1).name if is_likely[row] else None
-
+    names, vouching = dict[int, str](), dict[int, list[int]]()
     for number, rows in groups.items():
         asked = rows[:: -(-len(rows) // ASKED_FACES)]
         if name := group_name([name_of(row) for row in asked]):
             names[number], vouching[number] = name, [row for row in asked if name_of(row) == name]
-    threshold, doubtful = recogniser.calibration.threshold(rate, len(names)), set[int]()
+    threshold, doubtful = recogniser.calibration.threshold(NAMING_SHARE * rate, len(names)), set[int]()
     for number, rows in vouching.items():
         scores = keys[groups[number]] @ recogniser.normalisation.as_person_keys(keys[rows]).mean(axis=0)
         doubtful |= {

@@ -21,7 +21,7 @@ from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.recognition.clustering import Known, cluster
 from enface.workflows.face_records import FaceRecord, describe
 from enface.workflows.group_folders import write_groups
-from enface.workflows.group_names import NAMING_SHARE, name_groups
+from enface.workflows.group_names import NAMING_SHARE, face_namer, name_groups
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,13 +119,19 @@ def group(
         ):
             members[label].append(row)
         groups = dict(enumerate(sorted((rows for rows in members.values() if len(rows) > 1), key=len, reverse=True), 1))
-        names, doubtful = name_groups(search, false_accept_rate, groups, keys, lambda row: faces[row][1])
-    numbers = {row: number for number, rows in groups.items() for row in rows if row not in doubtful}
-    grouped = (
-        GroupedFace(**record.fields(), photo=index, group=numbers.get(row), name=names.get(numbers.get(row, 0)))
-        for row, (index, record) in enumerate(faces)
-    )
-    return Grouping.of(grouped, errors, sources, engine)
+        name_of = face_namer(search, false_accept_rate, keys, lambda row: faces[row][1])
+        names, doubtful = name_groups(search.recogniser, false_accept_rate, groups, keys, name_of)
+        numbers = {row: number for number, rows in groups.items() for row in rows if row not in doubtful}
+        grouped = (
+            GroupedFace(
+                **record.fields(),
+                photo=index,
+                group=numbers.get(row),
+                name=names.get(numbers[row]) if row in numbers else name_of(row),
+            )
+            for row, (index, record) in enumerate(faces)
+        )
+        return Grouping.of(grouped, errors, sources, engine)
 
 
 def by_picture(files: Indices, frames: Indices) -> Indices:

@@ -27,7 +27,7 @@ class Overview(TypedDict):
 
 def overview(index: Index) -> Overview:
     table, groups = index.table(), list[GroupOverview]()
-    names = index.names(table, set(table.groups.tolist()))
+    names, _ = index.names(table, set(table.groups.tolist()))
     ignored = table.rows_of(each.face for each in index.store.decisions() if each.verdict == "ignored")
     order = np.flatnonzero(table.groups)
     order = order[np.argsort(table.groups[order], kind="stable")]

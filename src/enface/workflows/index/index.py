@@ -28,7 +28,7 @@ from enface.recognition.recogniser import Probe, Recogniser
 from enface.storage.index import IndexStore, Table
 from enface.text import name_key
 from enface.workflows.face_records import FaceRecord
-from enface.workflows.group_names import NAMING_SHARE, name_groups
+from enface.workflows.group_names import NAMING_SHARE, NameOf, face_namer, name_groups
 from enface.workflows.grouping import GroupedFace, Grouping
 from enface.workflows.index.finding import Found, best_of_each_file, matching
 from enface.workflows.index.regrouping import regroup
@@ -157,8 +157,8 @@ class Index:
                 regroup(self.store, recogniser)
         return self.store.table(recogniser.model, recogniser.method.size + TERMS)
 
-    def names(self, table: Table, wanted: Collection[int], rate: float = DEFAULT_RATE) -> dict[int, str]:
-        """Return these groups' names: the user's, or else the gallery's.
+    def names(self, table: Table, wanted: Collection[int], rate: float = DEFAULT_RATE) -> tuple[dict[int, str], NameOf]:
+        """Return these groups' names, the user's or else the gallery's, and what names a row that is in no group.
 
         Faces that can't share a name from the gallery leave their groups in the table.
         """
@@ -169,22 +169,25 @@ class Index:
             defaultdict[int, list[int]](list),
         )
         if not len(self.gallery):
-            return names
+            return names, lambda row: None
         search.check(NAMING_SHARE * rate)
         for row in np.flatnonzero(np.isin(table.groups, [n for n in wanted if n and n not in names])).tolist():
             members[int(table.groups[row])].append(row)
-        known, doubtful = name_groups(
-            search, rate, members, table.keys, lambda row: self.record(int(table.ids[row]))[1]
-        )
+        name_of = face_namer(search, rate, table.keys, lambda row: self.record(int(table.ids[row]))[1])
+        known, doubtful = name_groups(search.recogniser, rate, members, table.keys, name_of)
         denied = {
             (each.face, name_key(own.get(each.about or 0) or ""))
             for each in self.store.decisions()
             if each.verdict == "not"
         }
+
+        def unless_denied(row: int, name: str | None) -> str | None:
+            return None if name and (table.ids[row], name_key(name)) in denied else name
+
         for number, name in known.items() if denied else ():
-            doubtful |= {row for row in members[number] if (table.ids[row], name_key(name)) in denied}
+            doubtful |= {row for row in members[number] if not unless_denied(row, name)}
         table.groups[list(doubtful)] = 0
-        return names | known
+        return names | known, lambda row: unless_denied(row, name_of(row))
 
     def grouping(self, media: Sequence[Path], errors: dict[int, EnfaceError], rate: float = DEFAULT_RATE) -> Grouping:
         table = self.table()
@@ -196,15 +199,18 @@ class Index:
                 for face in self.store.faces_of(_absolute(path))
                 if index not in errors and face.id not in ignored
             ]
-        names = self.names(table, {each[-1] for each in faces}, rate)
-        numbers = dict(zip(table.ids.tolist(), table.groups.tolist(), strict=True))
-        del table
+        wanted = {face for _, face, _, _ in faces}
+        names, name_of = self.names(table, {each[-1] for each in faces}, rate)
+        rows = table.rows_of(wanted).tolist()
+        numbers = dict(zip(table.ids[rows].tolist(), table.groups[rows].tolist(), strict=True))
+        alone = {int(table.ids[row]): name_of(row) for row in rows if not table.groups[row]}
+        del table, name_of
         grouped = (
             GroupedFace(
                 **FaceRecord.unpacked(packed).fields(),
                 photo=index,
                 group=numbers.get(face) or None,
-                name=names.get(numbers.get(face, 0)),
+                name=alone.get(face) or names.get(numbers.get(face, 0)),
                 id=face,
             )
             for index, face, packed, _ in faces
