@@ -137,7 +137,7 @@ def test_a_long_clip_is_refused_before_any_decoding(container, monkeypatch):
     monkeypatch.delattr(video, "_decoded")
     with pytest.raises(ClipTooLongError, match=r"longer than 1\.5 s"):
         next(long.frames(max_seconds=1.5))
-    with pytest.raises(ClipTooLongError, match="trim it to under"):
+    with pytest.raises(ClipTooLongError, match="too long; trim it to under 49 frames"):
         next(long.frames(max_frames=49))
 
 

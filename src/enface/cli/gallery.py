@@ -170,12 +170,13 @@ def forget(
 ) -> None:
     """Erase a person or one of their photos, and all that was derived from that."""
     from enface.gallery.gallery import Gallery
-    from enface.workflows.index.index import Index
 
     with reporting(as_json) as output, Gallery(gallery, must_exist=bool(gallery or not index)) as opened:
         if index and photo is not None:
             raise BadArgumentError("--index erases the whole person; leave out --photo")
         if index:  # first, since the gallery's photos tell which faces are theirs
+            from enface.workflows.index.index import Index
+
             with Index(index, gallery=opened) as library:
                 output.remark(f"Erased {counted(library.forget(name), 'face')} from {index}.")
         with suppress(*[NoSuchPersonError] * bool(index)):

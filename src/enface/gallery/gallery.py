@@ -196,7 +196,7 @@ class Gallery:
     ) -> Verdict:
         """Return whether a photo shows this enrolled person. The rate is the chance that anyone else's photo passes."""
         check_rate(false_accept_rate)
-        person = self._unexpired(name).person
+        person = self.unexpired(name).person
         return self.search(method).verify(self.engine.subject_of(photo), person.name, false_accept_rate)
 
     def people(self) -> list[Person]:
@@ -209,7 +209,7 @@ class Gallery:
 
     def rename(self, old: str, new: str, *, force: bool = False) -> None:
         """Give a person another name. `force` accepts one that reads like someone else's."""
-        old, new = self._unexpired(old).person.name, clean_name(new)
+        old, new = self.unexpired(old).person.name, clean_name(new)
         refuse_invisible(new)
         erase_expired(self.store)
         with self.store.writing():
@@ -220,7 +220,7 @@ class Gallery:
     def amend(self, name: str, *, consent: str | EllipsisType | None = ..., expires: Expiry = ...) -> Person:
         """Change a person's note of consent, their expiry, or both. None removes one."""
         while True:
-            person = (record := self._unexpired(name)).person
+            person = (record := self.unexpired(name)).person
             person = person if consent is ... else replace(person, consent=clean_consent(consent))
             person = person if expires is ... else replace(person, expires=clean_expiry(expires))
             if self.store.save(replace(record, person=person), {}):
@@ -232,7 +232,7 @@ class Gallery:
         `force` merges people who seem to be different, or whom nothing can check.
         """
         while True:
-            source, target = self._unexpired(old), self._unexpired(into)
+            source, target = self.unexpired(old), self.unexpired(into)
             record = merged(source, target)
             if not force:
                 refuse_different(
@@ -256,7 +256,7 @@ class Gallery:
 
     def head(self, name: str, texture_size: int = TEXTURE_SIZE) -> Head:
         """Return a person's textured head, fitted to their stored crops."""
-        faces = remeasured(self._unexpired(name), self.engine).faces()
+        faces = remeasured(self.unexpired(name), self.engine).faces()
         return fit_head(spread_views(faces, HEAD_VIEWS), checked_count(texture_size, "the texture's size"))
 
     def export(self, name: str, folder: str | os.PathLike[str]) -> list[Path]:
@@ -273,6 +273,10 @@ class Gallery:
         name = clean_name(name)
         if not self.store.exists() or (record := self.store.record(name)) is None:
             raise no_such_person(name)
+        return record
+
+    def unexpired(self, name: str) -> StoredPerson:
+        refuse_expired((record := self.record(name)).person)
         return record
 
     def search(self, method: str | None = None) -> Search:
@@ -296,10 +300,6 @@ class Gallery:
         terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
         own_impostors = calibrated(recogniser, self.store).calibration.own
         return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, checked_overrides(overrule), track)
-
-    def _unexpired(self, name: str) -> StoredPerson:
-        refuse_expired((record := self.record(name)).person)
-        return record
 
 
 def gallery_or_empty(gallery: Gallery | None, engine: Engine | None) -> AbstractContextManager[Gallery]:

@@ -51,6 +51,10 @@ class Match:
     def pose(self) -> Pose:
         return self.face.pose
 
+    def unscored(self) -> "Match":
+        """Return the answer for another frame of its track, in which the face wasn't scored."""
+        return replace(self, score=None, candidates=())
+
     def as_json(self) -> IdentifyLine:
         line: IdentifyLine = {
             **self.face.as_json(),

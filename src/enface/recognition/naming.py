@@ -75,7 +75,7 @@ class TrackNamer:
             if number in rankings:
                 matches[number] = self._looked(track, rankings[number], time, number in broken, taken)
             elif track.answer:
-                matches[number] = _unscored(track.answer, track.is_doubted)
+                matches[number] = _doubted(track.answer) if track.is_doubted and track.name else track.answer.unscored()
         return matches
 
     def is_named(self, number: int) -> bool:
@@ -94,7 +94,7 @@ class TrackNamer:
             # A face that is half hidden may be the next person's, and agrees with anyone too easily.
             track.is_doubted = own is None and not ranking.face.landmarks.is_measured
             if track.is_doubted:
-                return _unscored(track.answer, is_doubted=True)
+                return _doubted(track.answer)
             # A better match to somebody else outweighs agreement. A poor view says nothing against the name.
             agrees = track.name in names and own in (track.name, None)
             if agrees or (grade == POOR and not is_broken and track.name not in names):
@@ -102,16 +102,15 @@ class TrackNamer:
         track.agreeing = {name: track.agreeing.get(name, time) if self._is_checked else time for name in names}
         if not (track.name and not self._is_checked):
             if track.answer and not track.name and time - track.asked.get(grade, -math.inf) < ASK_EVERY_SECONDS:
-                return _unscored(track.answer)
+                return track.answer.unscored()
             track.asked[grade], count = time, track.questions[grade] + 1
             track.questions[grade], track.rate = count, self._rate * GRADE_SHARES[grade] / (count * (count + 1))
         track.answer = ranking.decide(track.rate, self._top, taken)
         return track.answer
 
 
-def _unscored(answer: Match, is_doubted: bool = False) -> Match:
-    unscored = replace(answer, score=None, candidates=())
-    return replace(unscored, name=None, reason="poor_face") if is_doubted and answer.name else unscored
+def _doubted(answer: Match) -> Match:
+    return replace(answer.unscored(), name=None, reason="poor_face")
 
 
 def _grade(face: Face) -> int:

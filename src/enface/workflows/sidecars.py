@@ -71,7 +71,9 @@ class _Frame:
 def sidecar_of(photo: Path) -> Path:
     """Return `a.jpg.xmp`. If there is none, an existing `a.xmp` serves, unless another picture is called `a` too."""
     full = photo.with_name(f"{photo.name}.xmp")
-    return _existing(full) or (not _namesakes(photo) and _existing(photo.with_suffix(".xmp"))) or full
+    if own := _existing(full):
+        return own
+    return short if (short := _existing(photo.with_suffix(".xmp"))) and not _namesakes(photo) else full
 
 
 def write_regions(
@@ -85,7 +87,7 @@ def write_regions(
     A name that enface wrote gives way to a new one, and goes if it `is_wrong` for the face at that index. Anyone
     else's name stands. `remark` is told of each correction and disagreement.
     """
-    if not any(name or os.path.lexists(sidecar_of(photo)) for name, _ in faces):
+    if not faces or not (any(name for name, _ in faces) or os.path.lexists(sidecar_of(photo))):
         return False
     with _locked(photo):
         with _regions_of(photo) as (packet, frame):
@@ -157,8 +159,13 @@ def _regions_of(photo: Path) -> Iterator[tuple[Packet, _Frame]]:
     if os.path.exists(photo) and not os.path.isfile(photo):  # noqa: PTH110, PTH113 - they never raise
         raise BadSidecarError("only a file can have a sidecar; save the photo as one")
     metadata, source = read_metadata(photo), sidecar_of(photo)
-    is_of_raw = not os.path.lexists(source) and _namesakes(photo) == {Kind.RAW}
-    source = (is_of_raw and _existing(photo.with_suffix(".xmp"))) or source
+    is_of_raw = False
+    if (
+        not os.path.lexists(source)
+        and (shared := _existing(photo.with_suffix(".xmp")))
+        and _namesakes(photo) == {Kind.RAW}
+    ):
+        source, is_of_raw = shared, True
     about, has_regions = source.name, any(uri.encode() in metadata.xmp for uri in (NAMESPACES["mwg-rs"], MICROSOFT))
     try:
         packet = Packet(content := _content(source))

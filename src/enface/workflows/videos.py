@@ -51,7 +51,7 @@ def _backdate(faces: list[Tracked], named: Tracked) -> None:
         return each.track == named.track and each.time >= named.since and each.face.landmarks.is_measured
 
     if named.match and not any(each.name == named.name for each in faces):
-        unscored = replace(named.match, score=None, candidates=())
+        unscored = named.match.unscored()
         faces[:] = [each.answered(unscored) if is_theirs(each) else each for each in faces]
 
 

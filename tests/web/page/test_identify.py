@@ -119,7 +119,7 @@ def test_a_file_past_the_limit_is_refused_in_words(visit):
         }""",
         MAX_BODY_BYTES + 1,
     )
-    expect(visit.failure).to_contain_text("too large to send")
+    expect(visit.failure).to_contain_text("too large to send, at over 67 MB")
 
 
 def test_a_recorded_turning_head_is_named_at_profile_through_the_tracker(visit, server):

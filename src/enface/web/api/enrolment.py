@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 from enface.errors import BadArgumentError, PhotoError
 from enface.faces.face import Source
 from enface.faces.subject import subject_among
-from enface.gallery.consent import refuse_expired
 from enface.gallery.enrolment import too_many_photos
 from enface.gallery.gallery import Gallery
 from enface.imaging.reading import Unreadable
@@ -63,7 +62,7 @@ def enroll(
     """Add a person, or more photos of one. If any photo can't be used, nothing is stored."""
     sources = _picked(gallery, name, contents(photos), faces)
     if existing:
-        refuse_expired(gallery.record(name).person)
+        gallery.unexpired(name)
     return gallery.enroll(
         name, sources, consent=consent, expires=expires, face=face, force=force, method=method, overrule=overrule
     ).as_json()

@@ -10,7 +10,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from enface import json_lines as lines
-from enface.gallery.consent import refuse_expired
 from enface.gallery.corrections import photo_of
 from enface.storage.transfer import backup_blocks, person_files
 from enface.text import file_stem
@@ -49,7 +48,7 @@ def photo(gallery: ServedGallery, name: Text, photo: Text) -> Response:
 @router.post("/thumbnail", **returns("image/jpeg"))
 def thumbnail(gallery: ServedGallery, name: Text) -> Response:
     """Give a small square picture of a person's face, from the front if there is one."""
-    refuse_expired((record := gallery.record(name)).person)
+    record = gallery.unexpired(name)
     faces = [photo.face() for photo in record.photos[:THUMBNAIL_CANDIDATES]]
     return Response(thumbnail_of(min(faces, key=lambda face: face.pose.turn)), media_type="image/jpeg")
 

@@ -28,12 +28,15 @@ export function merge(screen, old) {
     const group = make("div", {}, label, status);
     const offerNames = suggestNames(input, { whenEmpty: true });
     const [own, theirs] = [photoStrip(dialog), photoStrip(dialog)];
-    const showTheirs = () => theirs.show(people.find(({ name }) => name === meantName(people, input.value))?.name);
+    const showTheirs = () => {
+      const meant = input.value.trim() && meantName(people, input.value);
+      theirs.show(people.find(({ name }) => name === meant)?.name);
+    };
     new Tasks(dialog, status).run("", async (task) => {
       offerNames((people = (await loadPeople(task)).filter(({ name }) => name !== old)));
-      if (input.value) showTheirs();
+      showTheirs();
     });
-    input.addEventListener("input", () => (input.value.trim() ? showTheirs() : theirs.show()));
+    input.addEventListener("input", showTheirs);
     own.show(old);
     return [own.element, group, theirs.element];
   };

@@ -65,3 +65,12 @@ export function download(blob, name) {
   make("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10000);
 }
+
+/** Let a button lengthen a list through `grow`, and move the focus to the first new item. */
+export function onShowMore(more, list, grow) {
+  more.onclick = () => {
+    const before = list.children.length;
+    grow();
+    list.children[before].querySelector("button").focus();
+  };
+}

@@ -150,7 +150,7 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
   /** Take a frame at each angle that is lacking. */
   async function guide(task, frames) {
-    const wanting = nextHint(poses()) || !nextHint(draft.poses) ? poses : () => draft.poses; // or nothing would be taken
+    const wanting = nextHint(poses()) ? poses : () => draft.poses; // with every angle held, nothing would be taken
     let before = null;
     try {
       for await (const { file } of frames) {

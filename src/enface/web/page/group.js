@@ -1,6 +1,6 @@
 // The faces of one group of an index, or those in none, and what can be decided about them.
 import { ask, openDialog, textField } from "./dialogs.js";
-import { button, counted, fromTemplate, make, say, setChildren } from "./dom.js";
+import { button, counted, fromTemplate, make, onShowMore, say, setChildren } from "./dom.js";
 import { enrolInDialog } from "./enrol.js";
 import { cleanName, loadPeople, suggestNames } from "./names.js";
 import { imageOf, lazyPictures } from "./pictures.js";
@@ -119,11 +119,10 @@ export function openGroup(screen, which, library) {
   };
   for (const [part, control] of Object.entries(actions))
     control.onclick = () => control.ariaDisabled !== "true" && work[part]();
-  more.onclick = () => {
+  onShowMore(more, list, () => {
     limit += FACES_AT_A_TIME;
     show();
-    list.children[limit - FACES_AT_A_TIME].querySelector("button").focus();
-  };
+  });
   show();
   return { scope, show };
 }

@@ -66,8 +66,9 @@ export function headPanel(screen) {
     } catch (error) {
       const [, number, cause] = /^Photo (\d+): (.*)\.$/.exec(error.message) ?? [];
       if (!number || !fields.photos) throw error;
-      const [{ name }] = fields.photos.length > 1 ? fields.photos.splice(number - 1, 1) : [{}];
-      if (!name) throw Object.assign(error, { message: `${fields.photos[0].name}: ${sentence(cause)}` });
+      const { name } = fields.photos[number - 1];
+      if (fields.photos.length === 1) throw Object.assign(error, { message: `${name}: ${sentence(cause)}` });
+      fields.photos.splice(number - 1, 1);
       say(leftOut, `${leftOut.textContent}${name} is left out. ${sentence(cause)}\n`);
       return withUsablePhotos(task, command, fields);
     }

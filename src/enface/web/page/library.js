@@ -1,6 +1,6 @@
 // An index's groups of faces. Choosing one opens its faces.
 import { ask } from "./dialogs.js";
-import { counted, fromTemplate, make, say, setChildren } from "./dom.js";
+import { counted, fromTemplate, make, onShowMore, say, setChildren } from "./dom.js";
 import { nameThem, openGroup, tile, titleOf } from "./group.js";
 import { matching, searchable } from "./names.js";
 import { lazyPictures } from "./pictures.js";
@@ -82,40 +82,15 @@ export function openLibrary(screen) {
       drawChoice();
     });
   acting(name, (groups) => nameThem(screen, library, { groups: groups.map(({ number }) => number) }, groups[0].name));
-  acting(merge, (groups) =>
-    ask(screen, {
-      title: "Are these one person?",
-      text: `${groups.map(titleOf).join(", ")} become one group${groups.some((group) => group.name) ? `, called ${groups.find((group) => group.name).name}` : ""}.`,
-      fields: (dialog) => {
-        const picture = lazyPictures(dialog);
-        return [
-          make(
-            "div",
-            { className: "strip" },
-            ...groups.map(({ faces }) => picture("library/face", { face: faces[0], size: 256 })),
-          ),
-        ];
-      },
-      action: "Merge",
-      work: (task) => {
-        const name = groups.find((group) => group.name)?.name; // it may be only the gallery's so far
-        return task.change(
-          "library/decide",
-          { decision: name ? "is" : "same", name, groups: groups.map(({ number }) => number) },
-          () => "They are one group.",
-        );
-      },
-    }),
-  );
+  acting(merge, (groups) => mergeThem(screen, groups));
   search.oninput = () => {
     limit = TILES_AT_A_TIME;
     draw();
   };
-  more.onclick = () => {
+  onShowMore(more, list, () => {
     limit += TILES_AT_A_TIME;
     draw();
-    list.children[limit - TILES_AT_A_TIME].querySelector("button").focus();
-  };
+  });
   rest.onclick = () => show("ungrouped");
   ignored.onclick = () => show("ignored");
   retry.onclick = load;
@@ -123,4 +98,20 @@ export function openLibrary(screen) {
   screen.onReturn(load);
   load();
   return root;
+}
+
+function mergeThem(screen, groups) {
+  const name = groups.find((group) => group.name)?.name; // it may be only the gallery's so far
+  const decision = { decision: name ? "is" : "same", name, groups: groups.map(({ number }) => number) };
+  return ask(screen, {
+    title: "Are these one person?",
+    text: `${groups.map(titleOf).join(", ")} become one group${name ? `, called ${name}` : ""}.`,
+    fields: (dialog) => {
+      const picture = lazyPictures(dialog);
+      const faces = groups.map(({ faces: [face] }) => picture("library/face", { face, size: 256 }));
+      return [make("div", { className: "strip" }, ...faces)];
+    },
+    action: "Merge",
+    work: (task) => task.change("library/decide", decision, () => "They are one group."),
+  });
 }

@@ -1,6 +1,6 @@
 // The list of people. Only some rows exist at a time, and only those in view load a face, so its length hardly matters.
 import { exportPerson, forget, rename } from "./actions.js";
-import { button, counted, fromTemplate, make, say, setChildren } from "./dom.js";
+import { button, counted, fromTemplate, make, onShowMore, say, setChildren } from "./dom.js";
 import { loadPeople, matching } from "./names.js";
 import { go } from "./navigation.js";
 import { lazyPictures } from "./pictures.js";
@@ -82,11 +82,10 @@ export function openPeople(screen) {
     limit = ROWS_AT_A_TIME;
     draw();
   };
-  more.onclick = () => {
+  onShowMore(more, list, () => {
     limit += ROWS_AT_A_TIME;
     draw();
-    list.children[limit - ROWS_AT_A_TIME].querySelector("button").focus();
-  };
+  });
   retry.onclick = load;
   search.value = left.query;
   screen.onChange(load);
