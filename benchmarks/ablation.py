@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.profiles import protocols
 from enface import Engine, Face
-from enface.arrays import Floats, unit
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Trial, enrolments, stored_faces
 from enface.geometry.alignment import Similarity
@@ -16,6 +15,7 @@ from enface.imaging.warps import cut_patch
 from enface.recognition.alignment import ARCFACE_POINTS, SIZE, aligned_face, five_points
 from enface.recognition.normalisation import conditions_of
 from enface.recognition.recogniser import Recogniser
+from enface.support.arrays import Floats, unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ import numpy as np
 from benchmarks.flow import flow_error
 from benchmarks.peers import peer_python
 from enface import Engine
-from enface.arrays import Floats, Pixels
 from enface.evaluation import datasets, recognition
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces
@@ -18,6 +17,7 @@ from enface.imaging.reading import read_photo
 from enface.papers.multi_view import PRINTED, Waveletface
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.recogniser import PAIR_THRESHOLD, Recogniser
+from enface.support.arrays import Floats, Pixels
 from tests.faceless import faceless_pictures
 
 LARGE_GALLERY = 600

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from enface import Gallery
-from enface.arrays import Floats, unit
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe
 from enface.storage.records import Person, StoredPerson, StoredPhoto
 from enface.storage.transfer import copy_people
+from enface.support.arrays import Floats, unit
 
 
 def fill(real: Gallery, crowd: Gallery, size: int) -> tuple[list[str], Floats]:

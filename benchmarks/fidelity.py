@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.tables import table
 from enface import Engine
-from enface.arrays import Floats, unit
 from enface.evaluation import datasets
 from enface.models.fetch import obtain
 from enface.models.manifest import SFACE
 from enface.recognition.descriptor import Descriptor
 from enface.recognition.fusion import Fusion
+from enface.support.arrays import Floats, unit
 
 
 def precision(engine: Engine, data: Path) -> str:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Pixels
 from enface.papers.single_view.s2b_flow import optical_flow, warped
+from enface.support.arrays import Pixels
 
 LARGEST_SHIFT = 8.0
 TEXTURED_GRADIENT = 3.0  # grey levels for each pixel

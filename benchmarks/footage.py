@@ -14,7 +14,7 @@ from enface.evaluation.scenes import scene_labels
 from enface.imaging.reading import read_photo
 from enface.imaging.video import Clip
 from enface.models.manifest import SFACE, YUNET
-from enface.workflows.videos import tracked_frames
+from enface.video.backdating import tracked_frames
 from tests.model_folder import provide
 
 MATCHED, SMALLEST, HEAD_BOXES = 0.5, 24, 2.0

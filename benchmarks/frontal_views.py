@@ -6,7 +6,6 @@ from typing import cast
 import cv2
 import numpy as np
 
-from enface.arrays import Pixels, unit
 from enface.engine import Engine
 from enface.evaluation.datasets import Sample, by_person, london
 from enface.evaluation.results import Evaluation
@@ -17,6 +16,7 @@ from enface.imaging.warps import blurred
 from enface.json_lines import MethodName
 from enface.recognition.alignment import SIZE, aligned_face
 from enface.recognition.fusion import Fusion
+from enface.support.arrays import Pixels, unit
 
 ANGLES = {"3quarter": "three-quarter", "profile": "profile"}
 OVAL = cv2.ellipse(np.zeros((SIZE, SIZE), np.uint8), (56, 68), (34, 40), 0, 0, 360, 1, -1) > 0  # brows to chin

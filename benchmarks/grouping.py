@@ -21,13 +21,13 @@ from benchmarks.peers import peer_python
 from benchmarks.tables import figure_table
 from benchmarks.timing import memory_mb
 from enface import Engine, Face, group
-from enface.arrays import Floats, Indices, unit
 from enface.evaluation import datasets
 from enface.evaluation.results import Evaluation, Figure
 from enface.recognition.alignment import aligned_face
 from enface.recognition.clustering import cluster
 from enface.recognition.normalisation import CONDITIONS
 from enface.recognition.recogniser import Recogniser
+from enface.support.arrays import Floats, Indices, unit
 
 STRANGERS, LARGE_PILE = 500, 50_000
 PROTOCOL = (

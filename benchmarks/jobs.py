@@ -10,7 +10,7 @@ from benchmarks.peers.rounds import serve
 from enface import Engine, Gallery, find_faces
 from enface.imaging.video import Clip
 from enface.papers.multi_view.s3_mblpe import fit_faces
-from enface.workflows.videos import tracked_frames
+from enface.video.backdating import tracked_frames
 
 Work = Callable[[], int]
 

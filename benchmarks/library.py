@@ -15,13 +15,13 @@ from benchmarks.grouping import pair_counts, pile, synthetic_pile
 from benchmarks.tables import figure_table, publish
 from benchmarks.timing import memory_mb
 from enface import Engine, Gallery, Index, Pose, group
-from enface.arrays import Floats, Indices
 from enface.errors import PhotoError
 from enface.evaluation.datasets import by_person
 from enface.evaluation.results import Figure
+from enface.library.face_records import FaceRecord
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import StoredFace, StoredFile
-from enface.workflows.face_records import FaceRecord
+from enface.support.arrays import Floats, Indices
 
 PHOTOS, FACES, ADDED, INSTALMENTS = 5000, 100_000, 100, 5
 

@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.peers import peer_python
 from benchmarks.profiles import Protocol, protocols
 from enface import Engine
-from enface.arrays import Floats, unit
 from enface.evaluation.datasets import Sample
 from enface.evaluation.everyday import lookalike_galleries, lookalike_groups
 from enface.evaluation.results import Figure
 from enface.evaluation.trials import Trial, enrolments, run_trials, stored_faces
 from enface.models.manifest import SFACE, YUNET
+from enface.support.arrays import Floats, unit
 from tests.model_folder import provide
 
 THRESHOLD = 0.363  # the cosine that OpenCV's tutorial gives

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.evaluation import datasets
 from enface.evaluation.datasets import Sample
 from enface.evaluation.everyday import cfp_galleries
 from enface.evaluation.recognition import london_view, pointing_probes
 from enface.evaluation.results import Figure
 from enface.recognition.calibration import DEFAULT_RATE
+from enface.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from enface import find_faces
-from enface.arrays import Pixels
+from enface.support.arrays import Pixels
 from tests.support import encoded
 
 SIZE = (4000, 3000)

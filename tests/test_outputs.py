@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from enface.errors import BadArgumentError, UnwritableError
-from enface.folders import derived
-from enface.outputs import KINDS, creating, replacing, write_outputs
+from enface.support.folders import derived
+from enface.support.outputs import KINDS, creating, replacing, write_outputs
 from tests.storage.support import FORMATS
 from tests.support import encoded, enface
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats, Pixels
+from enface.support.arrays import Array, Floats, Pixels
 
 LEVELS = np.linspace(0, 1, 256)[:, None]
 

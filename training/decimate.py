@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask, unit
+from enface.support.arrays import Floats, Indices, Mask, unit
 
 EVENNESS = 0.004  # the cost of an edge's length, against that of leaving the surface
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from enface.arrays import Floats
 from enface.faces.finder import FaceFinder, evidence, same_place
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, cut_patch, inverted
-from enface.parallel import core_count, in_threads
+from enface.support.arrays import Floats
+from enface.support.parallel import core_count, in_threads
 from training.examples.scenes import Scene, read_scenes
 from training.script import save_trained
 

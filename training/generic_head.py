@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from enface.arrays import Array, Arrays, Floats, Indices, ramp
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.geometry.raster import depth_behind_surface
+from enface.support.arrays import Array, Arrays, Floats, Indices, ramp
 from training.decimate import boundary_edges, decimate
 from training.script import arguments, save_trained
 from training.unwrap import unwrap_half

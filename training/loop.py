@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from enface.arrays import Arrays
+from enface.support.arrays import Arrays
 from training.checkpoints import Checkpoint
 from training.muon import Muon
 from training.precision import half_precision

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Arrays
+from enface.support.arrays import Arrays
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:

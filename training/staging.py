@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels, unit
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.rendering import Light, TexturedMesh, over
+from enface.support.arrays import Floats, Pixels, unit
 
 ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from enface.arrays import Floats, Indices
+from enface.support.arrays import Floats, Indices
 from training.decimate import boundary_edges
 
 MARGIN = 0.01

@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from enface.gallery.identification import Matches
     from enface.geometry.pose import Pose
     from enface.head.reconstruction import Head
+    from enface.library.grouping import Grouping, group
+    from enface.library.index import Index
     from enface.papers.multi_view.s3_own_model import fit_mblpe
     from enface.recognition.decision import Match
     from enface.recognition.method import Method
     from enface.recognition.recogniser import Embedding
     from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
-    from enface.workflows.grouping import Grouping, group
-    from enface.workflows.index.index import Index
-    from enface.workflows.redaction import Redacted, redact
+    from enface.redaction.redactor import Redacted, redact
 
 __version__ = "0.6.0"
 __all__ = [
@@ -63,14 +63,14 @@ _HOMES = {
     "Engine": "engine",
     "Face": "faces.face",
     "Gallery": "gallery.gallery",
-    **dict.fromkeys(("Grouping", "group"), "workflows.grouping"),
+    **dict.fromkeys(("Grouping", "group"), "library.grouping"),
     "Head": "head.reconstruction",
-    "Index": "workflows.index.index",
+    "Index": "library.index",
     "Match": "recognition.decision",
     "Matches": "gallery.identification",
     "Method": "recognition.method",
     "Pose": "geometry.pose",
-    **dict.fromkeys(("Redacted", "redact"), "workflows.redaction"),
+    **dict.fromkeys(("Redacted", "redact"), "redaction.redactor"),
     "Tracked": "recognition.tracking",
     "Tracker": "recognition.tracking",
     "Verdict": "recognition.verification",

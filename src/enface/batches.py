@@ -13,7 +13,7 @@ from enface.imaging.media import portable
 from enface.imaging.reading import Photo
 from enface.imaging.sources import contents_of
 from enface.imaging.video import Clip
-from enface.parallel import in_threads, on_cluster
+from enface.support.parallel import in_threads, on_cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

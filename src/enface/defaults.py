@@ -11,10 +11,10 @@ from enface.faces.finder import Box
 from enface.head.reconstruction import Head
 from enface.models.runtime import check_device
 from enface.papers.paper import Paper
-from enface.parallel import core_count
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.recogniser import Embedding
 from enface.recognition.verification import Verdict
+from enface.support.parallel import core_count
 
 _device = "cpu"
 

@@ -12,7 +12,6 @@ from typing import Any, Self, TypeVar
 
 from PIL import Image
 
-from enface.arguments import checked_boxes, checked_count, checked_method, checked_path, checked_text
 from enface.errors import BadArgumentError, BadModelError, DifferentPeopleError, MissingModelError, PhotoError
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box, FaceFinder
@@ -30,7 +29,6 @@ from enface.models.runtime import check_device
 from enface.papers.multi_view.s5_waveletface import Waveletface
 from enface.papers.paper import Paper
 from enface.papers.single_view.s2c_eigenfaces import Eigenface
-from enface.parallel import core_count, in_threads
 from enface.recognition.calibration import DEFAULT_RATE, ImpostorDistribution, check_rate
 from enface.recognition.clips import views_in_clip, views_of_track
 from enface.recognition.consistency import odd_ones_out
@@ -40,6 +38,8 @@ from enface.recognition.recogniser import Embedding, Recogniser
 from enface.recognition.scoring import Scoring, scoring_path
 from enface.recognition.tracking import Tracker
 from enface.recognition.verification import Verdict, verify_faces
+from enface.support.arguments import checked_boxes, checked_count, checked_method, checked_path, checked_text
+from enface.support.parallel import core_count, in_threads
 
 MAX_HEAD_PHOTOS = 40
 PAPERS: dict[str | None, type[Paper]] = {paper.name: paper for paper in (Waveletface, Eigenface)}

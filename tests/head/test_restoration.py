@@ -8,11 +8,11 @@ import pytest
 
 import enface
 from benchmarks.frontal_views import structural_similarity
-from enface.arrays import unit
 from enface.head.reconstruction import fit_head
 from enface.head.texture.baking import bake_texture
 from enface.head.texture.restoration import restored
 from enface.json_lines import MethodName
+from enface.support.arrays import unit
 from tests.head.known_head import (
     CHEEKS,
     FOREHEAD,

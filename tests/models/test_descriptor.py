@@ -7,12 +7,12 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from enface import find_faces
-from enface.arrays import unit
 from enface.errors import BadModelError, MissingModelError
 from enface.models.fetch import obtain
 from enface.models.manifest import SFACE
 from enface.recognition.alignment import aligned_face
 from enface.recognition.descriptor import MIN_COSINE, Descriptor
+from enface.support.arrays import unit
 from tests.support import data_with
 
 FACES = np.random.default_rng(0).integers(0, 256, (2, 7, 7, 3), np.uint8).repeat(16, axis=1).repeat(16, axis=2)

@@ -40,7 +40,7 @@ while worker.is_alive():
 print(lines)
 """
 LOOP = """
-from enface.jit import compiled
+from enface.support.jit import compiled
 
 @compiled
 def scaled(value):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from enface.arrays import unit
 from enface.errors import BadArgumentError
 from enface.recognition.fitting import fit
 from enface.recognition.piles import Pile, people_among
+from enface.support.arrays import unit
 
 SIZE = 128
 

@@ -8,8 +8,9 @@ import onnxruntime
 import pytest
 from distributed import Client, LocalCluster
 
-from enface import Engine, Gallery, parallel
+from enface import Engine, Gallery
 from enface.batches import batch
+from enface.support import parallel
 from enface.workflows.batches import identify_files
 from tests.support import KNOWN, enface, rendered, saved
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enface import find_faces
-from enface.workflows import lettering
+from enface.imaging import lettering
+from enface.imaging.lettering import label
 from enface.workflows.drawing import annotated, label_places
-from enface.workflows.lettering import label
 from tests.support import need, rendered
 
 FACES = st.lists(st.tuples(st.integers(0, 600), st.integers(0, 440), st.integers(20, 200)), min_size=1, max_size=20)

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Arrays, Floats, Pixels
 from enface.faces.detectors import STRIDE, USUAL_SIDE
 from enface.head.rendering import over
 from enface.imaging.warps import Square, cut_patch, inverted
+from enface.support.arrays import Arrays, Floats, Pixels
 from training.camera_effects import with_camera_effects, with_poor_quality
 from training.examples.covering import Covering, any_patch, cut_out
 from training.examples.pools import STORED_SIZE, read_pool

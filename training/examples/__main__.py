@@ -6,7 +6,7 @@ from pathlib import Path
 from enface.evaluation.datasets import Sample, london, pointing
 from enface.faces.landmarks import LandmarkReader
 from enface.imaging.reading import read_photo
-from enface.parallel import core_count, in_threads
+from enface.support.parallel import core_count, in_threads
 from training.examples.cast import Cast
 from training.examples.labels import in_portrait, label_of, pose_of
 from training.examples.pools import Example, read_pool, write_pool

@@ -11,7 +11,7 @@ import numpy as np
 from enface.evaluation.datasets import Sample, valid_heads
 from enface.faces.landmarks import LandmarkReader, Landmarks
 from enface.imaging.reading import read_photo
-from enface.parallel import in_threads
+from enface.support.parallel import in_threads
 from training.examples.labels import fitted, pose_of
 from training.examples.pools import Example
 from training.examples.puppets import ArtistHead, BakedHead, Posable

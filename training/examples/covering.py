@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.geometry.alignment import Similarity
 from enface.imaging.warps import Square, cut_patch
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 from training.examples.pools import STORED_SIZE, Example
 from training.examples.scenes import Scene
 

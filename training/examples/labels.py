@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.evaluation.datasets import Sample
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import LandmarkReader, Landmarks
@@ -17,6 +16,7 @@ from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 from training.examples.pools import Label
 
 COPIES, MAX_DISAGREEMENT_MM = 6, 2.6

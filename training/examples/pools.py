@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats, Pixels
 from enface.faces.framing import PATCH_MM, square_around
 from enface.geometry.alignment import Similarity
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Array, Floats, Pixels
 
 STORED_SIZE = 208
 STORED_MM = 1.3 * PATCH_MM

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from enface.arrays import Floats, Pixels, ramp
 from enface.evaluation.artist_heads import load_artist_head
 from enface.faces.framing import PATCH_MM
 from enface.faces.landmarks import LandmarkReader
@@ -22,6 +21,7 @@ from enface.head.texture.baking import bake_texture
 from enface.head.texture.layout import texels
 from enface.imaging.warps import Square, blurred, filled, sample
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels, ramp
 from training.examples.labels import Fitted, agreed
 
 TEXTURE_SIZE = 256

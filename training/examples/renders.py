@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.framing import PATCH_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats
 from training.examples.pools import STORED_MM, STORED_SIZE, Example, Label
 from training.examples.puppets import Posable
 from training.staging import add_glasses, add_hat, staged

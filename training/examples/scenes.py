@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.faces.framing import square_around
 from enface.faces.landmarks import LandmarkReader, Landmarks
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square, cut_patch
-from enface.parallel import in_threads
+from enface.support.arrays import Floats, Pixels
+from enface.support.parallel import in_threads
 from training.examples.labels import agreed, label_of
 from training.examples.pools import Example, Label, read_pool, write_pool
 

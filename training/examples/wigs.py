@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.evaluation.artist_heads import nose_tip, shells_of
 from enface.geometry.pose import Pose
 from enface.head.rendering import TexturedMesh
+from enface.support.arrays import Floats, Pixels
 from training.examples.puppets import ArtistHead, Follower, Posable
 
 CROWN = np.array([0.0, -90.0, 85.0])

@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Arrays, Floats, Pixels
 from enface.faces.framing import PATCH_MM, PATCH_SIZE
 from enface.head.rendering import over
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Arrays, Floats, Pixels
 from training.camera_effects import seen_from_afar, with_camera_effects, with_hard_light, with_poor_quality
 from training.examples.covering import Covering, any_patch, cut_out
 from training.examples.pools import STORED_SIZE, Example, read_pool

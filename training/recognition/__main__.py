@@ -2,8 +2,8 @@
 
 from enface import Engine
 from enface.json_lines import MethodName
-from enface.outputs import write_outputs
 from enface.recognition.scoring import ENDING
+from enface.support.outputs import write_outputs
 from training.recognition.appearance import learn_appearance
 from training.recognition.photos import TrainingPhotos
 from training.recognition.pixel_methods import learn_eigenface, learn_waveletface

@@ -3,10 +3,10 @@
 import numpy as np
 
 from enface import Engine
-from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import by_person
 from enface.head.reconstruction import fit_shape, weighted_overlays
 from enface.head.texture.baking import bake_texture
+from enface.support.arrays import Arrays, Floats
 from training.recognition.photos import TrainingPhotos
 
 SIZE = 224

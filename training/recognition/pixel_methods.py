@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from enface import Engine
-from enface.arrays import Arrays, Floats
 from enface.evaluation.datasets import Sample, by_person
 from enface.evaluation.trials import enrolments
 from enface.models.generic_head import generic_head
@@ -14,6 +13,7 @@ from enface.papers.multi_view.s4_alignment import front_of
 from enface.papers.multi_view.s5_waveletface import discriminants, waveletfaces
 from enface.papers.multi_view.settings import DEFAULT
 from enface.papers.single_view.s2c_eigenfaces import frontal_pixels
+from enface.support.arrays import Arrays, Floats
 from training.recognition.photos import TrainingPhotos, near_frontal, weight_of
 
 MAX_TURN = 60.0

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from enface import Engine, Face, Pose
-from enface.arrays import Floats, Indices
 from enface.evaluation.calibrating import pile_of
 from enface.evaluation.datasets import fairface, london
 from enface.head.synthetic import photograph, synthetic_head
@@ -18,6 +17,7 @@ from enface.recognition.fitting import fit
 from enface.recognition.method import Method, Template
 from enface.recognition.piles import Pile
 from enface.recognition.scoring import Scoring
+from enface.support.arrays import Floats, Indices
 
 SYNTHETIC_SEEDS = range(1000, 1240)
 # The papers' methods are slow, so they get the faces of every third person, and CNFS fewer strangers among those.

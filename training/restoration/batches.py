@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from enface.arrays import Pixels
 from enface.head.texture import canvas
 from enface.head.texture.illumination import FLOOR
+from enface.support.arrays import Pixels
 from training.restoration.examples import KNOWN, TRUTH
 from training.restoration.network import share_in, weighted_mean
 

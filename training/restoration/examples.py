@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Pixels
 from enface.faces.face import Face
 from enface.head.reconstruction import fit_shape, weighted_overlays
 from enface.head.texture.baking import bake_texture, reference_photo
 from enface.head.texture.canvas import PLANES, SAMPLED_SIZE, Canvas, planes_of
 from enface.imaging.warps import Square
+from enface.support.arrays import Pixels
 from training.camera_effects import with_hard_light, with_lost_detail
 from training.restoration.photos import PackedPhoto, Photos
 from training.restoration.sitters import Sitter, face_in, whole_texture

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from enface import Engine
-from enface.arrays import Pixels
 from enface.evaluation.datasets import Sample, by_person, fairface, london, pointing
 from enface.faces.face import Face
 from enface.faces.framing import PATCH_MM
 from enface.faces.occlusion import occlusion_of
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
+from enface.support.arrays import Pixels
 
 STUDIO_SIZE, STUDIO_MM = 416, 330.0
 EVERYDAY_PHOTOS, EVERYDAY_DEGREES = 1500, 22.0

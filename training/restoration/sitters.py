@@ -6,7 +6,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels, ramp, unit
 from enface.faces.face import Face
 from enface.faces.framing import PATCH_CENTRE, square_around
 from enface.faces.landmarks import LandmarkReader
@@ -26,6 +25,7 @@ from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, blurred, filled
 from enface.models.generic_head import generic_head
 from enface.models.shipped import TRAINED
+from enface.support.arrays import Floats, Pixels, ramp, unit
 from training.examples.pools import frame_of
 from training.staging import with_body
 

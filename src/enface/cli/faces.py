@@ -46,7 +46,7 @@ def identify(
     from enface.workflows.drawing import Drawings
 
     if index:  # it brings SciPy, which takes as long as naming a face
-        from enface.workflows.index.index import Index
+        from enface.library.index import Index
 
     with reporting(as_json, as_csv) as output:
         engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)

@@ -13,11 +13,11 @@ from enface.cli.inputs import photos_at
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, NoSuchPersonError
 from enface.json_lines import ForgetLine, MergeLine, RenameLine
-from enface.outputs import write_outputs
-from enface.text import counted
+from enface.support.outputs import write_outputs
+from enface.support.text import counted
 
 if TYPE_CHECKING:
-    from enface.workflows.batches import Boxed
+    from enface.library.tagged_people import Boxed
 
 
 def enroll(
@@ -81,7 +81,7 @@ def enroll(
 
 
 def _named_in_xmp(output: Output, paths: list[Path]) -> list[tuple[str, list["Boxed"]]]:
-    from enface.workflows.tagged_people import MAX_REGIONS, named_regions
+    from enface.library.tagged_people import MAX_REGIONS, named_regions
 
     if not paths:
         raise BadArgumentError("give --from-xmp the photos, or folders of them")
@@ -175,7 +175,7 @@ def forget(
         if index and photo is not None:
             raise BadArgumentError("--index erases the whole person; leave out --photo")
         if index:  # first, since the gallery's photos tell which faces are theirs
-            from enface.workflows.index.index import Index
+            from enface.library.index import Index
 
             with Index(index, gallery=opened) as library:
                 output.remark(f"Erased {counted(library.forget(name), 'face')} from {index}.")

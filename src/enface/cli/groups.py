@@ -9,10 +9,10 @@ from enface.cli import options as opt
 from enface.cli.inputs import media_at
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, UnwritableError
-from enface.text import counted
+from enface.support.text import counted
 
 if TYPE_CHECKING:
-    from enface.workflows.grouping import Grouping
+    from enface.library.grouping import Grouping
 
 TIMES = [Column("track", 5, 0), Column("time", 7, 2)]
 
@@ -35,10 +35,10 @@ def group(
 ) -> None:
     """Sort the faces of a pile of photos and videos by person."""
     from enface.gallery.gallery import Gallery
-    from enface.workflows import grouping
+    from enface.library import grouping
+    from enface.library.group_folders import check_folder
+    from enface.library.index import Index
     from enface.workflows.batches import read_pipes, sources_of
-    from enface.workflows.group_folders import check_folder
-    from enface.workflows.index.index import Index
 
     who = [Column("group", 5, 0), Column("name", 18), Column("reason", 9)]
     columns = [*who, *ANGLES, Column("face", 4, 0), *[Column("box")] * as_csv, Column("path")]

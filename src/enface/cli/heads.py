@@ -10,7 +10,7 @@ from enface.cli.inputs import media_at
 from enface.cli.output import Output, reporting
 from enface.errors import BadArgumentError
 from enface.json_lines import MethodName
-from enface.outputs import check_output, write_outputs
+from enface.support.outputs import check_output, write_outputs
 
 if TYPE_CHECKING:
     from enface.head.reconstruction import Head

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from enface.cli import options as opt
 from enface.cli.output import ANGLES, Column, reporting
 from enface.errors import BadArgumentError
-from enface.text import counted
+from enface.support.text import counted
 
 IndexFile = Annotated[Path, Option("--index", metavar="FILE", help="The index that `group` or `identify` made.")]
 COLUMNS = [Column("score", 6, 2), *ANGLES, Column("id", 6, 0), Column("box", 24), Column("time", 7, 2), Column("path")]
@@ -29,8 +29,8 @@ def find(
     """List a person's photos in an index, the best match first."""
     from enface.gallery.gallery import Gallery
     from enface.imaging.folders import ENDINGS
-    from enface.workflows.index.finding import collect
-    from enface.workflows.index.index import Index
+    from enface.library.finding import collect
+    from enface.library.index import Index
 
     with (
         reporting(as_json, as_csv, COLUMNS) as output,
@@ -58,7 +58,7 @@ def decide(
     undo: Annotated[bool, Option("--undo", help="Take back what was decided about them.")] = False,
 ) -> None:
     """Name, merge or correct the groups and faces of an index. It holds for every later run."""
-    from enface.workflows.index.index import Index
+    from enface.library.index import Index
 
     with reporting(False) as output, Index(index) as library:
         if [name is not None, denied is not None, same, ignore, undo].count(True) != 1 or not (group or face):

@@ -16,7 +16,7 @@ from typing import Any
 import typer
 
 from enface.errors import EnfaceError, OutOfMemoryError, Remedy, UnwritableError
-from enface.text import counted, printable, spreadsheet_safe
+from enface.support.text import counted, printable, spreadsheet_safe
 
 SOME_FAILED, NOTHING_DONE = 1, 2
 ADVICE: dict[Remedy | None, str] = {
@@ -115,7 +115,7 @@ def _write(line: str) -> None:
 @contextmanager
 def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = ()) -> Iterator[Output]:
     """Run a command: show progress, turn a failure into one line, and exit with the right status."""
-    from enface.progress import show_bars
+    from enface.support.progress import show_bars
 
     output = Output(as_json, as_csv, columns)
     if sys.stderr.isatty():
@@ -128,7 +128,7 @@ def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = (
         )
         show_bars(bars)
     else:  # a log gets a line now and then
-        logging.getLogger("enface.progress").setLevel(logging.INFO)
+        logging.getLogger("enface.support.progress").setLevel(logging.INFO)
     try:
         try:
             yield output

@@ -28,7 +28,7 @@ def redact(
 ) -> None:
     """Write copies of photos and videos with the faces hidden."""
     from enface.gallery.gallery import Gallery
-    from enface.workflows.redaction import Redactor
+    from enface.redaction.redactor import Redactor
 
     with reporting(as_json, columns=COLUMNS) as output:
         engine, keeps = opt.engine_for(jobs, device, descriptor), bool(keep or keep_enrolled)

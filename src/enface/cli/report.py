@@ -13,10 +13,10 @@ from enface.imaging.video import is_video
 from enface.json_lines import PoseLine
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
-from enface.text import counted
+from enface.support.text import counted
+from enface.video.summary import appearances
 from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
 from enface.workflows.drawing import Drawings
-from enface.workflows.summary import appearances
 
 FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
 QUALITY = Column("quality", 7, 2)
@@ -145,7 +145,7 @@ class Report:
         return " or ".join(each.name for each in found.candidates[:count])
 
     def _sidecar(self, path: Path, matches: list[Match]) -> None:
-        from enface.workflows.sidecars import write_regions
+        from enface.library.sidecars import write_regions
 
         try:
             self._counts["sidecars"] += write_regions(

@@ -28,9 +28,9 @@ def serve(
 ) -> None:
     """Serve the web page and the HTTP API."""
     from enface.gallery.gallery import Gallery
+    from enface.library.index import Index
     from enface.web.access import Tokens
     from enface.web.server import run_server
-    from enface.workflows.index.index import Index
 
     with (
         reporting(False) as output,

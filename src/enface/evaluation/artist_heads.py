@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from enface.arrays import Indices
 from enface.head.rendering import TexturedMesh
+from enface.support.arrays import Indices
 
 TO_OUR_AXES_MM = np.array([1000.0, -1000.0, -1000.0])
 EYES_IN_OUR_FRAME = np.array([0.0, -37.0, 8.0])  # their origin lies between the eyeballs

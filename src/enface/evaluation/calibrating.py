@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.batches import Failure, batch
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, NoFaceError
@@ -14,7 +13,6 @@ from enface.evaluation.degradation import fitted_copy
 from enface.evaluation.trials import Bench, enrolments, mapped, stored_faces
 from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
-from enface.outputs import check_output, write_outputs
 from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.descriptor import Descriptor
 from enface.recognition.fitting import SET_PHOTOS, fit
@@ -23,6 +21,8 @@ from enface.recognition.normalisation import conditions_of
 from enface.recognition.piles import Pile, people_among
 from enface.recognition.scoring import Scoring, scoring_path
 from enface.storage.records import OwnCalibration
+from enface.support.arrays import Floats, Pixels
+from enface.support.outputs import check_output, write_outputs
 
 MIN_PEOPLE = 6
 MOST_PHOTOS, FACES_PER_PHOTO = 8000, 5

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from enface.arrays import Array, Floats, Pixels
 from enface.evaluation.occlusion import OCCLUDERS, occluded
 from enface.faces.face import Face
 from enface.faces.framing import FACE_WIDTH_MM
 from enface.imaging.encoding import encoded
 from enface.imaging.reading import read_photo
 from enface.recognition.alignment import five_points
+from enface.support.arrays import Array, Floats, Pixels
 
 KINDS = ("small", "blurred", "dark", "grey")
 FIXED_WIDTH = 120  # pixels of a face, for the sizes in FIXED_KINDS

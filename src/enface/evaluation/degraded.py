@@ -14,9 +14,9 @@ from enface.evaluation.results import Evaluation
 from enface.evaluation.trials import Bench, Recognisers, Trial, as_stored, mapped, stored_faces
 from enface.faces.face import Face
 from enface.json_lines import MethodName
+from enface.library.grouping import group
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe, Recogniser
-from enface.workflows.grouping import group
 
 GALLERY, ROUNDS, PILE = 25, 4, 100
 

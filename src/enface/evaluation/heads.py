@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from enface.arrays import Floats, unit
 from enface.engine import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation.artist_heads import load_artist_head, nose_tip, shells_of
@@ -25,6 +24,7 @@ from enface.head.synthetic import photograph, synthetic_head
 from enface.models.generic_head import generic_head
 from enface.papers.single_view import Eigenface
 from enface.papers.single_view.s2b_recovery import recover_surface
+from enface.support.arrays import Floats, unit
 
 VIEWS = {"one view": (0,), "three views": (0, -35, 35), "five views": (0, -35, 35, -80, 80)}
 WIDE_YAWS = (-90, -80, -70, -60, 60, 70, 80, 90)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.evaluation.datasets import Sample
 from enface.faces.face import Face
 from enface.imaging.warps import blurred
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 
 CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24).view(np.float64).reshape(-1, 2)
 MASK_COLOURS = np.array([[150, 190, 220], [225, 228, 232], [28, 28, 32], [140, 195, 180]])

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation import datasets
@@ -19,7 +18,8 @@ from enface.evaluation.recognition import london_view, pointing_probes
 from enface.evaluation.results import Evaluation, Figure
 from enface.evaluation.trials import Outcome, People, Recognisers, Skipped, Trial, enrolments, run_trials, stored_faces
 from enface.faces.face import Face
-from enface.text import name_key
+from enface.support.arrays import Pixels
+from enface.support.text import name_key
 
 DEGRADED_PHOTOS = 250
 GROUP_KINDS = ("race", "gender", "age")

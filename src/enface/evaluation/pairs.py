@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask
 from enface.engine import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation.datasets import Sample
@@ -20,6 +19,7 @@ from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe
 from enface.storage.records import StoredPhoto
+from enface.support.arrays import Floats, Indices, Mask
 
 FOLDS = 10
 FALSE_MATCH_RATES = (0.1, 0.01, 0.001)

@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.evaluation import datasets
 from enface.evaluation.datasets import Sample, by_person
@@ -36,6 +35,7 @@ from enface.papers.multi_view.s6_chien import chien_scores
 from enface.papers.single_view import Eigenface, Settings
 from enface.papers.single_view.s3_baseline import PlainEigenfaces
 from enface.recognition.recogniser import Recogniser
+from enface.support.arrays import Pixels
 
 ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5
 GENERIC_HEAD_CONTROL = "eigenface, generic head"

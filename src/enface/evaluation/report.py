@@ -13,8 +13,8 @@ from PIL import Image
 from enface.errors import writing_to
 from enface.evaluation.results import Chart, Evaluation, Figure, Mistake
 from enface.imaging.encoding import encoded
-from enface.outputs import check_output, write_outputs
-from enface.text import printable, spreadsheet_safe
+from enface.support.outputs import check_output, write_outputs
+from enface.support.text import printable, spreadsheet_safe
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #0f172a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from enface.arrays import Mask, Pixels
+from enface.support.arrays import Mask, Pixels
 
 RESAMPLES = 2000
 Row = dict[str, str | float | None]  # one trial, by column; the first is `method`

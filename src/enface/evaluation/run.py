@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from enface.arguments import checked_path
 from enface.engine import Engine
 from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation import everyday, open_set, recognition
@@ -27,6 +26,7 @@ from enface.papers.paper import Paper
 from enface.papers.single_view import Eigenface
 from enface.recognition.method import Method
 from enface.recognition.recogniser import Recogniser
+from enface.support.arguments import checked_path
 
 Kind = TypeVar("Kind", bound=Paper)
 PathLike = str | os.PathLike[str]

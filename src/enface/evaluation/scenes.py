@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask
 from enface.engine import Engine
 from enface.errors import BadArgumentError
 from enface.evaluation.datasets import files_of
@@ -17,6 +16,7 @@ from enface.evaluation.trials import THUMBNAIL
 from enface.geometry.boxes import iou
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import Square, cut_patch
+from enface.support.arrays import Floats, Indices, Mask
 
 CORNERS, DIFFICULTIES = ("x0", "y0", "x1", "y1"), ("easy", "medium", "hard")
 FLAGS = ("turned", "occlusion", "invalid", *DIFFICULTIES)

@@ -8,7 +8,7 @@ import numpy as np
 from enface.evaluation.results import Chart, Evaluation
 from enface.papers.multi_view import Waveletface
 from enface.papers.multi_view.s6_synthetic import FACES, model_distances, new_view_error, paper_model, pose_error
-from enface.parallel import in_threads
+from enface.support.parallel import in_threads
 
 __all__ = ["paper_model", "synthetic"]
 

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from enface.arrays import Floats, Mask, Pixels
 from enface.engine import Engine
 from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation.datasets import Sample, by_person
@@ -18,6 +17,7 @@ from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe, Recogniser
 from enface.storage.records import StoredPhoto
+from enface.support.arrays import Floats, Mask, Pixels
 
 THUMBNAIL = 112
 Key = TypeVar("Key")

@@ -8,9 +8,9 @@ import av
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats, Pixels
 from enface.faces.face import HEAD_CENTRE, Face
 from enface.imaging.video import Clip
+from enface.support.arrays import Array, Floats, Pixels
 
 SIZE, RATE, SHOT_FRAMES = (960, 540), 25, 100
 FACE_HEIGHTS, SPEEDS, PAN_SPEED = (40.0, 200.0), (3.0, 14.0), 4.0  # pixels, and pixels a frame

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.evaluation import datasets
 from enface.evaluation.results import Evaluation
@@ -18,7 +17,8 @@ from enface.gallery.gallery import Gallery
 from enface.geometry.boxes import iou
 from enface.imaging.reading import read_photo
 from enface.recognition.tracking import Tracked
-from enface.workflows.videos import tracked_frames
+from enface.support.arrays import Pixels
+from enface.video.backdating import tracked_frames
 
 CLIPS, PER_SHOT = 10, 4
 COUNTED_SHARE = 0.6  # a face that shows less counts neither way

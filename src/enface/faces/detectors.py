@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats, Pixels
-from enface.folders import derived
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square
 from enface.models.fetch import file_sha256
 from enface.models.runtime import OnnxNetwork
+from enface.support.arrays import Array, Floats, Pixels
+from enface.support.folders import derived
 
 STRIDE, USUAL_SIDE = 8, 48.0  # pixels of our own detector's cells, and of the square that it gives as 0
 SIZE_MULTIPLE = 32

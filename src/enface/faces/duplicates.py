@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.imaging.warps import cut_patch
+from enface.support.arrays import Floats
 
 SIZE, BLUR, MARGIN = 64, 1.0, 6
 SAME_DIFFERENCE = 0.05  # two photos of one sitting differ by 0.1 or more

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats, Pixels, ramp
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import MARKED, Landmarks
 from enface.faces.marked import landmarks_from_points
@@ -21,6 +20,7 @@ from enface.imaging.region import Region
 from enface.imaging.warps import Square, cut_patch
 from enface.json_lines import PoseLine
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels, ramp
 
 SURE_MM = 1.5  # a point this certain has weight 1
 HEAD_CENTRE = np.array([0.0, -15.0, 60.0])

@@ -5,10 +5,10 @@ from statistics import fmean
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import Camera
 from enface.imaging.warps import Square
+from enface.support.arrays import Floats
 
 FACE_WIDTH_MM = 145
 PATCH_SIZE = 128

@@ -9,13 +9,13 @@ from statistics import fmean
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.faces.framing import PATCH_CENTRE, PATCH_MM, PATCH_SIZE
 from enface.geometry.alignment import Similarity
 from enface.geometry.pose import Pose
 from enface.imaging.warps import Square, cut_patch, transformed
 from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
+from enface.support.arrays import Floats, Pixels
 
 MARKED = "marked"  # the model of points that a user gave, which no network may replace
 # Of `Landmarks.face_score`, which is about 10 for a clear face, and below −5 for most things that fool the detector.

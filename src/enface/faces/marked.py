@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats, Indices
 from enface.errors import BadArgumentError, BadPointsError
 from enface.faces.framing import camera_facing
 from enface.faces.landmarks import MARKED, Landmarks
@@ -15,6 +14,7 @@ from enface.geometry.camera import View
 from enface.geometry.ray_pose import MIN_POINTS, is_seen_from_behind, pose_from_rays
 from enface.geometry.rbf import rbf_matrix
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Indices
 
 MARKED_SIGMA_MM, GUESSED_SIGMA_MM, OUTLINE_SIGMA_MM = 1.0, 4.0, 20.0
 CERTAIN_LOGIT = 20.0

@@ -8,8 +8,8 @@ from statistics import median_low
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels, unit
 from enface.imaging.warps import Square
+from enface.support.arrays import Floats, Pixels, unit
 
 VELOCITY_SECONDS = 0.2  # over which a velocity is averaged
 CELL, CHANGED_LEVELS = 16, 14  # pixels to a cell of a thumbnail, and the grey levels by which a changed one differs

@@ -4,9 +4,9 @@ from statistics import fmean
 
 import numpy as np
 
-from enface.arrays import Floats, ramp
 from enface.faces.face import Face
 from enface.imaging.warps import sample
+from enface.support.arrays import Floats, ramp
 
 # On the generic head's left side: skin that a lens would cover, then skin of the cheek and nose that it wouldn't.
 UNDER_LENS = np.array([[24.0, -31, 0], [32, -27, 0], [41, -27, 3], [46, -31, 7]])

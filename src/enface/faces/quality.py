@@ -5,10 +5,10 @@ from statistics import fmean
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.faces.framing import FACE_WIDTH_MM, square_around
 from enface.faces.landmarks import Landmarks
 from enface.imaging.warps import Square, cut_patch
+from enface.support.arrays import Floats, Pixels
 
 POOR = 0.4  # two faces below this can match because of what was lost, whoever they are
 # Each was chosen on validation people, as about the level from which a better photo names no more of them.

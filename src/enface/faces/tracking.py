@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from enface.arrays import Pixels
 from enface.faces.face import Face
 from enface.faces.finder import FaceFinder, Proposal, same_place
 from enface.faces.motion import Cuts, Motion, Thumbnail
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square
-from enface.parallel import side_by_side
+from enface.support.arrays import Pixels
+from enface.support.parallel import side_by_side
 
 SEARCH_SECONDS, STILL_SEARCH_SECONDS = 0.25, 2.0  # between searches of the whole frame; the same where nothing moves
 MAX_GAP_SECONDS = 1.0  # between two frames; after a longer one, anybody may have come

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-from enface.arguments import checked_text
 from enface.engine import Engine
 from enface.errors import BadArgumentError, DifferentPeopleError, MissingModelError, NoSuchPhotoError
 from enface.gallery.enrolment import too_many_photos
@@ -12,6 +11,7 @@ from enface.json_lines import PhotoLine
 from enface.recognition.consistency import are_one_person
 from enface.recognition.recogniser import Recogniser
 from enface.storage.records import CONSENT_SEPARATOR, MAX_PHOTOS, Person, StoredPerson, StoredPhoto, name_digest
+from enface.support.arguments import checked_text
 
 
 @dataclass(frozen=True)

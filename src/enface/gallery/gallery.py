@@ -9,7 +9,6 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Self
 
-from enface.arguments import checked_count, checked_path, wrong_type
 from enface.defaults import default_engine
 from enface.engine import Engine, descriptor_path, shared_engine
 from enface.errors import BadArgumentError
@@ -33,6 +32,7 @@ from enface.storage.locations import open_store
 from enface.storage.records import Person, StoredPerson
 from enface.storage.store import no_such_person
 from enface.storage.transfer import back_up, export_person
+from enface.support.arguments import checked_count, checked_path, wrong_type
 
 HEAD_VIEWS = 7
 Expiry = date | str | EllipsisType | None

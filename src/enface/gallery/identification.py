@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from enface.arguments import checked_count
 from enface.batches import Failure, batch_then, for_worker
 from enface.engine import Engine
 from enface.errors import EnfaceError, PhotoError
@@ -17,6 +16,7 @@ from enface.recognition.decision import Match, Ranking, decide_together
 from enface.recognition.naming import TrackNamer
 from enface.recognition.recogniser import Probe
 from enface.recognition.tracking import Tracker
+from enface.support.arguments import checked_count
 
 DEFAULT_TOP = 5
 REFUTING_RATE = 0.05  # a face is surely not a person whom this share of strangers match better

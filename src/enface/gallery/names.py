@@ -4,10 +4,10 @@ import re
 import unicodedata
 from datetime import date, datetime
 
-from enface.arguments import checked_text, wrong_type
 from enface.errors import BadArgumentError, NameTakenError
 from enface.storage.store import Store
-from enface.text import is_unprintable, name_key
+from enface.support.arguments import checked_text, wrong_type
+from enface.support.text import is_unprintable, name_key
 
 MAX_NAME_LENGTH = 200
 MAX_CONSENT_LENGTH = 2000

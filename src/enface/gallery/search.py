@@ -8,7 +8,6 @@ from datetime import date
 
 import numpy as np
 
-from enface.arrays import Floats, Mask
 from enface.engine import Engine
 from enface.errors import DifferentPeopleError, UnwritableError
 from enface.faces.face import Face
@@ -19,6 +18,7 @@ from enface.recognition.method import Template
 from enface.recognition.recogniser import Matcher, Probe, Recogniser
 from enface.recognition.verification import Verdict
 from enface.storage.store import Store
+from enface.support.arrays import Floats, Mask
 
 EXHAUSTIVE_PEOPLE = 500
 SHORTLIST = 200

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.support.arrays import Floats
 
 
 def iou(first: Floats, second: Floats) -> Floats:

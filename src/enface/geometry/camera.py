@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, unit
 from enface.geometry.pose import Pose
+from enface.support.arrays import Floats, unit
 
 
 @dataclass(frozen=True)

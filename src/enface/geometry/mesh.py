@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, ramp, unit
 from enface.geometry.camera import View
 from enface.geometry.raster import depth_behind_surface
-from enface.jit import compiled
+from enface.support.arrays import Floats, Indices, ramp, unit
+from enface.support.jit import compiled
 
 
 @dataclass(frozen=True, eq=False)

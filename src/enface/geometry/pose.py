@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.json_lines import Angles
+from enface.support.arrays import Floats
 
 
 @dataclass(frozen=True)

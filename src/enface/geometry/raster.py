@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask
-from enface.jit import compiled
+from enface.support.arrays import Floats, Indices, Mask
+from enface.support.jit import compiled
 
 
 @dataclass(frozen=True, eq=False)

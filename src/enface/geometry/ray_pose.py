@@ -9,10 +9,10 @@ from itertools import product
 
 import numpy as np
 
-from enface.arrays import Floats, unit
 from enface.errors import BadArgumentError
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
+from enface.support.arrays import Floats, unit
 
 MIN_POINTS = 4
 TOLERANCE_RADIANS, MAX_STEPS = 1e-3, 50

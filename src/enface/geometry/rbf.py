@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.support.arrays import Floats
 
 
 def rbf_matrix(controls: Floats, points: Floats, reach: float, affine: bool, smoothing: float = 1e-6) -> Floats:

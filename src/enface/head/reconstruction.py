@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from enface.arguments import checked_path
-from enface.arrays import Floats, ramp
 from enface.faces.face import Face
 from enface.faces.landmarks import MARKED
 from enface.faces.occlusion import occlusion_of
@@ -26,6 +24,8 @@ from enface.head.texture.baking import Texture, bake_texture, reference_photo
 from enface.head.texture.restoration import restored
 from enface.imaging.region import Region
 from enface.models.generic_head import generic_head
+from enface.support.arguments import checked_path
+from enface.support.arrays import Floats, ramp
 
 TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since

@@ -8,12 +8,12 @@ from numbers import Integral, Real
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Indices, Pixels
 from enface.errors import BadArgumentError
 from enface.geometry.camera import View
 from enface.geometry.mesh import vertex_normals
 from enface.geometry.raster import rasterise
 from enface.imaging.warps import sample
+from enface.support.arrays import Floats, Indices, Pixels
 
 BACKDROP, MAX_PORTRAIT_SIZE = 226, 2048
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.faces.face import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.rendering import Light, TexturedMesh, over
 from enface.models.appearance import appearance_modes, appearance_texture
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 
 SOFT_LIGHT = Light(np.array([0.0, -0.6, -0.8]), 0.25, 0.82)
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
-from enface.arrays import Pixels
 from enface.imaging.decoding import decode
 from enface.imaging.encoding import encoded
 from enface.imaging.reading import UPRIGHT, photo_errors, turn_of
+from enface.support.arrays import Pixels
 
 UNDONE = {Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_270: Image.Transpose.ROTATE_90}
 OPTIONS: dict[str, dict[str, Any]] = {

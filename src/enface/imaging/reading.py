@@ -12,7 +12,6 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from enface.arrays import Array, Pixels
 from enface.errors import BadArgumentError, PhotoError, UnreadableImageError
 from enface.imaging.decoding import REFUSALS, decode, load
 from enface.imaging.formats import Kind
@@ -20,6 +19,7 @@ from enface.imaging.limits import check_size, out_of_memory, too_many_pixels
 from enface.imaging.sources import FileLike, contents, is_open_file, opened
 from enface.imaging.tones import to_8_bits
 from enface.imaging.video import Clip
+from enface.support.arrays import Array, Pixels
 
 logger = logging.getLogger(__name__)
 

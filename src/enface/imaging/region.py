@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats
+from enface.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Array, Pixels
+from enface.support.arrays import Array, Pixels
 
 # Code points of ITU-T H.273, which video and HEIF share.
 PQ, HLG = 16, 18

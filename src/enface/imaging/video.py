@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from enface.arrays import Array, Pixels
 from enface.errors import ClipTooLongError, PhotoError, UnreadableImageError
 from enface.imaging.formats import Kind, kind_of
 from enface.imaging.limits import check_size, out_of_memory
 from enface.imaging.sources import lasting_path, opened
 from enface.imaging.tones import HDR_TRANSFERS, tone_mapped
-from enface.progress import before_frame
+from enface.support.arrays import Array, Pixels
+from enface.support.progress import before_frame
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream

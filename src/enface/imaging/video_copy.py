@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from enface.arrays import Pixels
 from enface.errors import UnwritableError
 from enface.imaging.video import Clip, Clock, as_shown, as_stored, display_matrix, opened_video, pictures_of
+from enface.support.arrays import Pixels
 
 if TYPE_CHECKING:
     from av import VideoFrame

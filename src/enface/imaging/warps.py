@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats
+from enface.support.arrays import Array, Floats
 
 MAX_STEP = 1.7  # of the photo's pixels for each of a patch's, before bilinear sampling would alias
 

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.models.shipped import trained
+from enface.support.arrays import Floats, Pixels
 
 
 def appearance_modes() -> int:

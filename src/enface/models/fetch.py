@@ -10,9 +10,9 @@ import urllib.request
 from pathlib import Path
 
 from enface.errors import BadModelError, MissingModelError
-from enface.folders import cache_folder, write_to_cache
 from enface.models.manifest import ModelFile
-from enface.progress import bar
+from enface.support.folders import cache_folder, write_to_cache
+from enface.support.progress import bar
 
 CONNECTION_TIMEOUT_SECONDS = 15
 FAILURES = (OSError, ValueError, http.client.HTTPException)

@@ -5,9 +5,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask, unit
 from enface.geometry.mesh import vertex_normals
 from enface.models.shipped import trained
+from enface.support.arrays import Floats, Indices, Mask, unit
 
 
 @dataclass(frozen=True, eq=False)

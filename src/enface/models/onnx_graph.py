@@ -7,7 +7,7 @@ import numpy as np
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from enface.arrays import Array
+from enface.support.arrays import Array
 
 SCALING_LAYERS = ("Add", "Sub", "Mul", "Div", "BatchNormalization", "Cast", "Identity", "Transpose", "Gather")
 PIXEL_RANGES = ((-1.0, 1.0), (0.0, 255.0), (0.0, 1.0))

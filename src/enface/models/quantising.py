@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper
 
-from enface.arrays import Array, Arrays
 from enface.models.onnx_graph import add_weight, attributes_of, set_nodes
+from enface.support.arrays import Array, Arrays
 
 MIN_CHANNELS = 256  # with fewer inputs, reordering the picture costs more than 8 bits save
 DOMAIN = "com.microsoft"

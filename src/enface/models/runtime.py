@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Array
 from enface.errors import BadArgumentError, MissingDeviceError
+from enface.support.arrays import Array
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/accuracy.md says"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Arrays
+from enface.support.arrays import Arrays
 
 TRAINED = Path(__file__).parent / "trained"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.imaging.warps import blurred
+from enface.support.arrays import Floats
 
 
 def standardised(grey: Floats, mask: Floats) -> Floats:

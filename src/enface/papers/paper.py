@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
-from enface.arguments import wrong_type
-from enface.arrays import Floats
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.faces.occlusion import occlusion_of
 from enface.head.reconstruction import Head
 from enface.recognition.method import Method
+from enface.support.arguments import wrong_type
+from enface.support.arrays import Floats
 
 
 class Paper(Method):

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.geometry.alignment import Similarity
 from enface.geometry.pose import Pose
 from enface.imaging.warps import cut_patch
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 
 SIZE = 112
 ARCFACE_POINTS = np.array(

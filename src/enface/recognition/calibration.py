@@ -8,8 +8,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.errors import BadArgumentError, UnsupportedRateError
+from enface.support.arrays import Floats
 
 DEFAULT_RATE = 0.01
 FITTED_RATES = (0.03, 0.003)  # no rarer, since unlabelled sets show a few people twice

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from enface.arrays import Floats, Indices, Mask
 from enface.recognition.fitting import ALIKE_SPREADS
 from enface.recognition.normalisation import CONDITIONS, TERMS
 from enface.recognition.recogniser import Recogniser
+from enface.support.arrays import Floats, Indices, Mask
 
 # Chosen on validation people, to keep precision above 99% in piles with one to eight photos of each. Choose them again
 # when the normalisation changes. A rate is the share of strangers' pairs that pass, by the recogniser's calibration.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.recognition.recogniser import Probe, Recogniser
+from enface.support.arrays import Floats
 
 # Two photos agree if they score what this share of strangers reach by the calibration, which is cautious. One person's
 # photos are less alike when one is turned, so there the share is larger. Both were chosen on validation people.

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face, PixelBox
 from enface.geometry.pose import Pose
 from enface.json_lines import IdentifyLine, MethodName, Reason
 from enface.recognition.recogniser import Recogniser
+from enface.support.arrays import Floats
 
 # A mirror or a collage does show a person twice, but a look-alike beside them is far more common.
 SECOND_FACE_RATE_SHARE = 1e-4

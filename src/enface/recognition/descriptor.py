@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels, unit
 from enface.errors import BadModelError, EnfaceError, MissingModelError
-from enface.folders import derived
 from enface.imaging.warps import Square, cut_patch
 from enface.models.appearance import appearance_modes, appearance_texture
 from enface.models.fetch import file_sha256
 from enface.models.runtime import OnnxNetwork
 from enface.recognition.alignment import SIZE
+from enface.support.arrays import Floats, Pixels, unit
+from enface.support.folders import derived
 
 CONVERSION = 3  # raise it with any change to `_converted`
 MIN_COSINE = 0.997  # between a face's embeddings in 8 bits and in float32; a file that falls short runs in float32

@@ -12,11 +12,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, unit
 from enface.errors import BadArgumentError
 from enface.recognition.calibration import RATE_SHARE, ImpostorDistribution
 from enface.recognition.normalisation import CONDITIONS, Normalisation
 from enface.recognition.piles import Pile, blended_cohort
+from enface.support.arrays import Floats, Indices, unit
 
 MIN_PEOPLE, PHOTOS_PER_PERSON, SET_PHOTOS = 50, 10, 3
 # These were chosen on validation people.

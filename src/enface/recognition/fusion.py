@@ -5,13 +5,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from enface.arrays import Floats, unit
 from enface.faces.face import Face
 from enface.json_lines import MethodName
 from enface.models.shipped import fingerprint
 from enface.recognition.alignment import aligned_face
 from enface.recognition.descriptor import Descriptor
 from enface.recognition.method import Method
+from enface.support.arrays import Floats, unit
 
 VERSION = 7  # raise it when the code alters templates, as CONTRIBUTING.md says
 MIRRORED_FROM_YAW = 50.0  # nearer the front, a probe's mirror image gains nothing for its time

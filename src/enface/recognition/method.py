@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.recognition.normalisation import TERMS, conditions_of
+from enface.support.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

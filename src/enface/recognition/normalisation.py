@@ -11,8 +11,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from enface.arrays import Arrays, Floats, unit
 from enface.faces.face import Face
+from enface.support.arrays import Arrays, Floats, unit
 
 COHORT_NEIGHBOURS = 16
 CONDITIONS = ("turned", "poor")

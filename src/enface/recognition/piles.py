@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask, unit
+from enface.support.arrays import Floats, Indices, Mask, unit
 
 SAME_PERSON_SPREADS = 4.0  # above the usual pair's similarity
 BLENDED_PEOPLE = 4

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.json_lines import EmbeddingLine, MethodName
 from enface.models.shipped import TRAINED, fingerprint
@@ -15,6 +14,7 @@ from enface.recognition.calibration import Calibration, ImpostorDistribution
 from enface.recognition.method import Method, Template
 from enface.recognition.normalisation import TERMS, Normalisation
 from enface.recognition.scoring import ENDING, Scoring
+from enface.support.arrays import Floats
 
 PAIR_THRESHOLD = 0.36  # the cosine of SFace's embeddings that about one pair of adults in 1,000 reaches
 

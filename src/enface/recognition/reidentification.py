@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from enface.faces.face import Face
 from enface.faces.subject import merit_of
-from enface.parallel import side_by_side
 from enface.recognition.consistency import agreement
 from enface.recognition.recogniser import Probe, Recogniser
+from enface.support.parallel import side_by_side
 
 SURE_RATE = 1e-6  # the chance that a track is joined to a stranger's
 REMEMBERED_SECONDS = 3.0

@@ -10,7 +10,6 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, unit
 from enface.errors import BadArgumentError
 from enface.faces.face import Face, PixelBox
 from enface.faces.tracking import FaceTracker, Sighting, VideoFrame
@@ -19,11 +18,12 @@ from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.video import Clip, Frame
 from enface.imaging.warps import cut_patch
 from enface.json_lines import PoseLine
-from enface.parallel import read_ahead
 from enface.recognition.decision import Match
 from enface.recognition.naming import ASK_EVERY_SECONDS, REMEMBERED_SECONDS, TrackNamer
 from enface.recognition.recogniser import Recogniser
 from enface.recognition.reidentification import Reidentifier
+from enface.support.arrays import Floats, unit
+from enface.support.parallel import read_ahead
 
 # A named face is looked at again once its pattern has changed this much, or this many times its usual step. Half of a
 # dissolve between two people in one seat changes it by more.

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask
 from enface.errors import BadGalleryError
 from enface.storage.migrations import INDEX
 from enface.storage.sqlite_file import FileStore
 from enface.storage.store import mark_erasure
-from enface.text import name_key
+from enface.support.arrays import Floats, Indices, Mask
+from enface.support.text import name_key
 
 Verdict = Literal["is", "not", "ignored", "erased"]
 BOX_BYTES = 16  # a face's `numbers` begin with its box

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from enface.errors import BadGalleryError
-from enface.folders import data_folder
 from enface.storage.sqlite import SqliteStore
 from enface.storage.sqlite_file import FileStore
 from enface.storage.store import Store
+from enface.support.folders import data_folder
 
 
 def open_store(location: str | os.PathLike[str] | None) -> Store:

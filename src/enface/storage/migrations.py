@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from enface.text import name_key
+from enface.support.text import name_key
 
 # Runs one statement, with `?` for each value, and returns its rows.
 Query: TypeAlias = Callable[..., list[tuple[Any, ...]]]

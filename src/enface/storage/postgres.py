@@ -10,10 +10,10 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from enface.arrays import Floats
 from enface.errors import BadGalleryError, ConnectionLostError, EnfaceError, UnwritableError
 from enface.storage.migrations import FORMAT_VERSION, Query, migrate
 from enface.storage.store import Store
+from enface.support.arrays import Floats
 
 WRITER_LOCK = int.from_bytes(b"enface")
 KEYS_PER_TEMPLATE = 4  # a first guess, which a search raises if it finds too few templates

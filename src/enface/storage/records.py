@@ -15,7 +15,7 @@ from enface.imaging.encoding import encoded
 from enface.imaging.region import Region
 from enface.json_lines import PersonLine
 from enface.recognition.calibration import ImpostorDistribution
-from enface.text import name_key
+from enface.support.text import name_key
 
 MAX_PHOTOS = 200  # of one person
 CONSENT_SEPARATOR = "; "  # between the consents of people who were merged

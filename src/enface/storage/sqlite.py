@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.errors import BadGalleryError, UnwritableError
 from enface.storage.migrations import Query, migrate
 from enface.storage.store import Store
 from enface.storage.vector_index import VectorIndex
+from enface.support.arrays import Floats
 
 WAIT_SECONDS = 120
 # Deleted rows are zeroed, and nothing spills into the system's temporary folder. The journal stays the default one,

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
-from enface.folders import data_folder
 from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.method import Template
 from enface.storage.migrations import GALLERY, Query, new_stamp
 from enface.storage.records import Lapse, OwnCalibration, Person, StoredPerson, StoredPhoto, name_digest
-from enface.text import name_key
+from enface.support.arrays import Floats
+from enface.support.folders import data_folder
+from enface.support.text import name_key
 
 CURRENT = "(expires IS NULL OR expires >= ?)"
 logger = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from enface.errors import BadArgumentError, NameTakenError, writing_to
-from enface.outputs import creating, write_outputs
-from enface.progress import bar
 from enface.storage.records import Lapse, StoredPerson, name_digest
 from enface.storage.sqlite import unnamed_gallery
 from enface.storage.store import Store
+from enface.support.outputs import creating, write_outputs
+from enface.support.progress import bar
 
 BLOCK_BYTES = 2**20
 logger = logging.getLogger(__name__)

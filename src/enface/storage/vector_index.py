@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats, Indices
+from enface.support.arrays import Floats, Indices
 
 
 class VectorIndex:

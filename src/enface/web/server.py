@@ -21,16 +21,17 @@ from enface import __version__
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError
 from enface.gallery.gallery import Gallery
+from enface.library.index import Index
 from enface.web.access import OPEN, Tokens, declare_tokens
 from enface.web.api import ROUTERS, library
 from enface.web.api.live import Trackers
 from enface.web.guard import MAX_BODY_BYTES, RETRY_SOON, Guard, failure, is_loopback
 from enface.web.metrics import Measured, Metrics
 from enface.web.work import BusyError, Scheduled, Scheduler
-from enface.workflows.index.index import Index
 
 PAGE = Path(__file__).parent / "page"
-MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+SCREENS_MARK = b"<!-- screens -->"
 PLACES_PER_JOB = 8
 RETRY_SECONDS = 60.0
 STATUSES = {
@@ -72,9 +73,9 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
     for router in [*ROUTERS, *[library.router] * (index is not None)]:
         app.include_router(router)
     # Held in memory, so that the page loads while every thread is busy with photos.
-    files = {"/" if file.name == "index.html" else f"/{file.name}": file for file in PAGE.iterdir()}
+    files = _page_files()
     for address, file in files.items():
-        app.add_route(address, _Constant(file.read_bytes(), MEDIA_TYPES[file.suffix]).answer, include_in_schema=False)
+        app.add_route(address, file.answer, include_in_schema=False)
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -129,6 +130,17 @@ class _Constant:
         return Response(self._content, media_type=self._media_type)
 
 
+def _page_files() -> dict[str, _Constant]:
+    """Return the page's files by address. The screens' templates are put into the page itself."""
+    markup = {file.stem: file.read_bytes() for file in sorted(PAGE.glob("*.html"))}
+    page = markup.pop("index").replace(SCREENS_MARK, b"".join(markup.values()))
+    files = {"/": _Constant(page, "text/html")}
+    for file in PAGE.iterdir():
+        if file.suffix in MEDIA_TYPES:
+            files[f"/{file.name}"] = _Constant(file.read_bytes(), MEDIA_TYPES[file.suffix])
+    return files
+
+
 def run_server(
     gallery: Gallery, host: str, port: int, tokens: Tokens, index: Index | None, announce: Callable[[str], None]
 ) -> None:
@@ -145,7 +157,7 @@ def run_server(
         method = gallery.engine.recogniser().name
         address = f"[{host}]" if ":" in host else host
         announce(f"Serving {gallery.store.location} with {method} at http://{address}:{listener.getsockname()[1]}/")
-        logging.getLogger("enface.progress").setLevel(logging.WARNING)  # that of requests is for their clients
+        logging.getLogger("enface.support.progress").setLevel(logging.WARNING)  # that of requests is for their clients
         config = uvicorn.Config(
             create_app(gallery, tokens, index), access_log=False, log_level="warning", server_header=False
         )

@@ -18,7 +18,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from enface.errors import EnfaceError
-from enface.progress import before_frame
+from enface.support.progress import before_frame
 
 TURN_SECONDS = 0.5
 YIELD_SECONDS = 0.1  # for which each frame waits while shorter work is about

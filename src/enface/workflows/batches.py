@@ -33,14 +33,15 @@ from enface.imaging.media import portable
 from enface.imaging.reading import PhotoLike, Unreadable
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip, is_video
+from enface.library.tagged_people import Boxed
 from enface.recognition.decision import Match
 from enface.recognition.recogniser import Recogniser
 from enface.recognition.tracking import Tracked, Tracker
 from enface.storage.records import StoredPerson
-from enface.workflows.videos import tracked_frames
+from enface.video.backdating import tracked_frames
 
 if TYPE_CHECKING:
-    from enface.workflows.index.index import Index
+    from enface.library.index import Index
 
 # What stops one person's enrolment, and leaves the others' to go on.
 PERSONAL = (AlreadyEnrolledError, BadArgumentError, ExpiredError, NameTakenError, NoFaceError, NoSuchPersonError)
@@ -124,14 +125,6 @@ def _by_file(
                 yield VideoResult(path, result, tracked_frames(result, own := tracker()), own.checker)
             case _:
                 yield PhotoResult(path, result)
-
-
-@dataclass(frozen=True)
-class Boxed:
-    """The face in one box of a photo."""
-
-    path: Path
-    box: Box
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ from enface.head.reconstruction import Head, fit_head
 from enface.head.synthetic import photograph, synthetic_head
 from enface.imaging.encoding import encoded
 from enface.imaging.folders import labelled_media, media_in
+from enface.imaging.lettering import NAMED, UNKNOWN, font, label
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.warps import cut_patch
-from enface.outputs import check_output, write_outputs
-from enface.progress import bar
 from enface.recognition.decision import Match
-from enface.workflows.drawing import NAMED, UNKNOWN, head_frame, wireframe
-from enface.workflows.lettering import font, label
+from enface.support.outputs import check_output, write_outputs
+from enface.support.progress import bar
+from enface.workflows.drawing import head_frame, wireframe
 
 TILE, GAP, CAPTION, HEADER = 220, 8, 30, 40
 MAX_PEOPLE, MAX_PHOTOS = 8, 5

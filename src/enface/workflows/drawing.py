@@ -7,21 +7,21 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from enface.arrays import Indices, Pixels
 from enface.faces.face import HEAD_CENTRE, Face, PixelBox
 from enface.geometry.mesh import facing
 from enface.head.reconstruction import Head, view_of
+from enface.imaging.copies import CopyFolder
+from enface.imaging.lettering import NAMED, UNKNOWN, label
 from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.video import Clip
 from enface.imaging.video_copy import redrawn
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
-from enface.outputs import replacing
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
-from enface.workflows.copies import CopyFolder
-from enface.workflows.lettering import label
+from enface.support.arrays import Indices, Pixels
+from enface.support.outputs import replacing
 
-NAMED, UNKNOWN, PLAIN = "#12805c", "#b4530a", "#2563eb"
+PLAIN = "#2563eb"
 # The head's left, up and forward.
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
 TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen

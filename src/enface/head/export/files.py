@@ -13,7 +13,7 @@ from enface.errors import BadArgumentError
 from enface.head.export.rig import METRES, Y_UP, Rig, add_rig
 from enface.head.rendering import TexturedMesh
 from enface.imaging.warps import sample
-from enface.outputs import write_outputs
+from enface.support.outputs import write_outputs
 
 FORMATS = (".glb", ".obj", ".ply")
 

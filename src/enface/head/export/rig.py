@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, unit
 from enface.geometry.camera import Camera, View
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Indices, unit
 
 Y_UP = np.array([1.0, -1.0, -1.0])  # from our axes to glTF's, for a head and for a camera alike
 METRES = 0.001

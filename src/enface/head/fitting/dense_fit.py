@@ -7,10 +7,10 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
 from enface.geometry.camera import View
 from enface.geometry.mesh import SurfacePoints
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats
 
 SHAPE_MODES = 100
 EXPRESSION_SPREAD = 0.15

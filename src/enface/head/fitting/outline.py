@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels, unit
 from enface.geometry.camera import View
 from enface.geometry.mesh import SurfacePoints, facing, vertex_normals
 from enface.geometry.raster import covers
 from enface.head.fitting.dense_fit import Measurements
 from enface.imaging.warps import sample
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels, unit
 
 SEARCH_MM = 5.0
 STEP_MM = 0.25

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.geometry.camera import View
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 
 REACH_MM = 25.0
 MODEL_ERROR_MM = 2.0

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from enface.arrays import Floats, Pixels
 from enface.geometry.mesh import SurfacePoints
 from enface.head.fitting.dense_fit import DenseFit, Measurements, fit_dense
 from enface.head.fitting.outline import outline_measurements
 from enface.head.fitting.overlay import Overlay
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels
 
 # The errors of neighbouring points are correlated, so their sigmas are widened.
 SIGMA_INFLATION = 1.5

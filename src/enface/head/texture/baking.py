@@ -11,7 +11,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels, ramp
 from enface.head.fitting.overlay import Overlay
 from enface.head.texture import consensus
 from enface.head.texture.blending import blended, composed, mixed
@@ -21,6 +20,7 @@ from enface.head.texture.layout import GRID, cell_areas, regions, resized
 from enface.head.texture.unwrapping import Unwrapped, unwrap
 from enface.imaging.warps import blurred
 from enface.models.appearance import mean_texture
+from enface.support.arrays import Floats, Pixels, ramp
 
 NECK_SHADOW = 0.15  # without it the jaw merges with the neck
 TURN_SCALE_DEGREES = 25.0

@@ -7,11 +7,11 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, ramp
 from enface.head.texture.illumination import BRIGHTNESS, to_log
 from enface.head.texture.layout import regions, resized
 from enface.head.texture.unwrapping import Unwrapped
 from enface.imaging.warps import blurred
+from enface.support.arrays import Floats, ramp
 
 
 @dataclass(frozen=True, eq=False)

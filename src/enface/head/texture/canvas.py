@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels, ramp
 from enface.geometry.mesh import vertex_normals
 from enface.geometry.raster import Fragments, rasterise
 from enface.head.fitting.overlay import Overlay
@@ -15,6 +14,7 @@ from enface.head.texture.layout import GRID, regions, resized, texels
 from enface.imaging.warps import filled, sample
 from enface.models.appearance import mean_texture
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Pixels, ramp
 
 WIDTH, HEIGHT, PIXEL_MM = 160, 192, 1.25
 TOP_MM = -138.0

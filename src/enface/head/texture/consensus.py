@@ -6,9 +6,9 @@ Colours are `illumination`'s logarithms, with each photo's light taken out.
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Mask, ramp
 from enface.head.texture.layout import GRID, regions, resized
 from enface.imaging.warps import blurred
+from enface.support.arrays import Floats, Mask, ramp
 
 TOLERANCE = np.array([0.5, 0.16, 0.22], np.float32)  # how far two photos of the same skin may differ
 MIN_COLOUR = 0.014  # the spread of a face's tints that its brightness doesn't explain, below which it has no colour

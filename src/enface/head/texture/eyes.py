@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, Mask, ramp
 from enface.geometry.mesh import SurfacePoints
 from enface.geometry.raster import rasterise
 from enface.head.texture.irises import (
@@ -25,6 +24,7 @@ from enface.head.texture.irises import (
 from enface.head.texture.layout import TEXTURE_SPAN_MM, texels
 from enface.imaging.warps import blurred, sample
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Indices, Mask, ramp
 
 IRIS_CENTRE_MM = (-0.9, -0.6)  # outward and down from the middle of the lids, when the gaze is straight
 SUNGLASSES = 0.6  # how much darker than the skin even the bright parts of an eye and its lids are, behind a lens

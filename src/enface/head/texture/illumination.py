@@ -8,8 +8,8 @@ import math
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.imaging.warps import blurred
+from enface.support.arrays import Floats, Pixels
 
 FLOOR = 10.0  # grey levels, which keep the noise in black from growing without bound
 LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + np.float32(FLOOR))

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, ramp
+from enface.support.arrays import Floats, ramp
 
 PIXEL_MM = 1 / 3
 WIDTH, HEIGHT = 108, 60  # of the patch that shows an eye from the front

@@ -6,10 +6,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats, ramp
 from enface.geometry.raster import Fragments, rasterise
 from enface.imaging.warps import blurred, filled
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Array, Floats, ramp
 
 TEXTURE_SPAN_MM = 280.0  # a texture's side, at the scale that it has on the face
 GRID = 128  # the side of the small texture on which light, masks and weights are worked out; a cell is about 2 mm

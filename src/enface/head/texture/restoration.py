@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels, ramp
 from enface.head.fitting.overlay import Overlay
 from enface.head.texture.baking import Texture
 from enface.head.texture.canvas import BAKED, SKIN, Canvas, planes_of
@@ -14,6 +13,7 @@ from enface.head.texture.layout import GRID, resized
 from enface.imaging.warps import blurred
 from enface.models.runtime import OnnxNetwork
 from enface.models.shipped import TRAINED
+from enface.support.arrays import Floats, Pixels, ramp
 
 RISING_YAWS = (20.0, 75.0)  # where the network starts, and where it has its full strength
 REDRAWN = (0.08, 0.2)  # local changes in log brightness: under the first a feature counts as seen, over the second not

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, Mask, Pixels, ramp, unit
 from enface.geometry.mesh import facing, vertex_normals
 from enface.geometry.raster import rasterise
 from enface.head.fitting.overlay import Overlay
 from enface.head.texture.layout import GRID, TEXTURE_SPAN_MM, texels
 from enface.imaging.warps import blurred, cut_patch, filled, sample
 from enface.models.generic_head import generic_head
+from enface.support.arrays import Floats, Mask, Pixels, ramp, unit
 
 COLLAR_MM, COLLAR_SLOPE = 125.0, 0.35  # a plane across the neck, below which photos mostly show clothes
 MASK_MM = 2.0  # the size of a pixel in the masks of what is hidden and what is backdrop

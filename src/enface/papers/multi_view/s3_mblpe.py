@@ -15,7 +15,6 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats, Indices, unit
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
 from enface.geometry.camera import Camera, View
@@ -24,6 +23,7 @@ from enface.geometry.ray_pose import pose_from_rays, solve_poses
 from enface.geometry.rbf import rbf_matrix
 from enface.models.generic_head import generic_head
 from enface.papers.multi_view.settings import DEFAULT, Settings
+from enface.support.arrays import Floats, Indices, unit
 
 OPEN_MOUTH_RATIO = 6.0
 BROWS_EYES_AND_NOSE = slice(17, 48)

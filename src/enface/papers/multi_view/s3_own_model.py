@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enface.arrays import Floats, Indices
 from enface.errors import BadArgumentError
 from enface.geometry.camera import Camera, View
 from enface.geometry.ray_pose import MIN_POINTS, is_seen_from_behind
 from enface.papers.multi_view.s3_mblpe import ImagePoints, MblpeFit, mblpe
 from enface.papers.multi_view.settings import DEFAULT, Settings
+from enface.support.arrays import Floats, Indices
 
 RADIUS_MM = 57.0  # of a face's points about their centre. The priors are in mm, so a model is brought to this size
 TWIN_TOLERANCE_MM = 3.0

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from enface.arrays import Floats, Indices, Mask, Pixels, ramp
 from enface.faces.face import Face
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded, vertex_normals
@@ -17,10 +16,11 @@ from enface.geometry.raster import draw_triangles, rasterise
 from enface.geometry.ray_pose import solve_poses
 from enface.head.rendering import BACKDROP, check_portrait
 from enface.imaging.warps import Square, blurred, cut_patch, inverted, sample, transformed
-from enface.jit import compiled
 from enface.models.generic_head import generic_head
 from enface.papers.multi_view.s3_mblpe import ImagePoints, deformed_head, fit_faces
 from enface.papers.multi_view.settings import DEFAULT, Settings
+from enface.support.arrays import Floats, Indices, Mask, Pixels, ramp
+from enface.support.jit import compiled
 
 SIZE = (112, 168)
 PIXEL_MM = 1.35

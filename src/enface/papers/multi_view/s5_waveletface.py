@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from enface.arrays import Floats, unit
 from enface.faces.face import Face
 from enface.head.reconstruction import Head, head_with_surface
 from enface.json_lines import MethodName
@@ -18,6 +17,7 @@ from enface.papers.multi_view.s4_alignment import SIZE, front_of, frontal_views,
 from enface.papers.multi_view.settings import DEFAULT, PRINTED, Settings
 from enface.papers.paper import Paper
 from enface.recognition.method import Comparer, Template
+from enface.support.arrays import Floats, unit
 
 MAX_SPAN = 8  # a span of many more photos would hold every face
 HEAD_NUMBERS = 68 * 3

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats, Pixels
 from enface.papers.multi_view.s5_waveletface import discriminants, distance_from, haar_lowpass, scatters, span_of
 from enface.papers.multi_view.settings import PRINTED
+from enface.support.arrays import Floats, Pixels
 
 
 def chien_scores(gallery: Sequence[Sequence[Pixels]], probes: Sequence[Pixels]) -> Floats:

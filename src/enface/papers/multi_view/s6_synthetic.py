@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from enface.arrays import Floats, Indices
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.models.generic_head import generic_head
 from enface.papers.multi_view.s3_mblpe import ImagePoints, MblpeFit, mblpe
 from enface.papers.multi_view.settings import DEFAULT, Settings
+from enface.support.arrays import Floats, Indices
 
 # The paper's figure of its 25 points is lost: brows, eyes and nose, then jaw and mouth, as its text describes.
 PAPER_POINTS = [17, 21, 22, 26, 36, 39, 42, 45, 37, 44, 41, 46, 30, 31, 35, 33, 0, 16, 4, 12, 48, 62, 66, 54, 8]

@@ -7,8 +7,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Array, Floats
-from enface.folders import derived
 from enface.geometry.alignment import Similarity
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
@@ -20,7 +18,9 @@ from enface.models.generic_head import generic_head
 from enface.models.shipped import fingerprint
 from enface.papers.lighting import without_shading
 from enface.papers.single_view.s2b_flow import optical_flow, warped
-from enface.progress import bar
+from enface.support.arrays import Array, Floats
+from enface.support.folders import derived
+from enface.support.progress import bar
 
 SIZE = (128, 128)
 PIXELS_PER_MM = 0.62

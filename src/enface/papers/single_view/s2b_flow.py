@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
 from enface.imaging.warps import blurred, sample
+from enface.support.arrays import Floats
 
 # With more levels or less smoothing, a face's flow runs off to the hair and the collar.
 LEVELS, SMOOTHING_SIGMA = 3, 4.0

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.models.generic_head import generic_head
 from enface.papers.single_view.s2b_face_spaces import FaceSpace, example_surfaces, face_space
 from enface.papers.single_view.settings import DEFAULT, Settings
+from enface.support.arrays import Floats
 
 
 def recover_surface(face: Face, settings: Settings = DEFAULT) -> Floats:

@@ -6,7 +6,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from enface.arrays import Floats, ramp, unit
 from enface.faces.face import Face
 from enface.geometry.alignment import Similarity
 from enface.head.reconstruction import Head, head_with_surface
@@ -20,6 +19,7 @@ from enface.papers.paper import Paper
 from enface.papers.single_view.s2b_face_spaces import component_centres
 from enface.papers.single_view.s2b_recovery import recover_surface
 from enface.papers.single_view.settings import DEFAULT, PRINTED, Settings
+from enface.support.arrays import Floats, ramp, unit
 
 SHRINK = 2
 SHADING_SIGMA = 3.0

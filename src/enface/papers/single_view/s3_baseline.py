@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.faces.face import Face
 from enface.recognition.method import Comparer, Method, Template
+from enface.support.arrays import Floats
 
 
 class PlainEigenfaces(Method):

@@ -15,11 +15,11 @@ from enface.models.fetch import find
 from enface.models.manifest import MANIFEST
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.tracking import Tracked, Tracker
+from enface.redaction.redactor import Redactor
+from enface.video.backdating import tracked_frames
 from enface.web.api.caller import MAX_VIDEO_FRAMES, Caller
 from enface.web.api.fields import Flag, Method, Rate, ServedGallery, Text, Top, Upload, new_router
 from enface.web.api.files import BINARY, download, returns
-from enface.workflows.redaction import Redactor
-from enface.workflows.videos import tracked_frames
 
 router = new_router()
 

@@ -10,7 +10,7 @@ from enface.head.export.files import check_head_path, mesh_files
 from enface.head.reconstruction import Head
 from enface.head.rendering import MAX_PORTRAIT_SIZE
 from enface.imaging.encoding import encoded
-from enface.text import file_stem
+from enface.support.text import file_stem
 from enface.web.api.fields import FaceNumber, Flag, Method, ServedGallery, Text, Uploads, contents, new_router
 from enface.web.api.files import BINARY, download, returns, zipped
 

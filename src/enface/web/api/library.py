@@ -11,11 +11,11 @@ from enface.errors import BadArgumentError
 from enface.imaging.encoding import encoded
 from enface.imaging.region import Region
 from enface.json_lines import PoseLine
+from enface.library.browsing import Overview, overview, picture_of
+from enface.library.index import Index
 from enface.web.api.fields import OptionalText, new_router
 from enface.web.api.files import returns
 from enface.web.api.pictures import PICTURE_SIDE, data_url, jpeg
-from enface.workflows.index.browsing import Overview, overview, picture_of
-from enface.workflows.index.index import Index
 
 MAX_ID = 2**53
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]

@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from enface import json_lines as lines
 from enface.gallery.corrections import photo_of
 from enface.storage.transfer import backup_blocks, person_files
-from enface.text import file_stem
+from enface.support.text import file_stem
 from enface.web.api.fields import Flag, OptionalText, ServedGallery, Text, new_router, was_sent
 from enface.web.api.files import BINARY, attachment, download, returns, zipped
 from enface.web.api.pictures import thumbnail_of

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from enface.arrays import Floats, Pixels
 from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
 from enface.imaging.encoding import encoded
 from enface.json_lines import IdentifyLine, PoseLine
 from enface.recognition.decision import Match
+from enface.support.arrays import Floats, Pixels
 
 THUMBNAIL_SIDE, PICTURE_SIDE = 192, 1600
 THUMBNAIL_MARGIN = 1.6  # times the box, which takes in the hair and the ears

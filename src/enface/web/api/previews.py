@@ -7,7 +7,6 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from enface.arrays import Pixels
 from enface.errors import NoFaceError, PhotoError, SeveralFacesError
 from enface.faces.face import Face
 from enface.faces.subject import subject_among
@@ -16,11 +15,12 @@ from enface.imaging.media import read_media
 from enface.imaging.video import Clip
 from enface.recognition.decision import Match
 from enface.recognition.tracking import Tracked
+from enface.support.arrays import Pixels
+from enface.video.backdating import tracked_frames
+from enface.video.summary import Appearance, appearances
 from enface.web.api.caller import MAX_VIDEO_FRAMES, Caller
 from enface.web.api.fields import ServedGallery, Upload, new_router
 from enface.web.api.pictures import PICTURE_SIDE, FaceCard, MatchCard, data_url, face_card, jpeg, match_cards
-from enface.workflows.summary import Appearance, appearances
-from enface.workflows.videos import tracked_frames
 
 MAX_PICTURES = 40  # of one video
 router = new_router()

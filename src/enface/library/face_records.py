@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from enface.arrays import Floats
 from enface.engine import Engine
 from enface.errors import UnreadableImageError
 from enface.faces.face import CROP_PIXELS_PER_MM, HEAD_CENTRE, Face, PixelBox, Source
@@ -24,6 +23,7 @@ from enface.json_lines import MethodName, PoseLine
 from enface.models.generic_head import generic_head
 from enface.recognition.reidentification import REMEMBERED_SECONDS
 from enface.recognition.tracking import Tracker
+from enface.support.arrays import Floats
 
 HEAD_MM, NEIGHBOUR_GREY, VIEWS_OF_A_TRACK = 290.0, (128, 128, 128), 3
 PACKED = struct.Struct("<9i8fd")  # and then the neighbours' boxes

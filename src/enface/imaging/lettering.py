@@ -12,8 +12,9 @@ from pathlib import Path
 from anyascii import anyascii
 from PIL import Image, ImageDraw, ImageFont, features
 
-from enface.text import printable
+from enface.support.text import printable
 
+NAMED, UNKNOWN = "#12805c", "#b4530a"  # the colours of labels
 STYLED = re.compile("bold|italic|oblique|thin|light|black|condensed|serif|mono", re.IGNORECASE)
 PLACEHOLDERS = re.compile("lastresort|blank", re.IGNORECASE)  # these claim every character, and show none
 HEIGHT, BASELINE, PADDING = 1.5, 1.1, 0.3  # as shares of the font's size

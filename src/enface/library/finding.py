@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats, Mask
 from enface.errors import writing_to
+from enface.imaging.copies import free_name, numbered_names
 from enface.json_lines import FindLine
-from enface.outputs import replacing
+from enface.library.face_records import FaceRecord
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import IndexStore, Table
-from enface.workflows.copies import free_name, numbered_names
-from enface.workflows.face_records import FaceRecord
+from enface.support.arrays import Floats, Mask
+from enface.support.outputs import replacing
 
 # The chance that a stranger's face is among the results, and the same for a stranger's group.
 STRANGER_RATE, FEWEST_COMPARED = 0.05, 50

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from enface.arrays import Indices
+from enface.library.grouping import by_picture, by_track
 from enface.recognition.clustering import Known, cluster
 from enface.recognition.normalisation import TERMS
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import IndexStore
-from enface.workflows.grouping import by_picture, by_track
+from enface.support.arrays import Indices
 
 # All the faces are grouped afresh while that is quick, and whenever there are this many times as many as the last time.
 # In between, the groups stand and only new faces are placed.

@@ -14,7 +14,7 @@ import enface as library
 from benchmarks.grouping import pair_counts, synthetic_pile
 from benchmarks.library import add_faces
 from enface.defaults import default_engine
-from enface.workflows.index import regrouping, scanning
+from enface.library import regrouping, scanning
 from tests.storage.support import FORMATS
 from tests.support import enface, london, saved, studio
 
@@ -194,7 +194,7 @@ def test_a_run_that_is_killed_loses_no_decision_and_the_next_goes_on(index, tmp_
     index.name("Ada", groups=faces(index)["1-0"].group)
     for number in range(40):
         Image.fromarray(studio(2, size=200 + number)).save(tmp_path / f"photos/new-{number}.jpg")
-    code = "import enface, sys, enface.workflows.index.scanning as s; s.COMMIT_SECONDS = 0;"
+    code = "import enface, sys, enface.library.scanning as s; s.COMMIT_SECONDS = 0;"
     code += "enface.Index(sys.argv[1]).update(sys.argv[2])"
     with subprocess.Popen([sys.executable, "-c", code, tmp_path / "faces.db", tmp_path / "photos"]) as run:
         while len(index.store.files()) < 15 and run.poll() is None:

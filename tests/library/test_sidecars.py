@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 
 from enface import find_faces
 from enface.errors import BadSidecarError
+from enface.library.sidecars import read_regions, sidecar_of, write_regions
 from enface.workflows import tagged_people
-from enface.workflows.sidecars import read_regions, sidecar_of, write_regions
 from tests.support import enface, need, rendered, saved
 
 # By EXIF orientation: the pixels that are stored for an upright picture.

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 import enface as library
 from enface.imaging.reading import read_photo
 from enface.imaging.video import Clip
-from enface.workflows.redaction import redact
+from enface.redaction.redactor import redact
 from tests.support import encoded, enface, rendered, saved, studio, with_sound, write_video
 
 

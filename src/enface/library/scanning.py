@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
 from enface.errors import EnfaceError, PhotoError, UnreadableImageError
 from enface.geometry.boxes import iou
 from enface.imaging.sources import opened
 from enface.json_lines import MethodName
+from enface.library.face_records import FaceRecord, describe
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import BOX_BYTES, Decision, IndexStore, StoredFace, StoredFile
-from enface.workflows.face_records import FaceRecord, describe
+from enface.support.arrays import Floats
 
 COMMIT_SECONDS = 2.0
 SAME_BOX, SAME_BOX_AFTER_A_CHANGE = 0.4, 0.7  # intersection over union

@@ -10,8 +10,6 @@ from typing import Self
 
 import numpy as np
 
-from enface.arguments import checked_count, checked_path, checked_paths
-from enface.arrays import Floats, Mask
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, NoSuchPersonError, NoSuchPhotoError
 from enface.faces.face import Source
@@ -21,18 +19,20 @@ from enface.gallery.identification import Identifier
 from enface.gallery.names import clean_name, refuse_invisible
 from enface.imaging.folders import media_in
 from enface.json_lines import MethodName
+from enface.library.face_records import FaceRecord
+from enface.library.finding import Found, best_of_each_file, matching
+from enface.library.group_names import NAMING_SHARE, NameOf, face_namer, name_groups
+from enface.library.grouping import GroupedFace, Grouping
+from enface.library.regrouping import regroup
+from enface.library.scanning import scan
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.recognition.decision import Match
 from enface.recognition.normalisation import TERMS
 from enface.recognition.recogniser import Probe, Recogniser
 from enface.storage.index import IndexStore, Table
-from enface.text import name_key
-from enface.workflows.face_records import FaceRecord
-from enface.workflows.group_names import NAMING_SHARE, NameOf, face_namer, name_groups
-from enface.workflows.grouping import GroupedFace, Grouping
-from enface.workflows.index.finding import Found, best_of_each_file, matching
-from enface.workflows.index.regrouping import regroup
-from enface.workflows.index.scanning import scan
+from enface.support.arguments import checked_count, checked_path, checked_paths
+from enface.support.arrays import Floats, Mask
+from enface.support.text import name_key
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Numbers = int | Iterable[int]

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from enface.arguments import checked_path
-from enface.arrays import Floats, Indices
 from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
 from enface.errors import EnfaceError
@@ -17,11 +15,13 @@ from enface.gallery.gallery import Gallery, gallery_or_empty
 from enface.imaging.reading import as_iterable
 from enface.imaging.sources import lasting_path
 from enface.json_lines import GroupLine, MethodName, UngroupedReason
+from enface.library.face_records import FaceRecord, describe
+from enface.library.group_folders import write_groups
+from enface.library.group_names import NAMING_SHARE, face_namer, name_groups
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.recognition.clustering import Known, cluster
-from enface.workflows.face_records import FaceRecord, describe
-from enface.workflows.group_folders import write_groups
-from enface.workflows.group_names import NAMING_SHARE, face_namer, name_groups
+from enface.support.arguments import checked_path
+from enface.support.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from enface.errors import BadArgumentError, ConnectionLostError
-from enface.progress import bar
+from enface.support.progress import bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -13,12 +13,13 @@ from scipy.spatial.distance import squareform
 import enface as library
 from benchmarks.grouping import pair_counts, synthetic_pile
 from enface.defaults import default_engine
+from enface.imaging import contact_sheets
+from enface.library import group_folders
+from enface.library.group_folders import folder_names
+from enface.library.group_names import group_name
 from enface.recognition import clustering
 from enface.recognition.clustering import cluster
 from enface.recognition.normalisation import CONDITIONS
-from enface.workflows import contact_sheets, group_folders
-from enface.workflows.group_folders import folder_names
-from enface.workflows.group_names import group_name
 from tests.support import data_with, enface, london, rendered, saved, studio, write_video
 
 VIEWS = ("neutral_front", "smiling_left_3quarter", "neutral_right_profile")
@@ -87,7 +88,7 @@ def test_a_photo_booth_strip_does_not_split_its_person():
 
 
 def test_a_stranger_who_joins_a_group_by_chance_gets_no_name(london_gallery, monkeypatch):
-    monkeypatch.setattr("enface.workflows.grouping.cluster", lambda _, keys, *rest: np.zeros(len(keys), int))
+    monkeypatch.setattr("enface.library.grouping.cluster", lambda _, keys, *rest: np.zeros(len(keys), int))
     photos = [*(london(1, view) for view in ("smiling_front", "neutral_left_3quarter", VIEWS[1])), london(8)]
     faces = [face for [face] in library.group(photos, gallery=london_gallery).photos]
     assert [(face.group, face.name) for face in faces] == [(1, "001")] * 3 + [(None, None)]

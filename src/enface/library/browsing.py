@@ -7,10 +7,10 @@ from PIL import Image
 from typing_extensions import TypedDict
 
 from enface.errors import UnreadableImageError
+from enface.library.face_records import FaceRecord, pictures_with
+from enface.library.index import Index
+from enface.library.scanning import is_unchanged
 from enface.recognition.normalisation import TERMS
-from enface.workflows.face_records import FaceRecord, pictures_with
-from enface.workflows.index.index import Index
-from enface.workflows.index.scanning import is_unchanged
 
 
 class GroupOverview(TypedDict):

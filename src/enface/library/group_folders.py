@@ -13,6 +13,7 @@ import numpy as np
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, PhotoError, writing_to
 from enface.faces.face import Source
+from enface.imaging.contact_sheets import Section, pages, sheet
 from enface.imaging.encoding import encoded
 from enface.imaging.folders import (
     CONTACT_SHEET,
@@ -22,10 +23,9 @@ from enface.imaging.folders import (
     UNGROUPED,
     UNNAMED_GROUP,
 )
-from enface.outputs import write_outputs
-from enface.text import counted, file_stem, name_key
-from enface.workflows.contact_sheets import Section, pages, sheet
-from enface.workflows.face_records import FaceRecord, pictures_with
+from enface.library.face_records import FaceRecord, pictures_with
+from enface.support.outputs import write_outputs
+from enface.support.text import counted, file_stem, name_key
 
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
 MAX_UNGROUPED, UNGROUPED_ON_A_SHEET = 3000, 300

@@ -20,9 +20,9 @@ from enface.geometry.boxes import iou
 from enface.imaging.folders import ENDINGS
 from enface.imaging.formats import Kind
 from enface.imaging.metadata import SIDEWAYS, UPRIGHT_FROM_STORED, Metadata, read_metadata
-from enface.outputs import replacing
-from enface.text import name_key
-from enface.workflows.xmp import MICROSOFT, NAMESPACES, Area, FaceRegion, Packet, name_region, unname_region
+from enface.library.xmp import MICROSOFT, NAMESPACES, Area, FaceRegion, Packet, name_region, unname_region
+from enface.support.outputs import replacing
+from enface.support.text import name_key
 
 MAX_SIDECAR_BYTES = 32 * 10**6
 SAME_SHAPE = 0.02  # how far the shapes of a photo and of a resized copy may differ

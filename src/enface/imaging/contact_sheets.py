@@ -8,9 +8,8 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from enface.imaging.encoding import encoded
+from enface.imaging.lettering import NAMED, label
 from enface.imaging.reading import read_photo
-from enface.workflows.drawing import NAMED
-from enface.workflows.lettering import label
 
 GAP, HEADING, PLAIN = 4, 34, "#334155"
 WIDTH, MAX_HEIGHT, LEAST_WIDTH, BETWEEN = 1588, 4000, 260, 64

@@ -9,12 +9,12 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from enface.arguments import checked_path, checked_paths
-from enface.arrays import Pixels
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, MissingModelError, PhotoError, UnwritableError
 from enface.faces.tracking import FaceTracker
 from enface.gallery.gallery import Gallery, gallery_or_empty
+from enface.imaging.contact_sheets import Section, pages, sheet
+from enface.imaging.copies import CopyFolder, free_name
 from enface.imaging.encoding import encoded
 from enface.imaging.folders import media_in
 from enface.imaging.media import portable
@@ -24,12 +24,12 @@ from enface.imaging.video import Clip, is_video
 from enface.imaging.video_copy import covered
 from enface.json_lines import RedactLine
 from enface.models.manifest import YUNET
-from enface.outputs import replacing, write_outputs
 from enface.recognition.tracking import Tracked, Tracker
-from enface.workflows.contact_sheets import Section, pages, sheet
-from enface.workflows.copies import CopyFolder, free_name
-from enface.workflows.covers import Seen, covers, mask_of
-from enface.workflows.videos import backdated
+from enface.redaction.covers import Seen, covers, mask_of
+from enface.support.arguments import checked_path, checked_paths
+from enface.support.arrays import Pixels
+from enface.support.outputs import replacing, write_outputs
+from enface.video.backdating import backdated
 
 KEEP_RATE = 0.001  # a stranger who gets a name is published, so this is stricter than for `identify`
 TILE, TILES_OF_A_VIDEO = 392, 12

@@ -9,12 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from enface.errors import BadArgumentError, PhotoError
+from enface.faces.finder import Box
 from enface.gallery.names import clean_name
-from enface.progress import bar
-from enface.workflows.batches import Boxed
-from enface.workflows.sidecars import read_regions
+from enface.library.sidecars import read_regions
+from enface.support.progress import bar
 
 MAX_REGIONS = 50  # that are enrolled for one person
+
+
+@dataclass(frozen=True)
+class Boxed:
+    """The face in one box of a photo."""
+
+    path: Path
+    box: Box
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from enface.arrays import Floats
 from enface.gallery.search import Search
+from enface.library.face_records import FaceRecord
 from enface.recognition.recogniser import Probe, Recogniser
-from enface.workflows.face_records import FaceRecord
+from enface.support.arrays import Floats
 
 # A group takes the name that this share of its faces get. Each is asked at this share of the false-accept rate, so by
 # Markov's inequality the rate holds for a stranger's group, however alike its faces are.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from enface.errors import writing_to
 from enface.imaging.sources import lasting_path
-from enface.text import file_stem
+from enface.support.text import file_stem
 
 
 class CopyFolder:

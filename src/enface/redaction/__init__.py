@@ -1,0 +1,1 @@
+"""Copies of photos and video in which faces are hidden."""

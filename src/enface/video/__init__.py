@@ -1,0 +1,1 @@
+"""Frames -> tracks -> who is on screen, and when."""

@@ -1,1 +1,0 @@
-"""A photo library that remembers its faces, and what its user decided about them."""
