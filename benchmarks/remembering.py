@@ -16,6 +16,8 @@ class RememberingEngine(Engine):
     def __init__(self) -> None:
         super().__init__()
         self.memory: dict[object, Any] = {}
+        load = self.models._recogniser
+        self.models._recogniser = lambda name: self._remembering(name, load(name))
 
     def faces_in(self, photo: Source, boxes: Iterable[Box] | None = None) -> list[Face]:
         find = super().faces_in
@@ -23,8 +25,8 @@ class RememberingEngine(Engine):
             return self._recalled(photo, lambda: [face.cropped() for face in find(photo)])
         return find(photo, boxes)
 
-    def _recogniser(self, name: MethodName) -> Recogniser:
-        method = (recogniser := super()._recogniser(name)).method
+    def _remembering(self, name: MethodName, recogniser: Recogniser) -> Recogniser:
+        method = recogniser.method
         embed, enroll, model = method.embed, method.enroll, (name, method.fingerprint)
         method.embed = lambda face: self._recalled((model, _digest(face)), lambda: embed(face))
         method.enroll = lambda faces: self._recalled((model, tuple(map(_digest, faces))), lambda: enroll(faces))

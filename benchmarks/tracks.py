@@ -12,7 +12,8 @@ from enface.evaluation.results import Figure
 from enface.evaluation.trials import Bench, Trial, enrolments, mapped, stored_faces
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.decision import Ranking
-from enface.recognition.naming import TrackNamer
+from enface.video.identity import Identity, Naming
+from enface.video.tracklets import Sighting
 
 SECONDS, SECONDS_PER_PHOTO, GALLERY_SIZE = 60, 1 / 3, 25
 
@@ -36,9 +37,9 @@ def long_tracks(engine: Engine, data: Path) -> list[Figure]:
             others = [index for index, name in enumerate(bench.names) if name != person]
             for gallery in np.array_split(others, len(others) // GALLERY_SIZE):
                 names, track = [bench.names[index] for index in gallery], [faces[photo] for photo in photos]
-                ranked = {face: Ranking(face, names, scores[face][gallery], len(names), recogniser) for face in track}
+                ranked = {face: Ranking(names, scores[face][gallery], len(names), recogniser) for face in track}
                 tracked.append((person, float(_is_ever_named(track, ranked.__getitem__))))
-                by_frame.append((person, float(any(each.decide(DEFAULT_RATE, 1).name for each in ranked.values()))))
+                by_frame.append((person, float(any(ranked[face].decide(face, DEFAULT_RATE, 1).name for face in track))))
         measure = f"strangers' tracks named within {SECONDS} s, {label}"
         figures += [
             Figure.mean_of(measure, "the tracker", tracked),
@@ -48,5 +49,7 @@ def long_tracks(engine: Engine, data: Path) -> list[Figure]:
 
 
 def _is_ever_named(faces: Sequence[Face], rank: Callable[[Face], Ranking]) -> bool:
-    namer, times = TrackNamer(rank, lambda: 0, DEFAULT_RATE, 1), np.arange(0, SECONDS, SECONDS_PER_PHOTO).tolist()
-    return any(namer({1: face}, time)[1].name for time, face in zip(times, itertools.cycle(faces)))
+    naming = Naming(rank, lambda: 0, DEFAULT_RATE, 1)
+    identity = Identity(1, Sighting(None, faces[0], True), 0)
+    times = np.arange(0, SECONDS, SECONDS_PER_PHOTO).tolist()
+    return any(identity.look(face, time, None, naming).name for time, face in zip(times, itertools.cycle(faces)))

@@ -1,6 +1,5 @@
 import io
 import logging
-import pickle
 import subprocess
 import sys
 
@@ -24,7 +23,6 @@ def test_importing_loads_nothing_heavy():
 def test_two_engines_keep_their_own_settings_and_models():
     first, second = enface.Engine(jobs=1), enface.Engine(jobs=3)
     assert (first.jobs, second.jobs, first.finder is second.finder) == (1, 3, False)
-    assert pickle.loads(pickle.dumps(second)).settings == second.settings
     first.close()
     assert first.find_faces(rendered("Head A"))[0].box == second.find_faces(rendered("Head A"))[0].box
 

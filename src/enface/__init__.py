@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from enface.recognition.decision import Match
     from enface.recognition.method import Method
     from enface.recognition.recogniser import Embedding
-    from enface.recognition.tracking import Tracked, Tracker
     from enface.recognition.verification import Verdict
     from enface.redaction.redactor import Redacted, redact
+    from enface.video.tracked import Tracked
+    from enface.video.tracker import Tracker
 
 __version__ = "0.6.0"
 __all__ = [
@@ -71,8 +72,8 @@ _HOMES = {
     "Method": "recognition.method",
     "Pose": "geometry.pose",
     **dict.fromkeys(("Redacted", "redact"), "redaction.redactor"),
-    "Tracked": "recognition.tracking",
-    "Tracker": "recognition.tracking",
+    "Tracked": "video.tracked",
+    "Tracker": "video.tracker",
     "Verdict": "recognition.verification",
     "fit_mblpe": "papers.multi_view.s3_own_model",
 }

@@ -4,15 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from enface.engine import Engine
+from enface.engine import Engine, shared_engine
 from enface.errors import BadArgumentError, EnfaceError, PhotoError
 from enface.faces.face import Face, Source
 from enface.imaging.media import portable
 from enface.imaging.reading import Photo
 from enface.imaging.sources import contents_of
 from enface.imaging.video import Clip
+from enface.settings import Settings
 from enface.support.parallel import in_threads, on_cluster
 
 Item = TypeVar("Item")
@@ -38,26 +39,61 @@ def batch(
 
     For a cluster, `work` and the items must pickle; `for_worker` makes a photo do so.
     """
-    return batch_then(engine, work, lambda result: result, items, description, total)
+    return _batch_then(engine, work, lambda result: result, items, description, total)
 
 
-def batch_then(
+@dataclass(frozen=True)
+class MediaWork(Generic[Result, Final]):
+    """What a batch does with photos, and with videos."""
+
+    of_faces: Callable[[Engine, list[Face]], Result]  # on a worker, so it and its result must pickle
+    finish: Callable[[Result], Final]  # on this machine
+    of_clip: Callable[[Clip], Final]  # in the caller's thread, in its turn, since a video has threads of its own
+
+
+def media_batch(
+    engine: Engine, work: MediaWork[Result, Final], sources: Iterable[Source], description: str, total: int | None
+) -> Iterator[Final | Failure]:
+    """Yield the result for each photo or video, in order, and a Failure for each bad one."""
+
+    def finish(found: Result | Clip) -> Callable[[], Final]:
+        if isinstance(found, Clip):
+            return partial(work.of_clip, found)
+        finished = work.finish(found)
+        return lambda: finished
+
+    sent = (for_worker(engine, source) for source in sources)
+    for result in _batch_then(engine, partial(_photo_or_clip, work.of_faces), finish, sent, description, total):
+        yield result if isinstance(result, Failure) else _attempt(result)
+
+
+def _photo_or_clip(of_faces: Callable[[Engine, list[Face]], Result], engine: Engine, source: Source) -> Result | Clip:
+    def of_photo(faces: list[Face]) -> Result | Clip:
+        return of_faces(engine, faces)
+
+    return engine.subjects.by_kind(source, of_photo, lambda clip: clip)
+
+
+def _batch_then(
     engine: Engine,
     work: Callable[[Engine, Item], Result],
     finish: Callable[[Result], Final],
     items: Iterable[Item],
     description: str,
-    total: int | None = None,
+    total: int | None,
 ) -> Iterator[Final | Failure]:
     """Run a batch whose results each go through `finish`, which stays on this machine."""
-    task = partial(_attempt, work, engine)
 
     def finished(result: Result | Failure) -> Final | Failure:
         return result if isinstance(result, Failure) else finish(result)
 
-    if engine.settings.scheduler:
-        return map(finished, on_cluster(task, items, description, engine.settings.scheduler, total))
-    return in_threads(lambda item: finished(task(item)), items, description, engine.jobs, total)
+    if scheduler := engine.settings.scheduler:
+        return map(
+            finished, on_cluster(partial(_on_worker, work, engine.settings), items, description, scheduler, total)
+        )
+    return in_threads(
+        lambda item: finished(_attempt(partial(work, engine, item))), items, description, engine.jobs, total
+    )
 
 
 def for_worker(engine: Engine, source: Source, reads_clips: bool = False) -> Source:
@@ -74,8 +110,13 @@ def for_worker(engine: Engine, source: Source, reads_clips: bool = False) -> Sou
     return Photo(held.pixels.copy(), held.focal) if isinstance(held, Photo) else held
 
 
-def _attempt(work: Callable[[Engine, Item], Result], engine: Engine, item: Item) -> Result | Failure:
+def _on_worker(work: Callable[[Engine, Item], Result], settings: Settings, item: Item) -> Result | Failure:
+    """Work with the process's own engine, which loads the models once for all its tasks."""
+    return _attempt(partial(work, shared_engine(settings), item))
+
+
+def _attempt(work: Callable[[], Result]) -> Result | Failure:
     try:
-        return work(engine, item)
+        return work()
     except (PhotoError, BadArgumentError) as error:
         return Failure(error.detached())

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from PIL import Image
 
-from enface.engine import Engine, Settings, descriptor_path, shared_engine
+from enface.engine import Engine, shared_engine
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
 from enface.head.reconstruction import Head
@@ -14,6 +14,7 @@ from enface.papers.paper import Paper
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.recogniser import Embedding
 from enface.recognition.verification import Verdict
+from enface.settings import Settings, descriptor_path
 from enface.support.parallel import core_count
 
 _device = "cpu"

@@ -107,7 +107,7 @@ def test_a_video_through_a_pipe_gets_its_columns_and_its_drawing(tmp_path):
 def test_long_work_is_logged_now_and_then(monkeypatch, caplog):
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=itertools.count(0, 4).__next__))
     progress.show_bars(None)
-    with caplog.at_level("INFO", "enface.support.progress"), progress.bar("Fitting", 7) as advance:
+    with caplog.at_level("INFO", "enface.progress"), progress.bar("Fitting", 7) as advance:
         for _ in range(7):
             advance(1)
     assert caplog.messages == ["Fitting: 3 of 7", "Fitting: 6 of 7"]

@@ -6,9 +6,9 @@ from PIL import Image
 
 from enface import Engine, Face, Gallery
 from enface.errors import BadArgumentError, BadPointsError
-from enface.faces.face import HEAD_CENTRE
 from enface.faces.finder import FaceFinder
 from enface.faces.marked import PointFiles, read_pts
+from enface.faces.measurement import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.synthetic import synthetic_head

@@ -42,7 +42,7 @@ def names(gallery, *people):
 
 def connect(network, gallery):
     network.is_up = True
-    assert gallery.engine.fetch_missing()
+    assert gallery.engine.models.fetch_missing()
 
 
 def test_an_odd_photo_names_nobody_before_or_after_it_can_be_checked(network, offline, caplog):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import enface
-from enface.faces.face import HEAD_CENTRE
+from enface.faces.measurement import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.fitting.overlay import Overlay

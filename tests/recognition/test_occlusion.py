@@ -12,7 +12,7 @@ from enface.json_lines import MethodName
 from enface.storage.records import StoredPhoto
 from tests.support import data_with, london
 
-subject_of = default_engine().subject_of
+subject_of = default_engine().subjects.face_of
 
 
 def wearing(occluders, person, view="neutral_front"):

@@ -163,7 +163,7 @@ def test_it_refuses_to_run_without_yunet(tmp_path, monkeypatch):
     def missing(model):
         raise library.errors.MissingModelError("no network")
 
-    monkeypatch.setattr("enface.engine.obtain", missing)
+    monkeypatch.setattr("enface.loading.obtain", missing)
     with pytest.raises(library.errors.MissingModelError, match="YuNet"):
         redact(saved(tmp_path / "a.jpg", rendered("Head A")), tmp_path / "out", engine=library.Engine())
     assert not (tmp_path / "out").exists()

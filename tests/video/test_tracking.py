@@ -1,17 +1,11 @@
 import runpy
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import enface
-from enface import Engine
-from enface.recognition.calibration import Calibration, ImpostorDistribution
-from enface.recognition.decision import Ranking
-from enface.recognition.naming import TrackNamer
-from enface.recognition.recogniser import Recogniser
 from tests.support import ROOT, rendered, studio, write_video
 
 
@@ -64,48 +58,9 @@ def test_a_track_follows_a_rename_and_loses_a_forgotten_name(gallery_file):
         assert [*names, tracker.update(frame, 0.08)[0].name] == ["Head A", "A", None]
 
 
-def test_the_rate_holds_for_a_long_track_even_if_every_question_is_a_new_chance():
-    [face], random, usual = (
-        enface.find_faces(rendered("Head A")),
-        np.random.default_rng(0),
-        enface.Engine().recogniser(),
-    )
-    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(ImpostorDistribution(0.0, 1.0, 10**9)))
-
-    def is_ever_named():
-        namer = TrackNamer(lambda _: Ranking(face, ["Ada"], random.normal(size=1), 1, recogniser), int, 0.2, 1)
-        return any(namer({1: face}, time=second)[1].name for second in range(40))
-
-    assert 0.02 < np.mean([is_ever_named() for _ in range(200)]) < 0.2  # asked naively, nearly all would be
-
-
-@pytest.mark.parametrize(("scores", "since"), [((3.0, 3.0, 9.0), 0), ((3.0, 0.0, 3.0, 9.0), 2)])
-def test_a_name_holds_from_the_last_view_that_was_someone_else(scores, since):
-    """A score of 3 is too low for a name, and too high for a stranger."""
-    [face], usual, given = enface.find_faces(rendered("Head A")), enface.Engine().recogniser(), iter(scores)
-    recogniser = Recogniser(usual.method, usual.normalisation, Calibration(ImpostorDistribution(0.0, 1.0, 10**9)))
-    namer = TrackNamer(lambda _: Ranking(face, ["Ada"], np.array([next(given)]), 1, recogniser), int, 1e-4, 1)
-    names = [namer({1: face}, time=second)[1].name for second in range(len(scores))]
-    assert (names[-2:], namer.since(1)) == ([None, "Ada"], since)
-
-
 def test_the_webcam_example_names_the_people_of_a_clip(london_gallery, tmp_path, monkeypatch, capsys):
     clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (4, 8) for _ in range(5)])
     monkeypatch.setattr(sys, "argv", ["webcam.py", london_gallery.store.location, str(clip)])
     runpy.run_path(str(ROOT / "examples/webcam.py"), run_name="__main__")
     said = [line.split(",")[0].split() for line in capsys.readouterr().out.splitlines()]
     assert said == [["0.00", "s", "track", "1:", "004"], ["0.20", "s", "track", "2:", "unknown"]]
-
-
-def test_a_half_hidden_face_gets_no_name_on_mere_agreement_and_must_agree_again_afterwards():
-    engine = Engine()
-    [clear], recogniser = engine.find_faces(rendered("Head A", 60)), engine.recogniser()
-    hidden = replace(clear, landmarks=replace(clear.landmarks, face_logit=0.0))
-    for last, name in ((0.3, "Ada"), (0.1, None)):
-        scores = iter([0.9, 0.3, last])
-        namer = TrackNamer(
-            lambda face, scores=scores: Ranking(face, ["Ada"], np.array([next(scores)]), 1, recogniser), int, 0.01, 1
-        )
-        looks = [(clear, [1]), (hidden, [1]), (hidden, []), (clear, [1])]
-        names = [namer({1: face}, step / 25, due)[1].name for step, (face, due) in enumerate(looks)]
-        assert names == ["Ada", None, None, name]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import enface as library
+from enface.subjects import Pick
 from tests.support import enface, rendered, studio, write_video
 
 TURN = range(-60, 61, 4)
@@ -138,7 +139,7 @@ def test_a_clip_of_someone_else_has_one_vote_however_many_views_it_gives(tmp_pat
     clip = write_video(tmp_path / "clip.mp4", [rendered("Head A", yaw) for yaw in TURN[9:22:2]])
     sources = [clip, studio(1), studio(1, "neutral_front")]
     with library.Gallery(":memory:") as gallery:
-        assert len(gallery.engine.views_of(clip)) > 2
+        assert len(gallery.engine.subjects.views_of(clip, Pick())) > 2
         assert list(gallery.review("Ada", sources).photos) == [0]
         assert list(gallery.review("Ada", sources[:2]).photos) == [0, 1]
     with pytest.raises(library.errors.DifferentPeopleError, match=r"clip\.mp4"):
@@ -148,8 +149,8 @@ def test_a_clip_of_someone_else_has_one_vote_however_many_views_it_gives(tmp_pat
 def test_enrolling_a_clip_by_a_papers_method_fetches_no_descriptor(tmp_path, monkeypatch):
     engine = library.Engine()
     assert engine.finder
-    monkeypatch.setattr("enface.engine.find", lambda model: None)
-    monkeypatch.setattr("enface.engine.obtain", lambda model: pytest.fail(f"{model.name} was fetched"))
+    monkeypatch.setattr("enface.loading.find", lambda model: None)
+    monkeypatch.setattr("enface.loading.obtain", lambda model: pytest.fail(f"{model.name} was fetched"))
     with library.Gallery(":memory:", engine=engine) as gallery:
         assert (
             gallery.enroll("Ada", write_video(tmp_path / "clip.mp4", [studio(1)] * 2), method="waveletface").added == 1

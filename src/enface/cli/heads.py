@@ -38,16 +38,17 @@ def frontalize(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Show a face from the front, or from any other direction."""
-    from enface.engine import paper_of
     from enface.head.reconstruction import fit_head
     from enface.imaging.encoding import encoded
+    from enface.papers.methods import paper_of
+    from enface.subjects import Pick
 
     with reporting(as_json) as output:
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
         paper, engine = paper_of(method, as_printed), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        if not (faces := engine.faces_of_one_person(paths, face, track, force, output.failure)):
+        if not (faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure)):
             return
         if paper and method == MethodName.waveletface:  # its view needs no textured head
             head, picture = None, paper.portrait(faces, yaw, pitch, size)
@@ -78,9 +79,10 @@ def reconstruct(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Fit a textured 3D head."""
-    from enface.engine import paper_of
     from enface.head.export.files import check_head_path, save_mesh
     from enface.head.reconstruction import fit_head
+    from enface.papers.methods import paper_of
+    from enface.subjects import Pick
     from enface.workflows.drawing import Drawings
 
     with reporting(as_json) as output:
@@ -89,7 +91,7 @@ def reconstruct(
             raise BadArgumentError("--probe goes with --draw")
         paper, engine = paper_of(method), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        if not (faces := engine.faces_of_one_person(paths, face, track, force, output.failure)):
+        if not (faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure)):
             return
         head = (paper.head if paper else fit_head)(faces)
         save_mesh(head.mesh, target, paths, head.rig if rig else None)
@@ -97,7 +99,7 @@ def reconstruct(
         if draw:
             drawings = Drawings(draw, paths := [*paths, *(media_at(output, probe) if probe else ())])
             for path in paths:
-                for each in engine.faces_of_one_person(path, face, track, True, output.failure):
+                for each in engine.subjects.views_of_one_person(path, Pick(face, track), True, output.failure):
                     drawings.mesh(path, each, head)
 
 

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from enface import __version__
-from enface.cli import evaluation, faces, gallery, groups, heads, library, redaction, setup
+from enface.cli import evaluation, faces, gallery, groups, heads, library, pose, redaction, setup
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -23,7 +23,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "decide": library.decide,
     "redact": redaction.redact,
     "verify": faces.verify,
-    "pose": faces.pose,
+    "pose": pose.pose,
     "frontalize": heads.frontalize,
     "reconstruct": heads.reconstruct,
     "list": gallery.list_people,

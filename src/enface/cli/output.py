@@ -128,7 +128,7 @@ def reporting(as_json: bool, as_csv: bool = False, columns: Sequence[Column] = (
         )
         show_bars(bars)
     else:  # a log gets a line now and then
-        logging.getLogger("enface.support.progress").setLevel(logging.INFO)
+        logging.getLogger("enface.progress").setLevel(logging.INFO)
     try:
         try:
             yield output

@@ -8,14 +8,13 @@ from typing import Any
 
 from enface.cli.output import ANGLES, Column, Output
 from enface.errors import PhotoError, UnwritableError
-from enface.faces.face import Face
 from enface.imaging.video import is_video
 from enface.json_lines import PoseLine
-from enface.recognition.decision import Match
-from enface.recognition.tracking import Tracked
+from enface.recognition.decision import AnyMatch, Match
 from enface.support.text import counted
 from enface.video.summary import appearances
-from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
+from enface.video.tracked import AnyTracked
+from enface.workflows.batches import FailedResult, FileResult, Finding, PhotoResult, Pipes, VideoResult, sources_of
 from enface.workflows.drawing import Drawings
 
 FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
@@ -68,7 +67,7 @@ class Report:
     only: Sequence[str] = ()  # the people whose faces count, if not everyone's do
     xmp: bool = False
     summary: bool = False
-    refutes: Callable[[Match, str], bool] = lambda match, name: False
+    refutes: Callable[[AnyMatch, str], bool] = lambda match, name: False
     _counts: Counter[str] = field(default_factory=Counter)
     _files_of: Counter[str | None] = field(default_factory=Counter)
 
@@ -109,14 +108,14 @@ class Report:
         return {found.name if isinstance(found, Match) else None for found in kept.values()}
 
     def _video(self, result: VideoResult) -> set[str | None]:
-        frames: Iterable[list[Tracked]] = (
-            [each for each in frame if self._is_wanted(each.match or each.face)] for frame in result.frames
+        frames: Iterable[Sequence[AnyTracked]] = (
+            [each for each in frame if self._is_wanted(each.match)] for frame in result.frames
         )
         if self.drawings:
             frames = self.drawings.video(result.path, result.clip, frames, keep_empty=not self.only)
         names = set[str | None]()
         if self.summary or (self.only and not self.output.is_json):
-            for each in appearances(frames, result.checker):
+            for each in appearances(frames):
                 self._row(
                     result.path,
                     each.as_json(),
@@ -130,21 +129,21 @@ class Report:
             names.add(tracked.name)
         return names
 
-    def _row(self, path: Path, line: PoseLine, found: Face | Match | None, **cells: Any) -> None:
+    def _row(self, path: Path, line: PoseLine, found: Finding | None, **cells: Any) -> None:
         corners = dict(zip(CORNERS, line["box"], strict=True))
         self.output.result({"path": str(path), **line}, None, nearest=self._nearest(found), **corners, **cells)
 
-    def _is_wanted(self, found: Face | Match) -> bool:
+    def _is_wanted(self, found: Finding | None) -> bool:
         return not self.only or (isinstance(found, Match) and found.name in self.only)
 
-    def _nearest(self, found: Face | Match | None) -> str | None:
+    def _nearest(self, found: Finding | None) -> str | None:
         """Return the best candidate. A table gives it only for "unknown", and with the next where they are close."""
         if not isinstance(found, Match) or not found.candidates or (found.name and not self.output.is_csv):
             return None
         count = 2 if found.reason == "too_close" and not self.output.is_csv else 1
         return " or ".join(each.name for each in found.candidates[:count])
 
-    def _sidecar(self, path: Path, matches: list[Match]) -> None:
+    def _sidecar(self, path: Path, matches: list[AnyMatch]) -> None:
         from enface.library.sidecars import write_regions
 
         try:

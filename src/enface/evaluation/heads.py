@@ -13,7 +13,8 @@ from enface.evaluation.artist_heads import load_artist_head, nose_tip, shells_of
 from enface.evaluation.datasets import Sample, valid_heads
 from enface.evaluation.results import Evaluation
 from enface.evaluation.trials import mapped
-from enface.faces.face import HEAD_CENTRE, Face
+from enface.faces.face import Face
+from enface.faces.measurement import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.mesh import nearest_on_surface, vertex_normals
 from enface.geometry.pose import Pose

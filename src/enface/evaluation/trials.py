@@ -104,10 +104,11 @@ class Bench:
         if not outcome.can_name:  # the ranking is still worth having
             return outcome
         others = [name != trial.sample.person for name in self.names]
-        ranking = Ranking(face, self.names, scores, len(self.names), self.recogniser)
-        without = Ranking(face, np.array(self.names)[others].tolist(), scores[others], sum(others), self.recogniser)
+        ranking = Ranking(self.names, scores, len(self.names), self.recogniser)
+        without = Ranking(np.array(self.names)[others].tolist(), scores[others], sum(others), self.recogniser)
         claims = scores >= ranking.threshold(DEFAULT_RATE, compared=1)
-        match, as_stranger = ranking.decide(DEFAULT_RATE, 1), without.decide(DEFAULT_RATE, 1)
+        match = ranking.decide(face, DEFAULT_RATE, 1)
+        as_stranger = without.decide(face, DEFAULT_RATE, 1)
         return replace(
             outcome, name=match.name, threshold=match.threshold, name_as_stranger=as_stranger.name, claims=claims
         )

@@ -8,7 +8,8 @@ import av
 import cv2
 import numpy as np
 
-from enface.faces.face import HEAD_CENTRE, Face
+from enface.faces.face import Face
+from enface.faces.measurement import HEAD_CENTRE
 from enface.imaging.video import Clip
 from enface.support.arrays import Array, Floats, Pixels
 

@@ -16,9 +16,8 @@ from enface.evaluation.walker_clips import TrueFace, walker_clip
 from enface.gallery.gallery import Gallery
 from enface.geometry.boxes import iou
 from enface.imaging.reading import read_photo
-from enface.recognition.tracking import Tracked
 from enface.support.arrays import Pixels
-from enface.video.backdating import tracked_frames
+from enface.video.backdating import MeasuredFrame, tracked_frames
 
 CLIPS, PER_SHOT = 10, 4
 COUNTED_SHARE = 0.6  # a face that shows less counts neither way
@@ -55,7 +54,7 @@ def walkers(engine: Engine, data: Path, validation: bool = False, clips: int = C
 
 
 def tracking_figures(
-    truth: Sequence[list[TrueFace]], frames: Sequence[list[Tracked]], enrolled: Gallery, has_names: bool
+    truth: Sequence[list[TrueFace]], frames: Sequence[MeasuredFrame], enrolled: Gallery, has_names: bool
 ) -> dict[tuple[str, str], float]:
     """Return IDF1 (Ristani and others, 2016), and how the names fared, by measure and unit."""
     pairs, counts = Counter[tuple[str, int]](), Counter[str]()

@@ -1,15 +1,17 @@
 """A face in a photo, with the pixels that show it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import TypeVar
 
 from enface.faces.framing import camera_facing, square_around
 from enface.faces.landmarks import MARKED, Landmarks
 from enface.faces.marked import landmarks_from_points
+from enface.faces.measurement import HEAD_CENTRE, HEAD_MM, Measurement, PixelBox
 from enface.faces.quality import POOR, quality_of
 from enface.geometry.camera import View
 from enface.geometry.mesh import facing, unoccluded
@@ -23,11 +25,9 @@ from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, Pixels, ramp
 
 SURE_MM = 1.5  # a point this certain has weight 1
-HEAD_CENTRE = np.array([0.0, -15.0, 60.0])
 # A stored photo is known by its crop's pixels, so with other values the same photo would be enrolled twice.
-CROP_MM, CROP_PIXELS_PER_MM = 340.0, 1.8
-
-PixelBox = tuple[int, int, int, int]  # x0, y0, x1, y1
+CROP_MM = 340.0
+CROP_PIXELS_PER_MM = 1.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,18 +42,17 @@ class Face:
     pixels: Pixels
     region: Region
     focal: float | None = None  # in the photo's pixels, where it is known
-    is_cropped: bool = False
-    whole: Photo | None = None  # where `pixels` is the photo at half its size
+    photo: Photo | None = None  # that it was found in. A crop has let go of it.
 
     @classmethod
     def of(cls, photo: Photo, landmarks: Landmarks) -> "Face":
-        return cls(landmarks, photo.pixels, Region.whole(*photo.size), photo.focal)
+        return cls(landmarks, photo.pixels, Region.whole(*photo.size), photo.focal, photo)
 
     @classmethod
     def in_half_of(cls, photo: Photo, landmarks: Landmarks) -> "Face":
         """Return the face at landmarks that were read in `photo.halved`."""
         region = Region.whole(*photo.size).part(0, 0, *photo.size, photo.halved.size)
-        return cls(landmarks, photo.halved.pixels, region, photo.focal, whole=photo)
+        return cls(landmarks, photo.halved.pixels, region, photo.focal, photo)
 
     @classmethod
     def from_points(cls, photo: PhotoLike, points: ArrayLike) -> "Face":
@@ -69,6 +68,11 @@ class Face:
         head was found but its face is hidden, and it can't be enrolled.
         """
         return self.landmarks.confidence
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether enough of the face shows for its points and its pose to be more than a guess."""
+        return self.landmarks.is_measured
 
     @cached_property
     def quality(self) -> float:
@@ -88,7 +92,9 @@ class Face:
     @cached_property
     def weights(self) -> Floats:
         """How far to trust each point (68,): from 1 when it is sure, to 0 when it is hidden or off the photo."""
-        generic, view, points = generic_head(), self.view, self.landmarks.ibug
+        generic = generic_head()
+        view = self.view
+        points = self.landmarks.ibug
         projected = view.project(generic.vertices)
         visible = unoccluded(projected[generic.landmarks], projected, generic.triangles)
         visible *= ramp(facing(generic.points, generic.dense_normals[:68], view), -0.5, -0.2)
@@ -139,22 +145,25 @@ class Face:
     def view(self) -> View:
         """The generic head on this face, before a camera aimed at it."""
         found = self.landmarks
-        camera, start = camera_facing(found.ibug, self.pixels_per_mm), found.photo_from_head.rotation
+        camera = camera_facing(found.ibug, self.pixels_per_mm)
+        start = found.photo_from_head.rotation
         return pose_from_rays(generic_head().dense_points, found.points[:, :2], found.sigma**-2, camera, start)
 
     def in_full_detail(self) -> "Face":
         """Return the same face with every pixel of its photo, if it was found in a large JPEG at half its size."""
-        if self.whole is None:
+        found = self.landmarks
+        zoom = self.region.step[0]
+        if self.photo is None or zoom == 1:
             return self
-        found, zoom = self.landmarks, self.region.step[0]
         points = np.column_stack([self.region.to_photo(found.points[:, :2]), zoom * found.points[:, 2]])
-        return Face.of(self.whole, found.moved_to(points, zoom))
+        return Face.of(self.photo, found.moved_to(points, zoom))
 
     def cropped(self) -> "Face":
         """Return the same face with its own copy of the head's pixels, at a bounded size. It doesn't hold the photo."""
-        if self.is_cropped:
+        if self.photo is None:
             return self
-        found, reach = self.landmarks, CROP_MM / 2 * self.pixels_per_mm
+        found = self.landmarks
+        reach = CROP_MM / 2 * self.pixels_per_mm
         centre = found.photo_from_head(HEAD_CENTRE)[:2]
         corner = np.clip(centre - reach, 0, np.array(self.region.size) - 1).astype(int)
         left, top = corner.tolist()
@@ -168,24 +177,24 @@ class Face:
         pixels = np.asarray(
             cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA), np.uint8
         )
-        return Face(found.moved_to(points, zoom), pixels, region, self.focal, True)
+        return Face(found.moved_to(points, zoom), pixels, region, self.focal)
 
     def upright_crop(self, size: int = 112, share: float = 1.0) -> Pixels:
         """Return a square picture of this `share` of the face's frame, with no correction of its roll."""
         square = Square(self.frame.x, self.frame.y, share * self.frame.side)
         return cut_patch(self.pixels, square.photo_from_patch(size), (size, size))
 
-    def without_pixels(self) -> "Face":
-        """Return the face with only what its line of JSON needs, to be held in numbers."""
-        light = replace(self, pixels=np.zeros((0, 0, 3), np.uint8), whole=None)
-        vars(light).update(pose=self.pose, quality=self.quality)
-        return light
+    @cached_property
+    def measurement(self) -> Measurement:
+        x, y = self.region.to_photo(self.landmarks.photo_from_head(HEAD_CENTRE)[:2]).tolist()
+        head = (x, y, HEAD_MM * self.photo_pixels_per_mm)
+        return Measurement(self.box, self.region.photo_size, self.pose, self.confidence, self.quality, head)
 
     def as_json(self, points: bool = False) -> PoseLine:
-        size, confidence, quality = list(self.region.photo_size), round(self.confidence, 3), round(self.quality, 3)
-        line = PoseLine(box=list(self.box), pose=self.pose.as_json(), confidence=confidence, quality=quality, size=size)
+        line = self.measurement.as_json()
         if points:
-            line["points"], line["weights"] = self.points.round(2).tolist(), self.weights.round(2).tolist()
+            line["points"] = self.points.round(2).tolist()
+            line["weights"] = self.weights.round(2).tolist()
         return line
 
     def __repr__(self) -> str:
@@ -193,3 +202,5 @@ class Face:
 
 
 Source = PhotoLike | Face  # a face goes wherever a photo goes
+# A result is about a `Face`, unless it comes from an index or a whole video, which keep only measurements.
+Found = TypeVar("Found", bound=Face | Measurement, default=Face, covariant=True)

@@ -80,11 +80,8 @@ class Landmarks:
         return (1 + math.tanh(math.atanh(0.8) * (self.face_score - ACCEPTED) / (SURE - ACCEPTED))) / 2
 
     def moved_to(self, points: Floats, zoom: float = 1.0) -> "Landmarks":
-        """Return the landmarks at points that are about the same, but for a shift and a zoom, with no new fit."""
-        moved, head = replace(self, points=points, sigma=zoom * self.sigma), self.photo_from_head
-        shift = (points - zoom * self.points).sum(axis=0) / len(points)
-        vars(moved)["photo_from_head"] = Similarity(zoom * head.scale, head.rotation, zoom * head.translation + shift)
-        return moved
+        """Return the landmarks at these points, in a picture that is `zoom` times as large."""
+        return replace(self, points=points, sigma=zoom * self.sigma)
 
     def averaged(self, other: "Landmarks") -> "Landmarks":
         points, sigma = (self.points + other.points) / 2, (self.sigma + other.sigma) / 2

@@ -1,9 +1,11 @@
 """Choosing the face that a photo is of, and the best views of a face that is seen many times."""
 
+import math
 from collections.abc import Sequence
 
 from enface.errors import BadArgumentError, NoFaceError, SeveralFacesError
 from enface.faces.face import Face
+from enface.faces.measurement import Measurement
 
 COMPARABLE_SIZE = 0.6  # a face this wide beside the largest may be the photo's subject too
 YAW_STEP = 22.5
@@ -31,9 +33,10 @@ def comparable(faces: Sequence[Face]) -> list[Face]:
     return [face for face in faces if face.photo_pixels_per_mm >= COMPARABLE_SIZE * faces[0].photo_pixels_per_mm]
 
 
-def merit_of(face: Face) -> float:
-    """Return how well a view shows who a face is, beside other views of it."""
-    return face.quality * face.confidence / (1 + (face.pose.turn / 45) ** 2)
+def merit_of(face: Face | Measurement, yaw: float = 0.0) -> float:
+    """Return how well a view shows who a face is from this direction, beside other views of it."""
+    off_angle = math.hypot(face.pose.yaw - yaw, face.pose.pitch)
+    return face.quality * face.confidence / (1 + (off_angle / 45) ** 2)
 
 
 class BestViews:
@@ -51,10 +54,11 @@ class BestViews:
     def offer(self, face: Face) -> Face | None:
         """Return the face's crop if it is kept."""
         step = round(face.pose.yaw / YAW_STEP)
-        merit = face.quality / face.landmarks.uncertainty_mm / (1 + (face.pose.pitch / 30) ** 2)
+        merit = merit_of(face, face.pose.yaw) / face.landmarks.uncertainty_mm  # which tells the sharpest of good views
         if step in self._best and merit <= self._best[step][0]:
             return None
-        self._best[step] = (merit, crop := face.cropped())
+        crop = face.cropped()
+        self._best[step] = (merit, crop)
         return crop
 
     def faces(self) -> list[Face]:

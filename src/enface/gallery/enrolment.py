@@ -25,6 +25,7 @@ from enface.recognition.consistency import known_face, odd_ones_out
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe
 from enface.storage.records import MAX_PHOTOS, StoredPerson, StoredPhoto
+from enface.subjects import Pick
 
 # The range of yaw that shows each side of the face. Left and right are the subject's own.
 ANGLES = {
@@ -88,12 +89,13 @@ def enrolment_from_photos(
     refused: dict[int, PhotoError] = {}
 
     def known(faces: list[Face]) -> Face | None:
-        checker = engine.checker(options.method, options.own_impostors) if held.photos else None
+        checker = engine.models.checker(options.method, options.own_impostors) if held.photos else None
         return known_face(checker, spread_views(held.faces(), KNOWN_VIEWS), faces) if checker else None
 
+    pick = Pick(options.face, options.track, known, options.method, options.own_impostors)
     for index, photo in enumerate(photos):
         try:
-            views = engine.views_of(photo, options.face, options.track, known, options.method, options.own_impostors)
+            views = engine.subjects.views_of(photo, pick)
             offered |= dict.fromkeys(map(StoredPhoto.of, views), index)
         except PhotoError as error:
             refused[index] = error
@@ -125,7 +127,9 @@ def enrolment_from_crops(
     poor = (offered[photo] for photo in fresh if face(photo).is_poor and not options.allows(offered[photo]))
     refused = refused | {index: PoorFaceError(POOR_FACE, "force") for index in poor}
     fresh = [photo for photo in fresh if offered[photo] not in refused]
-    checker = engine.checker(options.method, options.own_impostors) if record.unchecked or not options.force else None
+    checker = (
+        engine.models.checker(options.method, options.own_impostors) if record.unchecked or not options.force else None
+    )
     record = vetted(remeasured(record, engine), checker, face)
     if checker and not options.force:
         message = f"this seems to show someone other than {held.person.name}'s other photos do"

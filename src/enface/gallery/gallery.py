@@ -10,7 +10,7 @@ from types import EllipsisType
 from typing import Self
 
 from enface.defaults import default_engine
-from enface.engine import Engine, descriptor_path, shared_engine
+from enface.engine import Engine, shared_engine
 from enface.errors import BadArgumentError
 from enface.faces.face import Source
 from enface.gallery.consent import erase_expired, refuse_expired
@@ -26,13 +26,14 @@ from enface.imaging.reading import as_iterable, as_list
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.recognition.decision import Match
 from enface.recognition.recogniser import Recogniser
-from enface.recognition.tracking import Tracker
-from enface.recognition.verification import Verdict
+from enface.recognition.verification import Verdict, verify_faces
+from enface.settings import descriptor_path
 from enface.storage.locations import open_store
 from enface.storage.records import Person, StoredPerson
 from enface.storage.store import no_such_person
 from enface.storage.transfer import back_up, export_person
 from enface.support.arguments import checked_count, checked_path, wrong_type
+from enface.video.tracker import Tracker
 
 HEAD_VIEWS = 7
 Expiry = date | str | EllipsisType | None
@@ -188,8 +189,10 @@ class Gallery:
         self, first: Source, second: Source, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE
     ) -> Verdict:
         """Return whether two photos show one person, by this gallery's calibration."""
+        check_rate(false_accept_rate)
         recogniser = calibrated(self.engine.recogniser(method), self.store)
-        return self.engine.verify_with(recogniser, first, second, false_accept_rate)
+        first_face, second_face = self.engine.subjects.face_of_each(first, second)
+        return verify_faces(recogniser, first_face, second_face, false_accept_rate)
 
     def verify_as(
         self, photo: Source, name: str, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE
@@ -197,7 +200,7 @@ class Gallery:
         """Return whether a photo shows this enrolled person. The rate is the chance that anyone else's photo passes."""
         check_rate(false_accept_rate)
         person = self.unexpired(name).person
-        return self.search(method).verify(self.engine.subject_of(photo), person.name, false_accept_rate)
+        return self.search(method).verify(self.engine.subjects.face_of(photo), person.name, false_accept_rate)
 
     def people(self) -> list[Person]:
         """Return everyone who is held, by name, with those who have expired and are not yet erased."""
@@ -236,7 +239,7 @@ class Gallery:
             record = merged(source, target)
             if not force:
                 refuse_different(
-                    source, target, self.engine, self.engine.checker(None, self.enrol_options().own_impostors)
+                    source, target, self.engine, self.engine.models.checker(None, self.enrol_options().own_impostors)
                 )
             erase_expired(self.store)
             if self.store.save(record, {}, absorbed=source):

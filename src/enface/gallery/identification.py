@@ -1,22 +1,26 @@
 """Naming the faces of a photo, of a stream of photos, or of a video."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
-from enface.batches import Failure, batch_then, for_worker
+from enface.batches import Failure, MediaWork, media_batch
 from enface.engine import Engine
-from enface.errors import EnfaceError, PhotoError
+from enface.errors import EnfaceError
 from enface.faces.face import Face, Source
-from enface.faces.tracking import FaceTracker
+from enface.faces.measurement import Measurement
 from enface.gallery.search import Search
 from enface.imaging.video import Clip
 from enface.recognition.calibration import check_rate
-from enface.recognition.decision import Match, Ranking, decide_together
-from enface.recognition.naming import TrackNamer
+from enface.recognition.decision import AnyMatch, Match, Ranking, decide_together
 from enface.recognition.recogniser import Probe
-from enface.recognition.tracking import Tracker
 from enface.support.arguments import checked_count
+from enface.support.arrays import Floats
+from enface.video.identity import Naming
+from enface.video.tracker import Tracker, TrackerOptions
+
+Result = TypeVar("Result")
 
 DEFAULT_TOP = 5
 REFUTING_RATE = 0.05  # a face is surely not a person whom this share of strangers match better
@@ -38,40 +42,41 @@ class Identifier:
 
     def __init__(self, engine: Engine, search: Search, rate: float, top: int) -> None:
         check_rate(rate)
-        self._engine, self._search, self._rate, self._top = engine, search, rate, checked_count(top, "top")
+        self._engine = engine
+        self._search = search
+        self._rate = rate
+        self._top = checked_count(top, "top")
         search.check(rate)
         self._recogniser = search.recogniser
 
     def one(self, source: Source) -> list[Match]:
-        found = self._named(_probes(self._recogniser.name, self._engine, source))
-        return self._by_track(found) if isinstance(found, Clip) else found
+        return self._engine.subjects.by_kind(source, self.together, self._by_track)
 
     def many(self, sources: Iterable[Source], total: int | None = None) -> Iterator[Matches]:
-        for found in self.stream(sources, total):
-            if isinstance(found, Failure):
-                yield Matches(error=found.error)
-                continue
-            try:
-                yield Matches(self._by_track(found) if isinstance(found, Clip) else found)
-            except PhotoError as error:
-                yield Matches(error=error.detached())
+        for found in self.stream(sources, self._by_track, total):
+            yield Matches(error=found.error) if isinstance(found, Failure) else Matches(found)
 
-    def stream(self, sources: Iterable[Source], total: int | None = None) -> Iterator[list[Match] | Clip | Failure]:
-        """Yield each photo's matches, and each video as a clip for the caller to track.
+    def stream(
+        self, sources: Iterable[Source], of_clip: Callable[[Clip], Result], total: int | None = None
+    ) -> Iterator[list[Match] | Result | Failure]:
+        """Yield each photo's matches, and what `of_clip` makes of each video.
 
         A cluster's workers get photos and return probes. They never see the gallery or its address.
         """
-        work, sources = partial(_probes, self._recogniser.name), map(partial(for_worker, self._engine), sources)
-        return batch_then(self._engine, work, self._named, sources, "Identifying", total)
+        work = MediaWork[list[Probe], list[Match] | Result](
+            partial(_probes, self._recogniser.name), self._of_probes, of_clip
+        )
+        return media_batch(self._engine, work, sources, "Identifying", total)
 
     def together(self, faces: Sequence[Face]) -> list[Match]:
         """Return the matches of one picture's faces."""
-        return self.of_probes([self._recogniser.probe(face) for face in faces])
+        return self._of_probes([self._recogniser.probe(face) for face in faces])
 
-    def of_probes(self, probes: Sequence[Probe]) -> list[Match]:
-        return decide_together([self._search.rank(probe, self._top) for probe in probes], self._rate, self._top)
+    def by_keys(self, faces: Sequence[Measurement], keys: Sequence[Floats]) -> list[Match[Measurement]]:
+        """Return the same for faces of which only the measurements and the keys were kept."""
+        return decide_together(faces, [self._search.rank_key(key, self._top) for key in keys], self._rate, self._top)
 
-    def refutes(self, match: Match, name: str) -> bool:
+    def refutes(self, match: AnyMatch, name: str) -> bool:
         """Return whether a face that got no name is known not to be this person, and isn't merely doubtful."""
         if match.reason == "denied":
             return True
@@ -82,15 +87,20 @@ class Identifier:
 
     def tracker(self, is_careful: bool = False) -> Tracker:
         """Return a tracker that names faces. A careful one searches every frame, and checks every change of a face."""
-        checker = self._engine.checker(self._recogniser.name, self._recogniser.calibration.own)
-        namer = TrackNamer(self._ranked, self._search.state, self._rate, self._top, bool(checker))
-        return Tracker(FaceTracker(self._engine.finder, self._engine.jobs, is_careful), checker, namer, is_careful)
+        options = TrackerOptions(
+            self._engine.models.checker(self._recogniser.name, self._recogniser.calibration.own),
+            Naming(self._ranked, self._search.state, self._rate, self._top),
+            searches_every_frame=is_careful,
+            checks_every_change=is_careful,
+        )
+        return self._engine.subjects.tracker(options)
 
     def _ranked(self, face: Face) -> Ranking:
         return self._search.rank(self._recogniser.probe(face), self._top)
 
-    def _named(self, probes: list[Probe] | Clip) -> list[Match] | Clip:
-        return probes if isinstance(probes, Clip) else self.of_probes(probes)
+    def _of_probes(self, probes: Sequence[Probe]) -> list[Match]:
+        rankings = [self._search.rank(probe, self._top) for probe in probes]
+        return decide_together([probe.face for probe in probes], rankings, self._rate, self._top)
 
     def _by_track(self, clip: Clip) -> list[Match]:
         """Return a match for each track: where it was first named, or else where it scored best."""
@@ -106,6 +116,5 @@ def _is_better(match: Match, held: Match) -> bool:
     return held.name is None and (match.name is not None or (match.score or -1) > (held.score or -1))
 
 
-def _probes(method: str, engine: Engine, source: Source) -> list[Probe] | Clip:
-    found = engine.faces_or_clip(source)
-    return found if isinstance(found, Clip) else [engine.recogniser(method).probe(face) for face in found]
+def _probes(method: str, engine: Engine, faces: list[Face]) -> list[Probe]:
+    return [engine.recogniser(method).probe(face) for face in faces]

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -53,7 +54,9 @@ class Search:
     """One recogniser's view of a store. It follows changes that anyone makes, and keeps nothing on disk."""
 
     def __init__(self, store: Store, engine: Engine, recogniser: Recogniser) -> None:
-        self._store, self._engine, self._recogniser = store, engine, recogniser
+        self._store = store
+        self._engine = engine
+        self._recogniser = recogniser
         self._lock = threading.Lock()
         self._snapshot: _Snapshot | None = None
 
@@ -77,8 +80,8 @@ class Search:
         ranking = self.rank(recogniser.probe(face), including=name)
         if name not in ranking.names:
             raise DifferentPeopleError(f"{name}'s photos seem to show different people", "photos")
-        score, threshold = float(ranking.scores[ranking.names.index(name)]), ranking.threshold(rate, compared=1)
-        return Verdict.of(score, threshold, recogniser.name, ranking.face)
+        score = float(ranking.scores[ranking.names.index(name)])
+        return Verdict.of(score, ranking.threshold(rate, compared=1), recogniser.name, face)
 
     def may_be_named(self, keys: Floats, rate: float) -> Mask:
         """Return which of many probes' keys are worth ranking. In a large gallery, all are."""
@@ -99,15 +102,25 @@ class Search:
         return snapshot.held.get(name) or self._store.templates_of(name).get(snapshot.recogniser.model)
 
     def rank(self, probe: Probe, at_least: int = 1, including: str | None = None) -> Ranking:
+        return self._ranking(probe.key, lambda matcher: matcher(probe), at_least, including)
+
+    def rank_key(self, key: Floats, at_least: int = 1) -> Ranking:
+        """Rank a face of which only the key was kept, as in an index."""
+        return self._ranking(key, lambda matcher: matcher.by_key(key), at_least, None)
+
+    def _ranking(
+        self, key: Floats, score: Callable[[Matcher], Floats], at_least: int, including: str | None
+    ) -> Ranking:
         snapshot = self._current()
-        templates, recogniser = snapshot.held, snapshot.recogniser
+        templates = snapshot.held
+        recogniser = snapshot.recogniser
         if snapshot.people > EXHAUSTIVE_PEOPLE:
-            ids = self._store.nearest(recogniser.model, probe.key, max(SHORTLIST, at_least))
+            ids = self._store.nearest(recogniser.model, key, max(SHORTLIST, at_least))
             templates = templates | self._store.templates(recogniser.model, ids)
             if including and (own := self.template_of(including)):
                 templates[including] = own
-        scores = (snapshot.matcher or recogniser.matcher(list(templates.values())))(probe) if templates else np.zeros(0)
-        return Ranking(probe.face, list(templates), scores, snapshot.people, recogniser)
+        scores = score(snapshot.matcher or recogniser.matcher(list(templates.values()))) if templates else np.zeros(0)
+        return Ranking(list(templates), scores, snapshot.people, recogniser)
 
     def _current(self) -> _Snapshot:
         with self._lock:
@@ -133,7 +146,9 @@ class Search:
         def rebuild(name: str) -> None:
             if stored := self._store.record(name):
                 checker = (
-                    self._engine.checker(recogniser.name, recogniser.calibration.own) if stored.unchecked else None
+                    self._engine.models.checker(recogniser.name, recogniser.calibration.own)
+                    if stored.unchecked
+                    else None
                 )
                 record = vetted(remeasured(stored, self._engine), checker)
                 if (template := template_of(record, recogniser, checker is not None)) is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from enface.faces.face import HEAD_CENTRE
+from enface.faces.measurement import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.rendering import Light, TexturedMesh, over

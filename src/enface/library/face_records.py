@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,84 +10,70 @@ from PIL import Image, ImageDraw
 
 from enface.engine import Engine
 from enface.errors import UnreadableImageError
-from enface.faces.face import CROP_PIXELS_PER_MM, HEAD_CENTRE, Face, PixelBox, Source
-from enface.faces.landmarks import GUESSED_MM, Landmarks
-from enface.faces.quality import POOR
+from enface.faces.face import CROP_PIXELS_PER_MM, Face, Source
+from enface.faces.measurement import HEAD_MM, Measurement, PixelBox, place_in_video
 from enface.faces.subject import BestViews
-from enface.faces.tracking import FaceTracker
 from enface.geometry.pose import Pose
 from enface.imaging.media import read_media
 from enface.imaging.region import Region
 from enface.imaging.video import Clip
 from enface.json_lines import MethodName, PoseLine
-from enface.models.generic_head import generic_head
-from enface.recognition.reidentification import REMEMBERED_SECONDS
-from enface.recognition.tracking import Tracker
 from enface.support.arrays import Floats
+from enface.video.identity import REMEMBERED_SECONDS
+from enface.video.tracker import TrackerOptions
 
-HEAD_MM, NEIGHBOUR_GREY, VIEWS_OF_A_TRACK = 290.0, (128, 128, 128), 3
+NEIGHBOUR_GREY = (128, 128, 128)
+VIEWS_OF_A_TRACK = 3
 PACKED = struct.Struct("<9i8fd")  # and then the neighbours' boxes
 
 
 @dataclass(frozen=True, slots=True)
-class FaceRecord:
-    """Lengths are in the upright photo's pixels."""
-
-    box: PixelBox
+class FaceRecord(Measurement):
     number: int  # in its picture, from 1 for the largest
-    size: tuple[int, int]  # the upright photo's
     track: int  # 0 in a photo
     frame: int
-    pose: Pose
-    confidence: float
-    quality: float
-    head: tuple[float, float, float]  # its centre, and the side of a square around it
     time: float
-    neighbours: tuple[PixelBox, ...]  # the other faces in that square
+    neighbours: tuple[PixelBox, ...]  # the other faces in the square around its head
 
     @classmethod
     def of(cls, face: Face, boxes: Sequence[PixelBox], track: int = 0, frame: int = 0, time: float = 0) -> "FaceRecord":
         """`boxes` are those of all the picture's faces."""
-        x, y = face.region.to_photo(face.landmarks.photo_from_head(HEAD_CENTRE)[:2]).tolist()
-        reach = HEAD_MM / 2 * face.photo_pixels_per_mm
-        near = [b for b in boxes if b != face.box and max(b[0] - x, x - b[2], b[1] - y, y - b[3]) < reach]
-        where = (face.box, boxes.index(face.box) + 1, face.region.photo_size, track, frame)
-        return cls(*where, face.pose, face.confidence, face.quality, (x, y, 2 * reach), time, (*near,))
+        own = face.measurement
+        x, y, side = own.head
+        near = tuple(b for b in boxes if b != own.box and max(b[0] - x, x - b[2], b[1] - y, y - b[3]) < side / 2)
+        number = boxes.index(own.box) + 1
+        return cls(own.box, own.size, own.pose, own.confidence, own.quality, own.head, number, track, frame, time, near)
 
     @classmethod
     def unpacked(cls, numbers: bytes) -> "FaceRecord":
-        v, neighbours = PACKED.unpack_from(numbers), tuple(struct.iter_unpack("<4i", numbers[PACKED.size :]))
-        return cls(v[:4], v[4], v[5:7], v[7], v[8], Pose(*v[9:12]), v[12], v[13], v[14:17], v[17], neighbours)
+        values = PACKED.unpack_from(numbers)
+        return cls(
+            box=values[:4],
+            number=values[4],
+            size=values[5:7],
+            track=values[7],
+            frame=values[8],
+            pose=Pose(*values[9:12]),
+            confidence=values[12],
+            quality=values[13],
+            head=values[14:17],
+            time=values[17],
+            neighbours=tuple(struct.iter_unpack("<4i", numbers[PACKED.size :])),
+        )
 
     def packed(self) -> bytes:
-        integers, pose = (*self.box, self.number, *self.size, self.track, self.frame), vars(self.pose).values()
-        own = PACKED.pack(*integers, *pose, self.confidence, self.quality, *self.head, self.time)
+        integers = (*self.box, self.number, *self.size, self.track, self.frame)
+        own = PACKED.pack(*integers, *astuple(self.pose), self.confidence, self.quality, *self.head, self.time)
         return own + b"".join(struct.pack("<4i", *box) for box in self.neighbours)
 
     def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FaceRecord.__slots__}
-
-    @property
-    def is_poor(self) -> bool:
-        return self.quality < POOR
+        return {field.name: getattr(self, field.name) for field in fields(FaceRecord)}
 
     def as_json(self) -> PoseLine:
-        confidence, quality = round(self.confidence, 3), round(self.quality, 3)
-        line = PoseLine(
-            box=[*self.box], pose=self.pose.as_json(), confidence=confidence, quality=quality, size=[*self.size]
-        )
+        line = Measurement.as_json(self)
         if self.track:
-            line["frame"], line["time"], line["track"] = self.frame, round(self.time, 3), self.track
+            place_in_video(line, self.frame, self.time, self.track)
         return line
-
-    def as_face(self) -> Face:
-        """Return a face with no pixels and the generic head's points, which can be scored by its key and drawn."""
-        (x, y, side), shape = self.head, generic_head().dense_points - HEAD_CENTRE
-        points = shape @ (side / HEAD_MM * self.pose.rotation.T) + (x, y, 0)
-        landmarks = Landmarks(points, np.full(len(points), GUESSED_MM), 0.0)
-        face = Face(landmarks, np.zeros((0, 0, 3), np.uint8), Region.whole(*self.size), is_cropped=True)
-        vars(face).update(box=self.box, pose=self.pose, confidence=self.confidence, quality=self.quality)
-        return face
 
     def cut(self, picture: Image.Image, region: Region) -> Image.Image:
         """Return the head, with its neighbours' faces painted out, so that none can be enrolled in its place."""
@@ -106,11 +92,16 @@ class FaceRecord:
 def describe(engine: Engine, source: Source) -> list[tuple[FaceRecord, Floats]]:
     """Return each face of a photo, or the best few views of each track of a video, with its key."""
     recogniser = engine.recogniser(MethodName.fusion)
-    if isinstance(found := engine.faces_or_clip(source), Clip):
-        views = [(record, recogniser.probe(face).key) for record, face in _views(engine, found)]
+
+    def of_photo(faces: list[Face]) -> list[tuple[FaceRecord, Floats]]:
+        boxes = [face.box for face in faces]
+        return [(FaceRecord.of(face, boxes), recogniser.probe(face).key) for face in faces]
+
+    def of_clip(clip: Clip) -> list[tuple[FaceRecord, Floats]]:
+        views = [(record, recogniser.probe(face).key) for record, face in _views(engine, clip)]
         return sorted(views, key=lambda each: (each[0].frame, each[0].number))
-    boxes = [face.box for face in found]
-    return [(FaceRecord.of(face, boxes), recogniser.probe(face).key) for face in found]
+
+    return engine.subjects.by_kind(source, of_photo, of_clip)
 
 
 def pictures_with(source: Source, records: Sequence[FaceRecord]) -> Iterator[tuple[int, Image.Image, Region]]:
@@ -138,7 +129,8 @@ def _views(engine: Engine, clip: Clip) -> Iterator[tuple[FaceRecord, Face]]:
             views, records = tracks.pop(track)
             yield from ((records[face], face) for face in views.faces()[:VIEWS_OF_A_TRACK])
 
-    for faces, frame in Tracker(FaceTracker(engine.finder), engine.checker(), is_careful=True).through(clip):
+    tracker = engine.subjects.tracker(TrackerOptions(engine.models.checker(), checks_every_change=True))
+    for faces, frame in tracker.through(clip):
         boxes = [each.box for each in faces]
         for each in (each for each in faces if each.face.landmarks.is_measured):
             (views, records), seen[each.track] = tracks.setdefault(each.track, (BestViews(), {})), each.time

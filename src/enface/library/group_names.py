@@ -8,7 +8,7 @@ import numpy as np
 
 from enface.gallery.search import Search
 from enface.library.face_records import FaceRecord
-from enface.recognition.recogniser import Probe, Recogniser
+from enface.recognition.recogniser import Recogniser
 from enface.support.arrays import Floats
 
 # A group takes the name that this share of its faces get. Each is asked at this share of the false-accept rate, so by
@@ -24,7 +24,7 @@ def face_namer(search: Search, rate: float, keys: Floats, record: Callable[[int]
 
     @cache
     def name_of(row: int) -> str | None:
-        return search.rank(Probe(record(row).as_face(), keys[row])).decide(rate, 1).name if is_likely[row] else None
+        return search.rank_key(keys[row]).decide(record(row), rate, 1).name if is_likely[row] else None
 
     return name_of
 

@@ -26,9 +26,9 @@ from enface.library.grouping import GroupedFace, Grouping
 from enface.library.regrouping import regroup
 from enface.library.scanning import scan
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
-from enface.recognition.decision import Match
+from enface.recognition.decision import AnyMatch
 from enface.recognition.normalisation import TERMS
-from enface.recognition.recogniser import Probe, Recogniser
+from enface.recognition.recogniser import Recogniser
 from enface.storage.index import IndexStore, Table
 from enface.support.arguments import checked_count, checked_path, checked_paths
 from enface.support.arrays import Floats, Mask
@@ -217,20 +217,16 @@ class Index:
         )
         return Grouping.of(grouped, errors, media, self.gallery.engine)
 
-    def matches(self, identifier: Identifier, paths: Iterable[Path]) -> Iterator[list[Match]]:
+    def matches(self, identifier: Identifier, paths: Iterable[Path]) -> Iterator[list[AnyMatch]]:
         """Yield what `identify` gives for each indexed photo, but for what has been decided otherwise."""
         names, decided = self.store.groups(), defaultdict[int | None, list[tuple[str, str | None]]](list)
         for each in self.store.decisions():
             decided[each.face].append((each.verdict, names.get(each.about or 0)))
         for path in paths:
             faces = [face for face in self.store.faces_of(_absolute(path)) if ("ignored", None) not in decided[face.id]]
-            probes = [
-                Probe(FaceRecord.unpacked(face.numbers).as_face(), np.frombuffer(face.key, "<f4")) for face in faces
-            ]
-            yield [
-                _as_decided(match, decided[face.id])
-                for face, match in zip(faces, identifier.of_probes(probes), strict=True)
-            ]
+            records = [FaceRecord.unpacked(face.numbers) for face in faces]
+            matches = identifier.by_keys(records, [np.frombuffer(face.key, "<f4") for face in faces])
+            yield [_as_decided(match, decided[face.id]) for face, match in zip(faces, matches, strict=True)]
 
     def members(self, groups: Numbers) -> list[int]:
         return self.store.members(self._groups(groups))
@@ -251,7 +247,11 @@ class Index:
         recogniser = self._recogniser
         if not isinstance(who, str):
             return matching(
-                self.store, recogniser, table, recogniser.template([self.gallery.engine.subject_of(who)]).keys, None
+                self.store,
+                recogniser,
+                table,
+                recogniser.template([self.gallery.engine.subjects.face_of(who)]).keys,
+                None,
             )
         own, keys = self.store.group_called(name := clean_name(who)), []
         confirmed = table.rows_of(
@@ -303,7 +303,7 @@ def _absolute(path: Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
 
 
-def _as_decided(match: Match, decisions: Sequence[tuple[str, str | None]]) -> Match:
+def _as_decided(match: AnyMatch, decisions: Sequence[tuple[str, str | None]]) -> AnyMatch:
     denied = {name_key(name) for verdict, name in decisions if verdict == "not" and name}
     if denied:
         match = replace(match, candidates=tuple(each for each in match.candidates if name_key(each.name) not in denied))

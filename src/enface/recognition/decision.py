@@ -2,17 +2,18 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Generic, Self, TypeVar, cast
 
 import numpy as np
 
-from enface.faces.face import Face, PixelBox
+from enface.faces.face import Face, Found
+from enface.faces.measurement import Measurement, PixelBox, place_in_video
 from enface.geometry.pose import Pose
 from enface.json_lines import IdentifyLine, MethodName, Reason
 from enface.recognition.recogniser import Recogniser
 from enface.support.arrays import Floats
 
-# A mirror or a collage does show a person twice, but a look-alike beside them is far more common.
-SECOND_FACE_RATE_SHARE = 1e-4
+Other = TypeVar("Other", bound=Face | Measurement)
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,14 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Match:
+class Match(Generic[Found]):
     """A gallery's answer for one face.
 
     `name` is None for "unknown", and `reason` then says why. `candidates` is the ranking either way.
     In a video, a frame in which the face wasn't scored has no `score` and no candidates.
     """
 
-    face: Face
+    face: Found
     name: str | None
     method: MethodName
     score: float | None
@@ -51,7 +52,11 @@ class Match:
     def pose(self) -> Pose:
         return self.face.pose
 
-    def unscored(self) -> "Match":
+    def about(self, face: Other) -> "Match[Other]":
+        """Return the same answer for another view of the person."""
+        return replace(cast("Match[Other]", self), face=face)
+
+    def unscored(self) -> Self:
         """Return the answer for another frame of its track, in which the face wasn't scored."""
         return replace(self, score=None, candidates=())
 
@@ -66,15 +71,17 @@ class Match:
             "reason": self.reason,
         }
         if self.track is not None and self.frame is not None and self.time is not None:
-            line["frame"], line["time"], line["track"] = self.frame, round(self.time, 3), self.track
+            place_in_video(line, self.frame, self.time, self.track)
         return line
+
+
+AnyMatch = Match[Face | Measurement]
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """One face's scores against a gallery of so many `people`, or against the likeliest of them."""
 
-    face: Face
     names: Sequence[str]
     scores: Floats
     people: int
@@ -89,46 +96,45 @@ class Ranking:
         runners_up = -np.sort(-self.scores)[1:]
         return self.recogniser.calibration.threshold_beside(runners_up, rate, self.people, compared or self.people)
 
-    def decide(self, rate: float, top: int, taken: Container[str | None] = ()) -> Match:
+    def decide(self, face: Other, rate: float, top: int, taken: Container[str | None] = ()) -> Match[Other]:
         """Name the best candidate if it passes the threshold and leads the next. Other faces have the `taken` names."""
-        calibration, method = self.recogniser.calibration, self.recogniser.name
-        usual, threshold = calibration.threshold(rate, self.people), self.threshold(rate)
-        ranked, rise = self._ranked(max(top, 2)), threshold - usual
+        calibration = self.recogniser.calibration
+        method = self.recogniser.name
+        threshold = self.threshold(rate)
+        ranked = self._ranked(max(top, 2))
         if not ranked:
-            return Match(self.face, None, method, None, threshold, (), "empty_gallery")
+            return Match(face, None, method, None, threshold, (), "empty_gallery")
         best = ranked[0]
         reason: Reason | None = None
         if not best.score >= threshold:
-            reason = shortfall(self.face)
+            reason = shortfall(face)
         elif len(ranked) > 1 and best.score - ranked[1].score < calibration.margin:
             reason = "too_close"
-        elif best.name in taken:
-            threshold = self.threshold(rate * SECOND_FACE_RATE_SHARE)
-            reason = None if best.score >= threshold else "named_twice"
+        elif best.name in taken:  # a mirror does show a person twice, but a sibling beside them is more common
+            reason = "named_twice"
         name = None if reason else best.name
-        return Match(self.face, name, method, best.score, threshold, ranked[:top], reason, best.score - rise)
+        shared_with_gallery = threshold - calibration.threshold(rate, self.people)
+        return Match(face, name, method, best.score, threshold, ranked[:top], reason, best.score - shared_with_gallery)
 
-    def confirming(self, named: Match, threshold: float, top: int) -> Match:
+    def confirming(self, face: Face, named: Match, threshold: float, top: int) -> Match:
         """Return a track's name with this face's own scores, and the lower `threshold` that keeping a name takes."""
-        own = next(
-            (score for name, score in zip(self.names, self.scores.tolist(), strict=True) if name == named.name), None
-        )
-        return replace(named, face=self.face, score=own, threshold=threshold, candidates=self._ranked(top))
+        own = float(self.scores[self.names.index(named.name)]) if named.name in self.names else None
+        return replace(named, face=face, score=own, threshold=threshold, candidates=self._ranked(top))
 
     def _ranked(self, top: int) -> tuple[Candidate, ...]:
         order = np.argsort(-self.scores, kind="stable")[:top]
         return tuple(Candidate(self.names[index], float(self.scores[index])) for index in order)
 
 
-def shortfall(*faces: Face) -> Reason:
+def shortfall(*faces: Face | Measurement) -> Reason:
     """Return the reason for a score of these faces that is below the threshold."""
     return "poor_face" if any(face.is_poor for face in faces) else "below_threshold"
 
 
-def decide_together(rankings: Sequence[Ranking], rate: float, top: int) -> list[Match]:
-    """Decide on the faces of one picture. Each name goes to the face that scores best for it first."""
-    matches, taken = dict[int, Match](), set[str | None]()
-    for index in sorted(range(len(rankings)), key=lambda index: -rankings[index].best_score):
-        matches[index] = rankings[index].decide(rate, top, taken)
-        taken |= {matches[index].name}
-    return [matches[index] for index in range(len(rankings))]
+def decide_together(faces: Sequence[Other], rankings: Sequence[Ranking], rate: float, top: int) -> list[Match[Other]]:
+    """Decide on the faces of one picture. Each name goes only to the face that scores best for it."""
+    matches: dict[int, Match[Other]] = {}
+    for index in sorted(range(len(faces)), key=lambda index: -rankings[index].best_score):
+        taken = {match.name for match in matches.values()}
+        matches[index] = rankings[index].decide(faces[index], rate, top, taken)
+    return [matches[index] for index in range(len(faces))]

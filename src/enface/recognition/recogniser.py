@@ -1,7 +1,7 @@
 """A method with its normalisation and its calibration, which travel together under one hash."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,7 +39,21 @@ class Probe:
     key: Floats  # its dot product with a template's key is the score, or for CNFS an estimate of it
 
 
-Matcher = Callable[[Probe], Floats]  # a score for each template, higher for a closer match
+class Matcher:
+    """Gives a score for each of some templates, higher for a closer match. A person's score is their best key's."""
+
+    def __init__(self, method: Method, templates: Sequence[Template]) -> None:
+        self._compare = method.comparer(templates)
+        self._keys = np.vstack([template.keys for template in templates])
+        self._starts = np.cumsum([0, *(len(template.keys) for template in templates[:-1])])
+
+    def __call__(self, probe: Probe) -> Floats:
+        similarities = self._compare(probe.face, probe.key[:-TERMS])
+        return np.maximum.reduceat(similarities + self._keys[:, -TERMS:] @ probe.key[-TERMS:], self._starts)
+
+    def by_key(self, key: Floats) -> Floats:
+        """Score a face of which only the key was kept. For `fusion`, that gives the same."""
+        return np.maximum.reduceat(self._keys @ key, self._starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +87,8 @@ class Recogniser:
 
     def probe(self, face: Face) -> Probe:
         """Describe a face from its crop, so that a photo and its `Face` get the same scores."""
-        conditions = self.method.conditions(face := face.cropped())
+        face = face.cropped()
+        conditions = self.method.conditions(face)
         return Probe(face, self.normalisation.probe_keys(np.atleast_2d(self.method.embed(face)), conditions[None])[0])
 
     def template(self, faces: Sequence[Face]) -> Template:
@@ -82,13 +97,7 @@ class Recogniser:
         return Template(self.normalisation.person_keys(embeddings, conditions), details)
 
     def matcher(self, templates: Sequence[Template]) -> Matcher:
-        """Return a function that scores a probe against each template. A person's score is their best key's."""
-        compare = self.method.comparer(templates)
-        terms = np.vstack([template.keys[:, -TERMS:] for template in templates])
-        starts = np.cumsum([0, *(len(template.keys) for template in templates[:-1])])
-        return lambda probe: np.maximum.reduceat(
-            compare(probe.face, probe.key[:-TERMS]) + terms @ probe.key[-TERMS:], starts
-        )
+        return Matcher(self.method, templates)
 
     def pair_scores(self, probes: Sequence[Probe]) -> Floats:
         """Return the score of each face against each other, from their keys alone, with no head fitted."""

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from enface.faces.finder import is_within
-from enface.faces.tracking import LOST_SECONDS
 from enface.imaging.warps import Square
 from enface.support.arrays import Pixels
+from enface.video.tracklets import LOST_SECONDS
 
 # A head's ellipse, in sides of its face's square. It holds the hair, and the back of a head in profile.
 WIDTH, HEIGHT, RISE = 1.25, 1.45, 0.1

@@ -11,7 +11,6 @@ from PIL import Image
 
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, MissingModelError, PhotoError, UnwritableError
-from enface.faces.tracking import FaceTracker
 from enface.gallery.gallery import Gallery, gallery_or_empty
 from enface.imaging.contact_sheets import Section, pages, sheet
 from enface.imaging.copies import CopyFolder, free_name
@@ -24,12 +23,13 @@ from enface.imaging.video import Clip, is_video
 from enface.imaging.video_copy import covered
 from enface.json_lines import RedactLine
 from enface.models.manifest import YUNET
-from enface.recognition.tracking import Tracked, Tracker
 from enface.redaction.covers import Seen, covers, mask_of
 from enface.support.arguments import checked_path, checked_paths
 from enface.support.arrays import Pixels
 from enface.support.outputs import replacing, write_outputs
 from enface.video.backdating import backdated
+from enface.video.tracked import Tracked
+from enface.video.tracker import TrackerOptions
 
 KEEP_RATE = 0.001  # a stranger who gets a name is published, so this is stricter than for `identify`
 TILE, TILES_OF_A_VIDEO = 392, 12
@@ -82,7 +82,7 @@ class Redactor:
         self, gallery: Gallery, keep: Sequence[str] = (), keep_enrolled: bool = False, rate: float = KEEP_RATE
     ) -> None:
         self._engine, self._finder = gallery.engine, gallery.engine.finder
-        if YUNET in self._engine.missing:
+        if YUNET in self._engine.models.missing:
             raise MissingModelError("hiding faces needs YuNet, since enface's own detector alone misses many", "models")
         self._keep = None if keep_enrolled else {gallery.record(name).person.name for name in keep}
         self._identifier = gallery.identifier(None, rate) if keep or keep_enrolled else None
@@ -143,7 +143,7 @@ class Redactor:
 
     def _video(self, clip: Clip, result: Redacted, target: BinaryIO) -> Redacted:
         frames, kept, shares = list[Seen](), set[str](), list[float]()
-        plain = Tracker(FaceTracker(self._finder, self._engine.jobs, searches_every_frame=True))
+        plain = self._engine.subjects.tracker(TrackerOptions(searches_every_frame=True))
 
         def tracked() -> Iterator[list[Tracked]]:
             for faces, frame in (self._identifier.tracker(is_careful=True) if self._identifier else plain).through(

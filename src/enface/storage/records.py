@@ -73,7 +73,7 @@ class StoredPhoto:
         rows = np.frombuffer(self.points, "<f4").reshape(-1, 4).astype(np.float64)
         landmarks = Landmarks(rows[:, :3], rows[:, 3], SURE_LOGIT, self.landmark_model)
         with Image.open(io.BytesIO(self.picture), formats=["JPEG"]) as image:
-            return Face(landmarks, np.asarray(image.convert("RGB")), Region.whole(*image.size), is_cropped=True)
+            return Face(landmarks, np.asarray(image.convert("RGB")), Region.whole(*image.size))
 
 
 @dataclass(frozen=True, eq=False)

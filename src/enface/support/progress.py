@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 LOG_SECONDS = 10.0
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("enface.progress")  # the manual names it
 _logged = time.monotonic()
 _bars: "Progress | None" = None  # a process has one terminal
 # Called as any video is opened, and for each frame. It may wait, to let other work by, or raise, to end this work.

@@ -118,7 +118,7 @@ async def _keep_fetching(app: FastAPI, engine: Engine) -> None:
     """Try again for the models that couldn't be fetched, on a thread that no request waits for."""
     while True:
         await asyncio.sleep(RETRY_SECONDS)
-        if await asyncio.to_thread(engine.fetch_missing):
+        if await asyncio.to_thread(engine.models.fetch_missing):
             app.state.method = (await asyncio.to_thread(engine.recogniser)).name
 
 
@@ -157,7 +157,7 @@ def run_server(
         method = gallery.engine.recogniser().name
         address = f"[{host}]" if ":" in host else host
         announce(f"Serving {gallery.store.location} with {method} at http://{address}:{listener.getsockname()[1]}/")
-        logging.getLogger("enface.support.progress").setLevel(logging.WARNING)  # that of requests is for their clients
+        logging.getLogger("enface.progress").setLevel(logging.WARNING)  # that of requests is for their clients
         config = uvicorn.Config(
             create_app(gallery, tokens, index), access_log=False, log_level="warning", server_header=False
         )

@@ -1,13 +1,13 @@
 """`pose`, `identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enface.batches import Failure, batch, for_worker
+from enface.batches import Failure, MediaWork, batch, for_worker, media_batch
 from enface.engine import Engine
 from enface.errors import (
     AlreadyEnrolledError,
@@ -34,11 +34,10 @@ from enface.imaging.reading import PhotoLike, Unreadable
 from enface.imaging.sources import lasting_path
 from enface.imaging.video import Clip, is_video
 from enface.library.tagged_people import Boxed
-from enface.recognition.decision import Match
-from enface.recognition.recogniser import Recogniser
-from enface.recognition.tracking import Tracked, Tracker
+from enface.recognition.decision import AnyMatch
 from enface.storage.records import StoredPerson
 from enface.video.backdating import tracked_frames
+from enface.video.tracked import AnyTracked
 
 if TYPE_CHECKING:
     from enface.library.index import Index
@@ -47,18 +46,24 @@ if TYPE_CHECKING:
 PERSONAL = (AlreadyEnrolledError, BadArgumentError, ExpiredError, NameTakenError, NoFaceError, NoSuchPersonError)
 
 
+Finding = Face | AnyMatch  # what `pose` or `identify` says of a face
+
+
 @dataclass(frozen=True)
 class PhotoResult:
     path: Path
-    found: Sequence[Face | Match]
+    found: Sequence[Finding]
 
 
 @dataclass(frozen=True)
-class VideoResult:
-    path: Path
+class Footage:
     clip: Clip
-    frames: Iterator[list[Tracked]]  # worked out as it is read; it raises PhotoError at any damage
-    checker: Recogniser | None  # whose keys its faces have
+    frames: Iterator[Sequence[AnyTracked]]  # worked out as it is read; it raises PhotoError at any damage
+
+
+@dataclass(frozen=True)
+class VideoResult(Footage):
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -87,42 +92,47 @@ def sources_of(paths: Iterable[Path], pipes: Pipes | None) -> Iterator[PhotoLike
 
 
 def pose_files(engine: Engine, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
-    sources = (for_worker(engine, source) for source in sources_of(paths, pipes))
-    found = batch(engine, _faces, sources, "Finding poses", len(paths))
-    return _by_file(paths, found, engine.tracker)
+    def of_clip(clip: Clip) -> Footage:
+        return Footage(clip, (faces for faces, _ in engine.tracker().through(clip)))
+
+    work = MediaWork[list[Face], list[Face] | Footage](_cropped, list, of_clip)
+    return _by_file(paths, media_batch(engine, work, sources_of(paths, pipes), "Finding poses", len(paths)))
 
 
 def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
-    return _by_file(paths, identifier.stream(sources_of(paths, pipes), len(paths)), identifier.tracker)
+    return _by_file(paths, identifier.stream(sources_of(paths, pipes), partial(_named, identifier), len(paths)))
 
 
 def identify_indexed(
     identifier: Identifier, index: "Index", paths: Sequence[Path], given: Sequence[Path]
 ) -> Iterator[FileResult]:
     """Name the photos' faces from an index, which is updated first. Videos are tracked as ever."""
-    clips = {
-        path: Clip(path) for path in paths if ENDINGS.get(path.suffix.lower()) is not Kind.IMAGE and is_video(path)
-    }
-    photos = [path for path in paths if path not in clips]
+    videos = {path for path in paths if ENDINGS.get(path.suffix.lower()) is not Kind.IMAGE and is_video(path)}
+    photos = [path for path in paths if path not in videos]
     errors = {photos[row]: Failure(error) for row, error in index.scan(photos, given).items()}
     matches = index.matches(identifier, (path for path in photos if path not in errors))
-    return _by_file(paths, (clips.get(path) or errors.get(path) or next(matches) for path in paths), identifier.tracker)
+
+    def result_of(path: Path) -> Sequence[Finding] | Footage | Failure:
+        return _named(identifier, Clip(path)) if path in videos else errors.get(path) or next(matches)
+
+    return _by_file(paths, map(result_of, paths))
 
 
-def _faces(engine: Engine, source: Source) -> list[Face] | Clip:
-    found = engine.faces_or_clip(source)
-    return found if isinstance(found, Clip) else [face.cropped() for face in found]
+def _cropped(_: Engine, faces: list[Face]) -> list[Face]:
+    return [face.cropped() for face in faces]
 
 
-def _by_file(
-    paths: Sequence[Path], results: Iterable[Sequence[Face | Match] | Clip | Failure], tracker: Callable[[], Tracker]
-) -> Iterator[FileResult]:
+def _named(identifier: Identifier, clip: Clip) -> Footage:
+    return Footage(clip, tracked_frames(clip, identifier.tracker()))
+
+
+def _by_file(paths: Sequence[Path], results: Iterable[Sequence[Finding] | Footage | Failure]) -> Iterator[FileResult]:
     for path, result in zip(paths, results, strict=True):
         match result:
             case Failure(error):
                 yield FailedResult(path, error)
-            case Clip():
-                yield VideoResult(path, result, tracked_frames(result, own := tracker()), own.checker)
+            case Footage(clip, frames):
+                yield VideoResult(clip, frames, path)
             case _:
                 yield PhotoResult(path, result)
 

@@ -57,7 +57,7 @@ def run_demo(
                 faces: list[Face] = []
                 for index, photo in enumerate(subject.enrol):
                     try:
-                        faces.append(engine.subject_of(photo))
+                        faces.append(engine.subjects.face_of(photo))
                     except PhotoError as error:
                         yield error.about(photo, index)
                 if faces:
@@ -70,7 +70,7 @@ def run_demo(
                 row = _enrolment_tiles(*heads[subject.name])
             try:
                 if subject.probe is not None:
-                    face = engine.subject_of(subject.probe)
+                    face = engine.subjects.face_of(subject.probe)
                     [match] = gallery.identify(face, method=method, top=3)
                     row.append(_tile(face, f"→ {match.name or 'unknown'}", NAMED if match.name else UNKNOWN))
                     yield DemoResult(f"{subject.name} {subject.note}".strip(), match)

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from enface.faces.face import HEAD_CENTRE, Face, PixelBox
+from enface.faces.face import Face
+from enface.faces.measurement import HEAD_CENTRE, Measurement, PixelBox
 from enface.geometry.mesh import facing
 from enface.head.reconstruction import Head, view_of
 from enface.imaging.copies import CopyFolder
@@ -16,20 +17,22 @@ from enface.imaging.reading import PhotoLike, read_photo
 from enface.imaging.video import Clip
 from enface.imaging.video_copy import redrawn
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
-from enface.recognition.decision import Match
-from enface.recognition.tracking import Tracked
+from enface.models.generic_head import generic_head
+from enface.recognition.decision import AnyMatch, Match
 from enface.support.arrays import Indices, Pixels
 from enface.support.outputs import replacing
+from enface.video.tracked import AnyTracked
 
 PLAIN = "#2563eb"
 # The head's left, up and forward.
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
 TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen
+NOSE_TIP = 30
 GRID = 32  # places across and down that a crowded label may move to
 
 
 def annotated(
-    pixels: Pixels, results: Sequence[Face | Match], points: bool = False, numbers: Sequence[int] = ()
+    pixels: Pixels, results: Sequence[Face | Measurement | AnyMatch], points: bool = False, numbers: Sequence[int] = ()
 ) -> Image.Image:
     """Return the picture with each face's box, axes and label. `numbers`, if given, has one for each face."""
     picture = Image.fromarray(pixels)
@@ -80,21 +83,24 @@ def _overlaps(options: Indices, boxes: Sequence[PixelBox]) -> Indices:
     return areas
 
 
-def _caption(result: Face | Match) -> tuple[str, str]:
+def _caption(result: Face | Measurement | AnyMatch) -> tuple[str, str]:
     if isinstance(result, Match):
         return result.name or "unknown", NAMED if result.name else UNKNOWN
     yaw, pitch, roll = map(round, (result.pose.yaw, result.pose.pitch, result.pose.roll))
     return f"yaw {yaw}° pitch {pitch}° roll {roll}°", PLAIN
 
 
-def _line_width(face: Face) -> int:
+def _line_width(face: Face | Measurement) -> int:
     return max(round(face.photo_pixels_per_mm * 1.3), 1)
 
 
-def _draw_face(pen: ImageDraw.ImageDraw, face: Face, colour: str, points: bool) -> None:
-    line, nose = _line_width(face), face.points[30]
+def _draw_face(pen: ImageDraw.ImageDraw, face: Face | Measurement, colour: str, points: bool) -> None:
+    line = _line_width(face)
+    nose = (
+        face.points[NOSE_TIP] if isinstance(face, Face) else face.photo_from_head(generic_head().points[NOSE_TIP])[:2]
+    )
     pen.rectangle(face.box, outline=colour, width=line)
-    for x, y in face.points[face.weights > 0] if points else ():
+    for x, y in face.points[face.weights > 0] if points and isinstance(face, Face) else ():
         pen.circle((x, y), 0.7 * line, "#facc15")
     for axis, axis_colour in AXES:
         pen.line([*nose, *nose + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm], axis_colour, line)
@@ -122,7 +128,9 @@ class Drawings:
     def __init__(self, folder: Path, inputs: Iterable[Path], points: bool = False) -> None:
         self._copies, self._points = CopyFolder(folder, inputs), points
 
-    def photo(self, path: Path, source: PhotoLike, results: Sequence[Face | Match], numbers: Sequence[int]) -> None:
+    def photo(
+        self, path: Path, source: PhotoLike, results: Sequence[Face | Measurement | AnyMatch], numbers: Sequence[int]
+    ) -> None:
         self._save(path, annotated(read_photo(source).pixels, results, self._points, numbers))
 
     def mesh(self, path: Path, face: Face, head: Head) -> None:
@@ -133,10 +141,10 @@ class Drawings:
             picture.save(target, "JPEG", quality=92)
 
     def video(
-        self, path: Path, clip: Clip, frames: Iterable[list[Tracked]], keep_empty: bool = True
-    ) -> Iterator[list[Tracked]]:
+        self, path: Path, clip: Clip, frames: Iterable[Sequence[AnyTracked]], keep_empty: bool = True
+    ) -> Iterator[list[AnyTracked]]:
         """Pass each frame's faces on, and draw them. A copy with no face drawn stays only with `keep_empty`."""
-        wanted, target, drawn = keep_empty, self._copies.free_name(path, ".mp4"), list[Tracked]()
+        wanted, target, drawn = keep_empty, self._copies.free_name(path, ".mp4"), list[AnyTracked]()
 
         def drawings() -> Iterator[Pixels]:
             for drawn[:], frame in zip(frames, clip.frames(), strict=False):

@@ -10,7 +10,7 @@ from enface.errors import EnfaceError
 from enface.imaging.video import Clip
 from enface.json_lines import Reason
 from enface.recognition.calibration import DEFAULT_RATE
-from enface.recognition.decision import Match
+from enface.recognition.decision import AnyMatch
 from enface.web.api.fields import Text, new_router
 from enface.web.metrics import Metrics
 from enface.web.work import Job
@@ -42,7 +42,7 @@ class _Caller:
     def count(self, reason: Reason | None) -> None:
         self._metrics.answers.labels(reason or "named").inc()
 
-    def told(self, match: Match) -> Match:
+    def told(self, match: AnyMatch) -> AnyMatch:
         """Count an answer, and return as much of it as they may know."""
         self.count(match.reason)
         if not self.only_identifies:

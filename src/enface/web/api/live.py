@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from enface.gallery.identification import DEFAULT_TOP
 from enface.recognition.calibration import DEFAULT_RATE
-from enface.recognition.tracking import Tracker
+from enface.video.tracker import Tracker
 from enface.web.api.caller import Caller
 from enface.web.api.fields import Method, Rate, ServedGallery, Top, Upload, new_router
 from enface.web.api.pictures import MatchCard, match_cards

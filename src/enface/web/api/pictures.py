@@ -12,7 +12,7 @@ from enface.faces.face import Face
 from enface.gallery.gallery import Gallery
 from enface.imaging.encoding import encoded
 from enface.json_lines import IdentifyLine, PoseLine
-from enface.recognition.decision import Match
+from enface.recognition.decision import AnyMatch
 from enface.support.arrays import Floats, Pixels
 
 THUMBNAIL_SIDE, PICTURE_SIDE = 192, 1600
@@ -37,14 +37,18 @@ def face_card(face: Face) -> FaceCard:
     return {**face.as_json(), "thumbnail": data_url(thumbnail_of(face))}
 
 
-def match_cards(gallery: Gallery, matches: Sequence[Match], frame: Pixels | None = None) -> list[MatchCard]:
+def match_cards(gallery: Gallery, matches: Sequence[AnyMatch], frame: Pixels | None = None) -> list[MatchCard]:
     """`frame` is the picture, for faces that no longer hold their pixels."""
     people = len(gallery) if any(match.name or match.candidates for match in matches) else 0
 
-    def card(match: Match) -> MatchCard:
+    def card(match: AnyMatch) -> MatchCard:
         threshold = partial(gallery.search(match.method).recogniser.calibration.threshold, people=people)
         words = (word for word, rate in SURENESS_RATES.items() if match.strength >= threshold(rate))
-        thumbnail = thumbnail_of(match.face) if frame is None else _around(np.reshape(match.box, (2, 2)), frame)
+        if isinstance(match.face, Face):
+            thumbnail = thumbnail_of(match.face)
+        else:
+            assert frame is not None
+            thumbnail = _around(np.reshape(match.box, (2, 2)), frame)
         return {
             **match.as_json(),
             "thumbnail": data_url(thumbnail),

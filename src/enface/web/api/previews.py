@@ -13,10 +13,10 @@ from enface.faces.subject import subject_among
 from enface.gallery.gallery import Gallery
 from enface.imaging.media import read_media
 from enface.imaging.video import Clip
-from enface.recognition.decision import Match
-from enface.recognition.tracking import Tracked
+from enface.recognition.decision import AnyMatch
+from enface.subjects import Pick
 from enface.support.arrays import Pixels
-from enface.video.backdating import tracked_frames
+from enface.video.backdating import MeasuredFrame, tracked_frames
 from enface.video.summary import Appearance, appearances
 from enface.web.api.caller import MAX_VIDEO_FRAMES, Caller
 from enface.web.api.fields import ServedGallery, Upload, new_router
@@ -56,7 +56,8 @@ class Enrollable(TypedDict):
 @router.post("/preview/identify")
 def preview_identify(gallery: ServedGallery, caller: Caller, photo: Upload) -> Identified:
     """Give a photo with its matches, or who is on screen when in a video, each with their best frame."""
-    if isinstance(media := read_media(photo.file.read()), Clip):
+    media = read_media(photo.file.read())
+    if isinstance(media, Clip):  # a photo is shown even if it has no face, so its faces alone won't do
         return _summary(gallery, caller, caller.expect(media))
     return {"pictures": [_picture(gallery, caller, media.pixels, gallery.identify(media))], "omitted": 0}
 
@@ -64,28 +65,32 @@ def preview_identify(gallery: ServedGallery, caller: Caller, photo: Upload) -> I
 @router.post("/preview/enroll")
 def preview_enroll(gallery: ServedGallery, photo: Upload) -> list[Enrollable]:
     """Give a photo's faces to pick from, or the few views that a video would be enrolled by."""
-    if not isinstance(found := gallery.engine.faces_or_clip(photo.file.read()), Clip):
-        return [_enrollable(found)]
-    stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in gallery.engine.views_of(found)]
-    return [{**_enrollable(gallery.engine.faces_in(still)), "still": data_url(still)} for still in stills]
+    subjects = gallery.engine.subjects
+
+    def of_clip(clip: Clip) -> list[Enrollable]:
+        stills = [jpeg(view.pixels, PICTURE_SIDE, quality=95) for view in subjects.views_of(clip, Pick())]
+        return [{**_enrollable(subjects.faces_in(still)), "still": data_url(still)} for still in stills]
+
+    return subjects.by_kind(photo.file.read(), lambda faces: [_enrollable(faces)], of_clip)
 
 
-def _picture(gallery: Gallery, caller: Caller, pixels: Pixels, matches: Sequence[Match]) -> Picture:
+def _picture(gallery: Gallery, caller: Caller, pixels: Pixels, matches: Sequence[AnyMatch]) -> Picture:
     faces = match_cards(gallery, [*map(caller.told, matches)], pixels)
     return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": faces}
 
 
 def _summary(gallery: Gallery, caller: Caller, clip: Clip) -> Identified:
-    tracker, frames, seen = gallery.tracker(), list[list[Tracked]](), dict[str, list[Appearance]]()
+    frames: list[MeasuredFrame] = []
+    seen: dict[str, list[Appearance]] = {}
     answer = Identified(pictures=[], omitted=0)
     try:
-        for faces in tracked_frames(clip, tracker, MAX_VIDEO_FRAMES):
+        for faces in tracked_frames(clip, gallery.tracker(), MAX_VIDEO_FRAMES):
             frames.append(faces)
     except PhotoError as error:
         if not frames:
             raise
         answer["damage"] = str(error)
-    for each in appearances(frames, tracker.checker):
+    for each in appearances(frames):
         seen.setdefault(each.who, []).append(each)
     best = {who: reduce(Appearance.joined, stretches).best for who, stretches in seen.items()}
     kept = sorted(best, key=lambda who: best[who].name is None)[:MAX_PICTURES]

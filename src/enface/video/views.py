@@ -7,8 +7,7 @@ from enface.faces.face import Face
 from enface.faces.subject import BestViews, subject_among
 from enface.imaging.video import Clip
 from enface.recognition.consistency import agreement
-from enface.recognition.recogniser import Recogniser
-from enface.recognition.tracking import Tracker
+from enface.video.tracker import Tracker
 
 MAX_CLIP_SECONDS = 120
 MAIN_SHARE = 2 / 3  # of the frames with a face, for the person that a clip is of
@@ -16,12 +15,13 @@ MAIN_SHARE = 2 / 3  # of the frames with a face, for the person that a clip is o
 
 def views_of_track(clip: Clip, tracker: Tracker, track: int) -> list[Face]:
     """Return sharp and well-spread views of the face that has this number."""
-    views, number = BestViews(), None
+    views = BestViews()
+    number = None
     for faces, _ in tracker.through(clip, MAX_CLIP_SECONDS):
         for each in faces:
             # Embeddings may have joined the track to an earlier one, whose number it then has.
-            number = number or (each.track if track in (each.track, each.segment) else None)
-            if each.track == number and each.face.landmarks.is_measured:
+            number = number or (each.track if track in (each.track, each.tracklet) else None)
+            if each.track == number and each.face.is_measured:
                 views.offer(each.face)
     if not views:
         raise NoFaceError(
@@ -30,10 +30,11 @@ def views_of_track(clip: Clip, tracker: Tracker, track: int) -> list[Face]:
     return views.faces()
 
 
-def views_in_clip(clip: Clip, tracker: Tracker, checker: Recogniser | None, number: int | None = None) -> list[Face]:
-    """Return such views of the person who is seen longest. Other tracks join theirs if the `checker` agrees."""
+def views_in_clip(clip: Clip, tracker: Tracker, number: int | None = None) -> list[Face]:
+    """Return such views of the person who is seen longest. Other tracks join theirs if their embeddings agree."""
     views: dict[int, BestViews] = defaultdict(BestViews)
-    frames, crowded = Counter[int](), 0
+    frames = Counter[int]()
+    crowded = 0
     for faces, _ in tracker.through(clip, MAX_CLIP_SECONDS):
         tracks = {each.face: each.track for each in faces}
         try:
@@ -51,7 +52,7 @@ def views_in_clip(clip: Clip, tracker: Tracker, checker: Recogniser | None, numb
         raise NoFaceError("no face was found in the clip")
     main, *others = (track for track, _ in frames.most_common())
     joined = []
-    if checker and others:
+    if others and (checker := tracker.options.checker):
         margins = agreement(checker, [checker.probe(views[track].faces()[0]) for track in (main, *others)])[0, 1:]
         joined = [track for track, margin in zip(others, margins, strict=True) if margin >= 0]
     if sum(frames[track] for track in (main, *joined)) < MAIN_SHARE * frames.total():

@@ -12,30 +12,36 @@ from enface.imaging.warps import Square
 from enface.support.arrays import Floats, Pixels, unit
 
 VELOCITY_SECONDS = 0.2  # over which a velocity is averaged
-CELL, CHANGED_LEVELS = 16, 14  # pixels to a cell of a thumbnail, and the grey levels by which a changed one differs
+CELL = 16  # pixels to a cell of a thumbnail
+CHANGED_LEVELS = 14  # of grey, by which a changed cell differs
 # A change is 1 − the correlation of two thumbnails. A cut's is several times the recent ones, within these bounds.
-CUT_RATIO, CUT_CHANGES, RECENT_FRAMES = 4.0, (0.04, 0.5), 7
+CUT_RATIO = 4.0
+CUT_CHANGES = (0.04, 0.5)
+RECENT_FRAMES = 7
 
 
 class Motion:
     """A square that moves at a constant velocity between the times at which it is seen."""
 
     def __init__(self, square: Square, time: float) -> None:
-        self.square, self.time = square, time
-        self._velocity, self._steps = 0j, 0
+        self.square = square
+        self.time = time
+        self._velocity = 0j
+        self._steps = 0
 
     def at(self, time: float) -> Square:
-        square, moved = self.square, self._velocity * (time - self.time)
+        square = self.square
+        moved = self._velocity * (time - self.time)
         return Square(square.x + moved.real, square.y + moved.imag, square.side, square.angle)
 
     def observe(self, square: Square, time: float) -> None:
         if (elapsed := time - self.time) > 0:
             self._steps += 1
             velocity = complex(square.x - self.square.x, square.y - self.square.y) / elapsed
-            self._velocity += max(1 / self._steps, 1 - math.exp(-elapsed / VELOCITY_SECONDS)) * (
-                velocity - self._velocity
-            )
-        self.square, self.time = square, time
+            weight = max(1 / self._steps, 1 - math.exp(-elapsed / VELOCITY_SECONDS))
+            self._velocity += weight * (velocity - self._velocity)
+        self.square = square
+        self.time = time
 
 
 class Thumbnail:
@@ -61,21 +67,23 @@ class Thumbnail:
         return bool(difference.max() > CHANGED_LEVELS)
 
 
-class Cuts:
-    """Finds cuts on the whole frame. A pan or a crowd changes every frame, so the bar follows the recent changes."""
+class CutDetector:
+    """Finds cuts on the whole frame. A pan or a crowd changes every frame, so the threshold follows them."""
 
     def __init__(self) -> None:
         self._previous: Thumbnail | None = None
         self._changes = deque([0.0], RECENT_FRAMES)
 
     def is_cut(self, frame: Thumbnail) -> bool:
-        previous, self._previous = self._previous, frame
+        previous = self._previous
+        self._previous = frame
         if previous is None:
             return True
-        change, bar = frame.change_from(previous), self.bar()
+        change = frame.change_from(previous)
+        is_cut = change > self.threshold()
         self._changes.append(change)
-        return change > bar
+        return is_cut
 
-    def bar(self, frames: int = 1) -> float:
+    def threshold(self, frames: int = 1) -> float:
         """Return the most that one shot changes by over so many frames. A small shift counts by its square."""
         return min(max(CUT_RATIO * median_low(self._changes) * frames**2, CUT_CHANGES[0]), CUT_CHANGES[1])
