@@ -27,7 +27,8 @@ def build(ict: Path) -> Arrays:
     # Row 0 is the neutral head and the others are offsets, so that one operation serves them all.
     shapes = np.concatenate([source["neutral"][None], source["identity"], source["expression"]])
     shapes = shapes[:, :SKIN_VERTICES] * TO_OUR_AXES_MM
-    shapes, triangles, rims = _closed_skin(shapes, _read_quads(ict / "generic_neutral_mesh.obj"), landmarks)
+    quads = np.array(read_faces(ict / "generic_neutral_mesh.obj", SKIN_VERTICES))
+    shapes, triangles, rims = _closed_skin(shapes, quads, landmarks)
 
     neutral = shapes[0]
     mirror = KDTree(neutral).query(neutral * [-1, 1, 1])[1]
@@ -54,15 +55,16 @@ def build(ict: Path) -> Arrays:
         "dense": _dense_points(neutral[used], renumber[triangles], renumber[mirror[used]], renumber[landmarks]),
         "is_face": (used < FACE_VERTICES) | (used >= SKIN_VERTICES),
         "expression_names": source["expression_names"],
-        **_quantised("shape", shapes[1 : 1 + identity_count, used]),
-        **_quantised("expression", shapes[1 + identity_count :, used]),
+        **quantised("shape", shapes[1 : 1 + identity_count, used]),
+        **quantised("expression", shapes[1 + identity_count :, used]),
     }
 
 
-def _read_quads(path: Path) -> Indices:
+def read_faces(path: Path, vertex_count: int) -> list[list[int]]:
+    """Return an OBJ's faces among its first vertices."""
     lines = (line.split()[1:] for line in path.read_text().splitlines() if line.startswith("f "))
     faces = ([int(corner.split("/")[0]) - 1 for corner in line] for line in lines)
-    return np.array([face for face in faces if max(face) < SKIN_VERTICES])
+    return [face for face in faces if max(face) < vertex_count]
 
 
 def _closed_skin(shapes: Floats, quads: Indices, landmarks: Indices) -> tuple[Floats, Indices, list[int]]:
@@ -120,7 +122,7 @@ def _dense_points(vertices: Floats, triangles: Indices, mirror: Indices, landmar
     return np.array(chosen, np.int16)
 
 
-def _quantised(name: str, modes: Floats) -> dict[str, Array]:
+def quantised(name: str, modes: Floats) -> dict[str, Array]:
     step = np.abs(modes).max(axis=(1, 2)).clip(1e-6) / 127
     return {
         f"{name}_modes": np.round(modes / step[:, None, None]).astype(np.int8),

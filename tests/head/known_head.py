@@ -1,6 +1,7 @@
 """Photos of a known head, laid on with its true shape, and what its textures show."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from enface.faces.measurement import HEAD_CENTRE
 from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.head.fitting.overlay import Overlay
-from enface.head.reconstruction import fit_head, fit_shape, weighted_overlays
+from enface.head.reconstruction import fit_head
 from enface.head.rendering import over
 from enface.head.synthetic import synthetic_head
 from enface.head.texture.baking import bake_texture
@@ -30,14 +31,13 @@ def view_at(yaw):
 
 
 def photo(yaw, light=None, mesh=HEAD):
-    return Overlay(over(mesh.render(view_at(yaw), SIZE, light, 1), 200), view_at(yaw), mesh.vertices)
+    return Overlay.of(over(mesh.render(view_at(yaw), SIZE, light, 1), 200), view_at(yaw), mesh.vertices)
 
 
 def with_disc(overlay, centre, radius_mm, colour):
     x, y, _ = overlay.view.project(centre[None])[0].round().astype(int).tolist()
-    return replace(
-        overlay, pixels=cv2.circle(overlay.pixels.copy(), (x, y), round(radius_mm * PIXELS_PER_MM), colour, -1)
-    )
+    pixels = cv2.circle(overlay.pixels.copy(), (x, y), round(radius_mm * PIXELS_PER_MM), colour, -1)
+    return Overlay.of(pixels, overlay.view, overlay.vertices)
 
 
 def in_grey(overlay):
@@ -60,6 +60,5 @@ def aligned(picture):
 
 def unrestored(faces, size):
     """Return the head of real photos as it is before the restoring network."""
-    texture = bake_texture(weighted_overlays(faces, fit_shape(faces)), size)
-    head = fit_head(faces, 16)
-    return replace(head, mesh=replace(head.mesh, texture=texture.pixels), face_seen_share=texture.face_seen_share)
+    with patch("enface.head.reconstruction.restored", lambda texture, *_: texture):
+        return fit_head(faces, size)

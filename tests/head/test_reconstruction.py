@@ -105,7 +105,7 @@ def test_a_head_gives_its_shape_and_each_photos_expression_camera_and_residuals(
     photos = [over(each.render(view, size, oversample=1), 150) for each, view in zip(meshes, views, strict=True)]
     faces = [enface.find_faces(photo)[0] for photo in photos]  # they hold crops, at another scale
     head = enface.reconstruct(faces)
-    assert generic.shaped(head.shape) == pytest.approx(head.neutral)
+    assert generic.shaped(head.shape)[generic.landmarks] == pytest.approx(head.neutral[generic.landmarks], abs=2)
     assert head.expressions[0]["jawOpen"] > 0.3 > 0.1 > head.expressions[1]["jawOpen"]
     assert (head.reference, head.photo_sizes) == (1, [size, size])
     true, fitted = views[1].project(mesh.vertices), head.cameras[1].project(head.mesh.vertices)

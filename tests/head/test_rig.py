@@ -15,7 +15,7 @@ import enface
 from enface.errors import BadArgumentError
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
-from enface.head.export.rig import centred_view
+from enface.head.export.cameras import centred_view
 from enface.models.generic_head import generic_head
 from tests.support import enface as run
 from tests.support import need, rendered, saved
@@ -27,7 +27,7 @@ require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[
 SIDED = """browDown browOuterUp cheekSquint eyeBlink eyeLookDown eyeLookIn eyeLookOut eyeLookUp eyeSquint eyeWide jaw
 mouth mouthDimple mouthFrown mouthLowerDown mouthPress mouthSmile mouthStretch mouthUpperUp noseSneer"""
 MIDDLE = """jawForward jawOpen mouthClose mouthFunnel mouthPucker mouthRollLower mouthRollUpper mouthShrugLower
-mouthShrugUpper"""
+mouthShrugUpper browInnerUp cheekPuff"""
 ARKIT = {*(name + side for name in SIDED.split() for side in ("Left", "Right")), *MIDDLE.split()}
 PHOTOS = [rendered("Head B", 5), np.pad(rendered("Head B", 35, 10, 20), ((20, 130), (330, 10), (0, 0)), "edge")]
 
@@ -57,8 +57,8 @@ def glb(head, tmp_path_factory):
 
 def test_the_targets_have_arkits_names_and_sides(glb):
     _, neutral, targets = glb
-    assert set(targets) == ARKIT | {"browInnerUp_L", "browInnerUp_R", "cheekPuff_L", "cheekPuff_R"}
-    for name in ("eyeBlinkLeft", "mouthSmileLeft", "browDownLeft", "cheekPuff_L"):
+    assert set(targets) == ARKIT
+    for name in ("eyeBlinkLeft", "mouthSmileLeft", "browDownLeft"):
         assert (
             neutral[np.linalg.norm(targets[name], axis=1).argmax(), 0] > 0.01
         )  # a head that faces +z has its left at +x
@@ -69,7 +69,7 @@ def test_the_targets_have_arkits_names_and_sides(glb):
 def test_the_file_opens_with_the_heads_own_expression(head, glb):
     tree, neutral, targets = glb
     opened = neutral + np.tensordot(tree["meshes"][0]["weights"], list(targets.values()), 1)
-    assert KDTree(opened * [1000, -1000, -1000]).query(head.mesh.vertices)[0].max() < 0.01
+    assert KDTree(opened * [1000, -1000, -1000]).query(head.mesh.vertices[:-3])[0].max() < 0.01
 
 
 def test_each_camera_puts_the_head_on_its_photo(head, glb):

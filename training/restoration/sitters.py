@@ -15,11 +15,9 @@ from enface.geometry.pose import Pose
 from enface.head.reconstruction import fit_shape, spread_views, weighted_overlays
 from enface.head.rendering import TexturedMesh, over
 from enface.head.texture.baking import bake_texture
-from enface.head.texture.blending import mixed
 from enface.head.texture.canvas import SAMPLED_SIZE, as_levels
-from enface.head.texture.eyes import straighten_gaze
 from enface.head.texture.illumination import BRIGHTNESS, from_log, to_log
-from enface.head.texture.layout import GRID, regions, resized, texels
+from enface.head.texture.layout import GRID, mixed, regions, resized, texels
 from enface.head.texture.unwrapping import unwrap
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, blurred, filled
@@ -83,12 +81,10 @@ class Sitter:
         colours, lent = to_log(photo.pixels), to_log(resized(around, SAMPLED_SIZE))
         known = np.maximum(photo.visible, parts.front * blurred(photo.visible, 2.0) > 0.6).astype(np.float32)
 
-        # No side view tells which cheek the lamp was on, or where the eyes will look.
+        # No side view tells which cheek the lamp was on.
         small, both = resized(colours, GRID), parts.skin * known * known[:, ::-1]
         uneven = blurred((small - small[:, ::-1])[:, :, 0] * both, 6.0) / (blurred(both, 6.0) + 0.02) / 2
         colours[:, :, 0] -= resized(uneven, SAMPLED_SIZE)
-        skin = np.average(small, axis=(0, 1), weights=parts.skin * known + 1e-6)
-        straighten_gaze(colours, np.ones(colours.shape[:2]), overlay.vertices, np.ones(colours.shape[:2], "f"), skin)
 
         own = blurred(known * ramp(photo.sharpness, 0.15, 0.45), 1.0) ** 2
         tint = blurred(filled(small - resized(lent, GRID), 0.05 * (own * parts.skin) ** 2), 4.0)

@@ -79,7 +79,7 @@ def reconstruct(
     device: opt.Device = opt.DeviceName.cpu,
 ) -> None:
     """Fit a textured 3D head."""
-    from enface.head.export.files import check_head_path, save_mesh
+    from enface.head.export.files import check_head_path, save_model
     from enface.head.reconstruction import fit_head
     from enface.papers.methods import paper_of
     from enface.subjects import Pick
@@ -94,7 +94,7 @@ def reconstruct(
         if not (faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure)):
             return
         head = (paper.head if paper else fit_head)(faces)
-        save_mesh(head.mesh, target, paths, head.rig if rig else None)
+        save_model(head.model, target, paths, rig)
         _report_head(output, head, target)
         if draw:
             drawings = Drawings(draw, paths := [*paths, *(media_at(output, probe) if probe else ())])

@@ -11,6 +11,7 @@ from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats
 
 UNSIDED = ("browInnerUp", "cheekPuff")
+EYE_TURN_DEGREES = 30.0  # of an eyeball, at a weight of 1
 
 
 def _arkit_name(mode: str) -> str:

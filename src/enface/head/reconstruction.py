@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -14,14 +15,22 @@ from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
-from enface.head.export.files import save_mesh
-from enface.head.export.rig import Rig, RigPhoto, expression_names
+from enface.head.export.files import save_model
+from enface.head.export.model import Model, Photo
+from enface.head.expressions import named_weights
 from enface.head.fitting.dense_fit import DenseFit
+from enface.head.fitting.hair import hair_offsets
+from enface.head.fitting.lips import closing_offsets
 from enface.head.fitting.overlay import Overlay
 from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine
+from enface.head.motion import Motion
+from enface.head.parts import joined, parts_of, skin_targets
 from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
 from enface.head.texture.baking import Texture, bake_texture, reference_photo
+from enface.head.texture.eyes import eye_colours
 from enface.head.texture.restoration import restored
+from enface.head.texture.rims import with_clean_rims
+from enface.head.texture.swatches import with_swatches
 from enface.imaging.region import Region
 from enface.models.generic_head import generic_head
 from enface.support.arguments import checked_path
@@ -30,6 +39,7 @@ from enface.support.arrays import Floats, ramp
 TEXTURE_SIZE = 1024
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
+PORTRAIT_TOP_MM, PORTRAIT_BACK_MM = -160.0, 194.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +49,7 @@ class Head:
     Each list has an item for each photo, in their order.
     """
 
-    mesh: TexturedMesh  # with the expression of the `reference` photo
+    mesh: TexturedMesh  # the skin and the hair, closed, with the expression of the `reference` photo
     neutral: Floats  # the mesh's vertices without any expression
     shape: Floats | None  # standard normal weights of the 100 shape modes; None for the papers' heads
     reference: int  # the index of the photo that gives the head its eyes, its mouth and its light
@@ -48,8 +58,9 @@ class Head:
     photo_sizes: list[tuple[int, int]]
     residuals: list[Floats]  # (68, 2) pixels from the fitted landmarks to those found; NaN where hidden or unmarked
     views: list[View]  # the cameras again, for each `Face.pixels`, which may be a crop
-    seen_share: float  # of the surface; the rest is mirrored, painted, filled in or redrawn
+    seen_share: float  # of the surface; the rest is mirrored, filled in or redrawn
     face_seen_share: float
+    motion: Motion | None = None  # of a clip
 
     def __repr__(self) -> str:
         return f"Head(poses={self.poses}, seen_share={self.seen_share:.2f})"
@@ -59,9 +70,14 @@ class Head:
         return [view.pose for view in self.views]
 
     @property
-    def rig(self) -> Rig:
-        photos = zip(self.cameras, self.photo_sizes, self.expressions, strict=True)
-        return Rig(self.neutral, self.expressions[self.reference], [RigPhoto(*each) for each in photos])
+    def parts(self) -> dict[str, TexturedMesh]:
+        """The skin, open at the eyes and the mouth, and the eyeballs, teeth and gums, by their names in a file."""
+        return self.model.meshes
+
+    @cached_property
+    def model(self) -> Model:
+        photos = [Photo(*each) for each in zip(self.cameras, self.photo_sizes, self.expressions, strict=True)]
+        return Model(parts_of(self.neutral), self.mesh.texture, self.expressions[self.reference], photos, self.motion)
 
     def as_json(self) -> dict[str, object]:
         shares = {"seen_share": round(self.seen_share, 3), "face_seen_share": round(self.face_seen_share, 3)}
@@ -70,16 +86,20 @@ class Head:
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
         """Return a square portrait from any direction."""
         check_portrait(yaw, pitch, size)
-        view = View.framing(Pose(yaw, pitch), PORTRAIT_CENTRE, (size, size), size / PORTRAIT_MM, 1500.0)
+        top, back = self.neutral[:, 1].min(), self.neutral[:, 2].max()
+        more_mm = max(PORTRAIT_TOP_MM - top, back - PORTRAIT_BACK_MM, 0)  # room for the hair
+        centre = PORTRAIT_CENTRE + more_mm * np.array([0, -0.5, 0.5])
+        view = View.framing(Pose(yaw, pitch), centre, (size, size), size / (PORTRAIT_MM + more_mm), 1500.0)
+        picture = joined(self.parts.values()).render(view, (size, size))
         fading = ramp(np.linspace(0, 1, size), 1.0, 0.92)[:, None, None]  # hides where the neck is cut
-        return Image.fromarray(over((self.mesh.render(view, (size, size)) * fading).astype(np.uint8), BACKDROP))
+        return Image.fromarray(over((picture * fading).astype(np.uint8), BACKDROP))
 
     def save(self, path: str | os.PathLike[str], *, rig: bool = False) -> None:
         """Write `.glb` in metres; or, in mm, `.obj` with its material and texture, or `.ply` with colours.
 
-        `rig` adds the expressions to a `.glb` as morph targets, and a camera for each photo.
+        `rig` adds the expressions to a `.glb` as morph targets, a camera for each photo, and any `motion`.
         """
-        save_mesh(self.mesh, checked_path(path, "the head's path"), rig=self.rig if rig else None)
+        save_model(self.model, checked_path(path, "the head's path"), rig=rig)
 
 
 def fit_shape(faces: Sequence[Face]) -> DenseFit:
@@ -91,9 +111,11 @@ def fit_shape(faces: Sequence[Face]) -> DenseFit:
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     """Return one person's head."""
     overlays = weighted_overlays(faces, fit := fit_shape(faces))
+    hair = hair_offsets(overlays)
+    overlays = [overlay.with_hair(hair) for overlay in overlays]
     reference = reference_photo(overlays)
-    texture = restored(bake_texture(overlays, texture_size), overlays[reference], fit.vertices_in(reference))
-    return _head(faces, fit, fit.neutral, overlays, texture)
+    texture = restored(bake_texture(overlays, texture_size), overlays[reference], fit.vertices_in(reference) + hair)
+    return _head(faces, fit, fit.neutral + hair, overlays, texture)
 
 
 def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
@@ -131,13 +153,19 @@ def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Seque
     generic, reference = generic_head(), reference_photo(overlays)
     cameras = [_in_photo(view, face.region) for view, face in zip(fit.views, faces, strict=True)]
     landmarks = neutral[generic.landmarks] + fit.expression_offsets[:, generic.landmarks]
-    worn = neutral + fit.expression_offsets[reference]
+    expressions = [named_weights(each) for each in fit.expressions]
+    worn = neutral + np.tensordot(np.array([*expressions[reference].values()], np.float32), skin_targets(), 1)
+    closing = closing_offsets(neutral, worn)
+    neutral, worn = neutral + closing, worn + closing
+    pixels = with_swatches(
+        with_clean_rims(texture.pixels), eye_colours(texture.pixels, worn, texture.skin), texture.skin
+    )
     return Head(
-        mesh=TexturedMesh(worn, generic.triangles, generic.corner_uv, texture.pixels),
+        mesh=TexturedMesh(worn, generic.triangles, generic.corner_uv, pixels),
         neutral=neutral,
         shape=fit.shape,
         reference=reference,
-        expressions=[dict(zip(expression_names(), each.tolist(), strict=True)) for each in fit.expressions],
+        expressions=expressions,
         cameras=cameras,
         photo_sizes=[face.region.photo_size for face in faces],
         residuals=[

@@ -10,7 +10,7 @@ import numpy as np
 from enface.geometry.camera import View
 from enface.geometry.mesh import SurfacePoints
 from enface.models.generic_head import generic_head
-from enface.support.arrays import Floats
+from enface.support.arrays import Floats, Mask
 
 SHAPE_MODES = 100
 EXPRESSION_SPREAD = 0.15
@@ -94,7 +94,7 @@ def fit_dense(measurements: Sequence[Measurements], start: DenseFit, iterations:
             by_modes = ((by_camera @ view.rotation).astype(np.float32)[:, None] @ basis)[:, 0, 1:]
             by_shape, by_expression = by_modes[:, :SHAPE_MODES].astype(np.float64), by_modes[:, SHAPE_MODES:]
             # An expression weight stays at 0 while the measurements push it below.
-            free = (expression > 0) | (residual @ by_expression > 0)
+            free = ((expression > 0) | (residual @ by_expression > 0)) & _is_fitted()
             own = np.hstack([np.cross(in_head @ view.rotation.T, by_camera), by_camera, by_expression[:, free]])
             prior = np.concatenate([np.full(6, 1e-9), np.full(free.sum(), EXPRESSION_SPREAD**-2)])
             pull = own.T @ residual - prior * np.concatenate([np.zeros(6), expression[free]])
@@ -113,6 +113,12 @@ def fit_dense(measurements: Sequence[Measurements], start: DenseFit, iterations:
             expressions[photo] = expressions[photo].copy()
             expressions[photo][free] = np.clip(expressions[photo][free] + step[6:], 0, 1.2)
     return DenseFit(shape, views, expressions, misfit)
+
+
+@cache
+def _is_fitted() -> Mask:
+    """Return which expression modes are fitted. The gaze moves the lids too little to be read from them."""
+    return np.array([not name.startswith("eyeLook") for name in generic_head().expression_names])
 
 
 @cache

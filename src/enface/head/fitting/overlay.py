@@ -1,11 +1,12 @@
 """A fitted head laid exactly onto one photo, so that the photo can be used as its texture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from enface.geometry.camera import View
+from enface.head.fitting.silhouette import Silhouette, silhouette_of
 from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, Pixels
 
@@ -18,6 +19,7 @@ class Overlay:
     pixels: Pixels
     view: View
     vertices: Floats  # (V, 3) in the head's frame, with this photo's expression
+    silhouette: Silhouette
     preference: float = 1.0  # its weight in the texture, beside the other photos
     occlusion: float = 0.0  # how hidden the eyes are plus how hidden the mouth is, from 0 to 1 each
 
@@ -29,7 +31,14 @@ class Overlay:
         noise = (sigma / (MODEL_ERROR_MM * view.pixels_per_mm)) ** 2
         pulls = np.linalg.solve(kernel[dense] + np.diag(noise), points - projected[dense, :2])
         projected[:, :2] += kernel @ pulls.astype(np.float32)
-        return cls(pixels, view, view.to_head(view.camera.unproject(projected)))
+        return cls.of(pixels, view, view.to_head(view.camera.unproject(projected)))
+
+    @classmethod
+    def of(cls, pixels: Pixels, view: View, vertices: Floats) -> "Overlay":
+        return cls(pixels, view, vertices, silhouette_of(pixels, view, vertices))
+
+    def with_hair(self, offsets: Floats) -> "Overlay":
+        return replace(self, vertices=self.vertices + offsets)
 
 
 @cache

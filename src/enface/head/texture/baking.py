@@ -11,27 +11,32 @@ from functools import cache
 import cv2
 import numpy as np
 
+from enface.geometry.mesh import vertex_normals
+from enface.head.anatomy import on_ears
 from enface.head.fitting.overlay import Overlay
 from enface.head.texture import consensus
-from enface.head.texture.blending import blended, composed, mixed
-from enface.head.texture.eyes import straighten_gaze
+from enface.head.texture.blending import blended, composed
+from enface.head.texture.filling import Colouring
 from enface.head.texture.illumination import BRIGHTNESS, estimate_light, evened, from_log, to_log
-from enface.head.texture.layout import GRID, cell_areas, regions, resized
+from enface.head.texture.layout import GRID, cell_areas, on_grid, regions, resized, scaled
 from enface.head.texture.unwrapping import Unwrapped, unwrap
 from enface.imaging.warps import blurred
 from enface.models.appearance import mean_texture
+from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, Pixels, ramp
 
 NECK_SHADOW = 0.15  # without it the jaw merges with the neck
+EAR_SHADE = np.array([-1.0, 0.25, 0.1])
 TURN_SCALE_DEGREES = 25.0
 
 
 @dataclass(frozen=True, eq=False)
 class Texture:
     pixels: Pixels  # square, laid out by the generic head's `corner_uv`
-    seen: Floats  # 1 where a photo saw it, and 0 where it is mirrored, painted, filled in or redrawn
+    seen: Floats  # 1 where a photo saw it, and 0 where it is mirrored, filled in or redrawn
     reference: Unwrapped  # the reference photo as it was taken
     accepted: Floats  # (GRID, GRID): 0 where that photo shows what isn't head, or lost the vote
+    skin: Floats  # (3,) its colour, in `illumination`'s logarithms
 
     @property
     def seen_share(self) -> float:
@@ -70,7 +75,8 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
     colours = raw + (skin - np.array(tones))[:, None, None]
     hair = consensus.hair_colour(colours, visible, skin, in_colour)
     colours[..., 0] -= shadings  # after the hair, which doesn't shade as skin does
-    usual = mixed(pattern + skin, np.broadcast_to(hair, pattern.shape), parts.scalp)
+    colouring = Colouring(skin, hair, pattern)
+    usual = colouring.usual
 
     colours[~in_colour & in_colour.any(), :, :, 1:] = usual[:, :, 1:]
     native = _widened_complement([consensus.foreign(each, skin, hair) for each in colours])
@@ -81,14 +87,14 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
     visible *= elected
     weights = visible**2 * (sharpness + 0.02) ** 3 * trust
 
-    layers = blended(colours, raw, weights, visible.max(axis=0), usual, pattern)
-    light = evened(shadings[reference], parts.lit, overlays[reference].view.pose.turn) - NECK_SHADOW * parts.neck
+    layers = blended(colours, raw, weights, visible, colouring)
+    light = evened(shadings[reference], parts.lit, overlays[reference].view.pose.turn) - NECK_SHADOW * parts.under_jaw
     texture = composed(photos, layers, _pattern(full_size, plain_fill, bool(in_colour.any())), light)
 
     clarity = (visible * sharpness * (weights >= weights.max(axis=0) / 2)).max(axis=0)
-    seen = resized(ramp(clarity, 0.1, 0.25), full_size)
-    straighten_gaze(texture, seen, overlays[reference].vertices, resized(clarity, full_size), skin)
-    return Texture(resized(from_log(texture), size), seen, photos[reference], native[reference] * elected[reference])
+    seen = resized(ramp(clarity, 0.1, 0.25) * (1 - parts.bare_neck), full_size)
+    accepted = native[reference] * elected[reference]
+    return Texture(resized(from_log(texture), size), seen, photos[reference], accepted, skin)
 
 
 def _trust(overlay: Overlay, is_reference: bool) -> Floats:
@@ -101,13 +107,26 @@ def _trust(overlay: Overlay, is_reference: bool) -> Floats:
 
 @cache
 def _pattern(size: int, plain: bool, in_colour: bool) -> Floats:
-    """Return how the mean texture differs from its own skin colour. Its hair, a blur of many hairlines, is left out."""
+    """Return how the mean texture differs from its own skin colour. Its blurred hair and neck are left out."""
     if plain:
         return np.zeros((size, size, 3), np.float32)
     parts, mean = regions(), to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
     skin = np.average(resized(mean, GRID), axis=(0, 1), weights=parts.skin)
-    pattern: Floats = (mean - skin) * resized(1 - parts.near_hair, size)[:, :, None]
+    pattern = scaled(mean - skin, resized((1 - parts.near_hair) * parts.lit**0.5, size))
+    pattern += resized(_ear_relief(), size)
     return pattern if in_colour else pattern * BRIGHTNESS
+
+
+@cache
+def _ear_relief() -> Floats:
+    """Return the shade in an ear's hollows, and its flush, for an ear that no photo shows."""
+    from scipy.spatial import KDTree
+
+    generic = generic_head()
+    around = generic.vertices[KDTree(generic.vertices).query(generic.vertices, 14)[1]].mean(axis=1)
+    hollow_mm = ((around - generic.vertices) * vertex_normals(generic.vertices, generic.triangles)).sum(axis=1)
+    shade = on_ears() * np.clip(hollow_mm / 7 + 0.12, 0, 0.6)
+    return on_grid(shade[:, None] * EAR_SHADE)
 
 
 def _widened_complement(masks: Sequence[Floats] | Floats) -> Floats:

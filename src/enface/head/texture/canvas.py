@@ -9,8 +9,7 @@ from enface.geometry.mesh import vertex_normals
 from enface.geometry.raster import Fragments, rasterise
 from enface.head.fitting.overlay import Overlay
 from enface.head.texture.baking import Texture
-from enface.head.texture.blending import mixed
-from enface.head.texture.layout import GRID, regions, resized, texels
+from enface.head.texture.layout import GRID, mixed, on_grid, regions, resized, texels
 from enface.imaging.warps import filled, sample
 from enface.models.appearance import mean_texture
 from enface.models.generic_head import generic_head
@@ -66,9 +65,7 @@ class Canvas:
 @cache
 def reach() -> Floats:
     """Return (GRID, GRID): 1 on the front of the head, falling to 0 at the sides, which a side view shows best."""
-    generic, cells = generic_head(), texels(GRID)
-    front = cells.interpolate(ramp(generic.vertices[:, 2:], 85, 55), generic.triangles)
-    return filled(front, cells.covered * 1.0)[:, :, 0]
+    return on_grid(ramp(generic_head().vertices[:, 2:], 85, 55))[:, :, 0]
 
 
 def as_levels(shares: Floats) -> Pixels:

@@ -37,7 +37,9 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
     """Return the colour of the scalp in most of the photos. Where they differ, one that hair can have wins."""
     usual = np.array([min(USUAL_HAIR[0], skin[0] - 0.6), *(USUAL_HAIR[1:] if in_colour.any() else skin[1:])])
     candidates, votes = [usual], [0.0]
-    for colour, seen, coloured in zip(colours, visible * regions().scalp > 0.6, in_colour, strict=True):
+    for colour, seen, coloured in zip(
+        colours, visible * (regions().above_hairline_mm > 8) > 0.6, in_colour, strict=True
+    ):
         if len(scalp := colour[seen]) > 20:
             # The darker part, since a forehead or the backdrop often reaches above the usual hairline.
             typical = scalp[np.argsort(scalp[:, 0])[len(scalp) * 3 // 20 : len(scalp) * 13 // 20]].mean(axis=0)
@@ -55,17 +57,18 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
 def foreign(colours: Floats, skin: Floats, hair: Floats) -> Floats:
     """Return 1 where a colour is neither this person's skin nor their hair, as on a collar, a cap or the backdrop.
 
-    The face itself is left alone, for the sake of its lips, make-up and glasses. Hair doesn't count on the neck.
+    The face itself is left alone, for the sake of its lips, make-up and glasses. The neck and the ears must be skin.
     """
     parts = regions()
+    bare = np.maximum(parts.neck, parts.ears)
     brightness, redness, yellowness = cv2.split(colours)
     saturation = np.clip((redness * skin[1] + yellowness * skin[2]) / (skin[1:] @ skin[1:] + 1e-3), 0.7, 1.7)
     off_tint = np.hypot(redness - saturation * skin[1], yellowness - saturation * skin[2])
-    too_dark = np.maximum(skin[0] - 0.6 - brightness, 0) * parts.neck
+    too_dark = np.maximum(skin[0] - 0.55 - brightness, 0) * bare
     from_skin = np.hypot(off_tint / 0.17, (np.maximum(brightness - skin[0] - 0.35, 0) + too_dark) / 0.25)
     from_skin /= 1 + 0.8 * parts.front  # a forehead shines
     too_bright = np.maximum(brightness - max(hair[0] + 0.45, skin[0] - 0.25), 0)
-    from_hair = np.hypot(np.hypot(redness - hair[1], yellowness - hair[2]) / 0.2, too_bright / 0.2) + 2 * parts.neck
+    from_hair = np.hypot(np.hypot(redness - hair[1], yellowness - hair[2]) / 0.2, too_bright / 0.2) + 2 * bare
     return ramp(np.minimum(from_skin, from_hair), 0.9, 1.5) * (1 - parts.below_brows)
 
 

@@ -1,4 +1,4 @@
-"""Where the parts of a head lie in its texture."""
+"""Where the parts of a head lie in its texture, and arithmetic on maps in that layout."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,15 +7,13 @@ import cv2
 import numpy as np
 
 from enface.geometry.raster import Fragments, rasterise
+from enface.head.anatomy import above_hairline_mm, on_ears, on_neck
 from enface.imaging.warps import blurred, filled
 from enface.models.generic_head import generic_head
 from enface.support.arrays import Array, Floats, ramp
 
 TEXTURE_SPAN_MM = 280.0  # a texture's side, at the scale that it has on the face
 GRID = 128  # the side of the small texture on which light, masks and weights are worked out; a cell is about 2 mm
-# Two lines round the head, from the side: depths in mm, and the height at each.
-HAIRLINE = ((0, 22, 38, 55, 68, 80, 100, 116, 135, 180), (-112, -108, -92, -58, -34, -44, -46, -22, 18, 32))
-JAWLINE = ((20, 55, 85, 115, 180), (88, 66, 28, 28, 45))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,11 @@ class Regions:
     skin: Floats  # how surely it is bare skin
     scalp: Floats  # above the usual hairline
     near_hair: Floats  # the scalp, and skin that hair often covers
+    above_hairline_mm: Floats  # the one map in mm; negative on bare skin
+    ears: Floats
     neck: Floats
+    under_jaw: Floats
+    bare_neck: Floats  # without the throat, where a beard may grow
     lit: Floats  # the face and the forehead, fading over the sides of the cheeks
 
 
@@ -57,30 +59,50 @@ def cell_areas() -> Floats:
     return np.array([areas, areas * generic.is_face[generic.triangles[cells.triangle]].all(axis=2)])
 
 
+def on_grid(values: Floats) -> Floats:
+    """Return values (V, C) at the vertices as a map (GRID, GRID, C), which goes on smoothly past the mesh's edge."""
+    cells = texels(GRID)
+    return filled(cells.interpolate(values, generic_head().triangles), cells.covered * 1.0)
+
+
 @cache
 def regions() -> Regions:
     from scipy.spatial import KDTree
 
     generic = generic_head()
     _, y, z = generic.vertices.T
-    ears = ramp(KDTree(generic.dense_points[generic.dense_points[:, 2] > 75]).query(generic.vertices)[0], 17, 9)
+    ears, neck = on_ears(), on_neck()
     brows = ramp(KDTree(generic.points[17:27]).query(generic.vertices)[0], 14, 8)
     features = ramp(KDTree(generic.points[36:]).query(generic.vertices)[0], 13, 6)
     plain = (1 - ears) * (1 - brows) * (1 - features)
-    above_hairline, neck = np.interp(z, *HAIRLINE) - y, ramp(y - np.interp(z, *JAWLINE), -6, 8)
+    above_hairline = np.minimum(above_hairline_mm(), 60 - 80 * ears)
     beard_or_fringe = np.maximum(ramp(y, 0, 20), ramp(y, -60, -80))
     maps = {
         "face": ramp(z, 62, 42) * ramp(y, -85, -68) * (1 - neck),
         "below_brows": ramp(z, 62, 42) * ramp(y, -60, -50) * (1 - neck),
         "front": ramp(z + 0.5 * np.minimum(y + 70, 0), 32, 14) * (1 - neck),
         "features": features,
-        "skin": plain * ramp(above_hairline, -12, -28) * ramp(z, 72, 55) * (1 - neck) * (1 - 0.6 * beard_or_fringe),
-        "scalp": plain * ramp(above_hairline, -8, 8),
-        "near_hair": plain * ramp(above_hairline, -34, -20),
+        "skin": plain * ramp(above_hairline, -10, -24) * ramp(z, 72, 55) * (1 - neck) * (1 - 0.6 * beard_or_fringe),
+        "scalp": plain * ramp(above_hairline, -6, 6),
+        "near_hair": plain * ramp(above_hairline, -32, -18),
+        "above_hairline_mm": above_hairline,
+        "ears": ears,
         "neck": neck,
+        "under_jaw": neck * ramp(z, 130, 70),
+        "bare_neck": neck * np.maximum(ramp(z, 55, 80), ramp(y, 92, 105)),
         "lit": ramp(z, 80, 25) * (1 - neck),
     }
-    cells = texels(GRID)
-    spread = filled(cells.interpolate(np.column_stack([*maps.values()]), generic.triangles), cells.covered * 1.0)
+    spread = on_grid(np.column_stack([*maps.values()]))
     planes = (blurred(np.ascontiguousarray(plane + plane[:, ::-1]) / 2, 0.7) for plane in spread.transpose(2, 0, 1))
     return Regions(**dict(zip(maps, planes, strict=True)))
+
+
+def scaled(colours: Floats, factor: Floats) -> Floats:
+    """Return (H, W, 3) times (H, W), several times faster than by broadcasting."""
+    return np.asarray(cv2.multiply(colours, cv2.merge([factor] * 3), dtype=cv2.CV_32F), np.float32)
+
+
+def mixed(first: Floats, second: Floats, share: Floats) -> Floats:
+    """Return `first` (H, W, 3) where `share` (H, W) is 0, and `second` where it is 1."""
+    first, second, share = (np.ascontiguousarray(each, np.float32) for each in (first, second, share))
+    return np.asarray(cv2.blendLinear(first, second, 1 - share, share), np.float32)

@@ -8,15 +8,16 @@ import numpy as np
 from enface.geometry.mesh import facing, vertex_normals
 from enface.geometry.raster import rasterise
 from enface.head.fitting.overlay import Overlay
-from enface.head.texture.layout import GRID, TEXTURE_SPAN_MM, texels
-from enface.imaging.warps import blurred, cut_patch, filled, sample
+from enface.head.fitting.silhouette import signed_distance
+from enface.head.texture.layout import GRID, TEXTURE_SPAN_MM, regions, texels
+from enface.imaging.warps import blurred, cut_patch, sample
 from enface.models.generic_head import generic_head
-from enface.support.arrays import Floats, Mask, Pixels, ramp, unit
+from enface.support.arrays import Floats, Pixels, ramp, unit
 
 COLLAR_MM, COLLAR_SLOPE = 125.0, 0.35  # a plane across the neck, below which photos mostly show clothes
-MASK_MM = 2.0  # the size of a pixel in the masks of what is hidden and what is backdrop
-MASK_MARGIN = 26  # pixels around the head, which reach past most hair
-BACKDROP_TOLERANCE = 21  # grey levels
+MASK_MM = 2.0  # the size of a pixel in the mask of what is hidden
+MASK_MARGIN = 8  # pixels around the head
+FRAME_MM = 6.0  # over which a photo fades out toward its edge
 RIM_MM = 5.0  # how far from the fitted outline the true one may be
 
 
@@ -80,42 +81,17 @@ def _in_plain_view(overlay: Overlay, cells: Floats) -> Floats:
     size = (int(small[:, 0].max()) + MASK_MARGIN, int(small[:, 1].max()) + MASK_MARGIN)
     drawn, where = rasterise(small, generic.triangles, size), (cells[:, :, :2] - np.float32(origin)) / np.float32(step)
     picture = cut_patch(overlay.pixels, np.column_stack([step * np.eye(2), origin]), size)
-    across, down = (np.arange(size[axis]) * step + origin[axis] for axis in (0, 1))
-    height, width = overlay.pixels.shape[:2]
-    in_photo = np.outer((down >= 0) & (down <= height - 1), (across >= 0) & (across <= width - 1))
-    inside, outside = (
-        cv2.distanceTransform(each.view(np.uint8), cv2.DIST_L2, 3) for each in (drawn.covered, ~drawn.covered)
-    )
-    inside_mm = np.asarray(blurred(MASK_MM * (inside - outside), 1.0), np.float32)
-
+    inside_mm = blurred(MASK_MM * signed_distance(drawn.covered), 1.0)
+    in_frame = np.minimum(cells[:, :, :2], np.array(overlay.pixels.shape[1::-1]) - 1 - cells[:, :, :2]).min(axis=2)
+    plain = ramp(in_frame.astype(np.float32) / np.float32(overlay.view.pixels_per_mm), 0, FRAME_MM)
     # The fit is sure of the face. A scalp, ear or neck may be well inside the fitted one, with backdrop around it.
-    on_face = drawn.interpolate(generic.is_face[:, None].astype(np.float32), generic.triangles)[:, :, 0] > 0.5
-    backdrop = _backdrop(picture, in_photo & (inside_mm < -35), inside_mm)
-    off_face = ~cv2.dilate(on_face.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
-    plain = (in_photo & ~(backdrop & (off_face | (inside_mm < -1)))).astype(np.float32)
+    plain *= np.maximum(ramp(overlay.silhouette.at(cells[:, :, :2]), 0.6, 0.9), regions().front * regions().face)
 
     # The farthest of the four neighbours, so that a slope doesn't hide itself.
     surface = cv2.dilate(np.minimum(drawn.depth, np.float32(1e6)), np.ones((2, 2), np.uint8), anchor=(0, 0))
     in_front = ramp(cells[:, :, 2] - sample(surface, np.floor(where)), 8.0, 3.0)
-    visible: Floats = (
-        sample(plain, where) * in_front * _clean_at_the_rim(overlay.pixels, cells, picture, where, inside_mm)
-    )
+    visible: Floats = plain * in_front * _clean_at_the_rim(overlay.pixels, cells, picture, where, inside_mm)
     return visible
-
-
-def _backdrop(picture: Pixels, surely: Mask, inside_mm: Floats) -> Mask:
-    """Return where the colour around the head goes on, unbroken, up to a little way into its outline."""
-    if not surely.any():
-        return surely
-    colours, share = (
-        np.asarray(cv2.resize(each, None, fx=1 / 6, fy=1 / 6, interpolation=cv2.INTER_AREA), np.float32)
-        for each in (picture, surely.astype(np.float32))
-    )
-    expected = cv2.resize(filled(colours, share**4).round().astype(np.uint8), picture.shape[1::-1])
-    like = (cv2.inRange(cv2.absdiff(picture, expected), (0,) * 3, (BACKDROP_TOLERANCE,) * 3) > 0) & (inside_mm < 24)
-    count, labels = cv2.connectedComponents(like.view(np.uint8))
-    reaches_out = np.bincount(labels[like & (inside_mm < -20)], minlength=count) > 0
-    return cv2.dilate(reaches_out.take(labels.astype(np.intp)).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def _clean_at_the_rim(pixels: Pixels, cells: Floats, picture: Pixels, where: Floats, inside_mm: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Response
 from PIL import Image
 
-from enface.head.export.files import check_head_path, mesh_files
+from enface.head.export.files import check_head_path, model_files
 from enface.head.reconstruction import Head
 from enface.head.rendering import MAX_PORTRAIT_SIZE
 from enface.imaging.encoding import encoded
@@ -56,9 +56,10 @@ def reconstruct(
 
 
 @router.post("/head", **returns(BINARY))
-def head(gallery: ServedGallery, name: Text, ending: HeadFormat = "glb") -> Response:
+def head(gallery: ServedGallery, name: Text, ending: HeadFormat = "glb", rig: Flag = False) -> Response:
     """Give an enrolled person's textured 3D head."""
-    return _head_file(gallery.head(name), file_stem(name), ending)
+    check_head_path(Path(f"head.{ending}"), rig)
+    return _head_file(gallery.head(name), file_stem(name), ending, rig)
 
 
 @router.post("/portrait", **returns("image/png"))
@@ -71,6 +72,6 @@ def _png(picture: Image.Image) -> Response:
     return Response(encoded(picture, "PNG"), media_type="image/png")
 
 
-def _head_file(fitted: Head, stem: str, ending: str, rig: bool = False) -> Response:
-    files = mesh_files(fitted.mesh, name := f"{stem}.{ending}", fitted.rig if rig else None)
+def _head_file(fitted: Head, stem: str, ending: str, rig: bool) -> Response:
+    files = model_files(fitted.model, name := f"{stem}.{ending}", rig)
     return download(files[name], name) if len(files) == 1 else download(zipped(files), f"{stem}.zip")

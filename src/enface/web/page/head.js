@@ -32,7 +32,7 @@ export function openHead(screen) {
 export function headPanel(screen) {
   const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront } = fromTemplate("head-panel");
   const [fits, saving] = [new Tasks(screen, status), new Tasks(screen, status)];
-  let showMesh = null;
+  let viewer = null;
   let refresh = () => {};
 
   function show(name, meshCommand, frontCommand, fields) {
@@ -52,8 +52,8 @@ export function headPanel(screen) {
           download(await own.call(frontCommand, fields), `${name}.png`),
         );
       tools.hidden = false;
-      showMesh ??= headViewer(screen, canvas);
-      await showMesh(task, mesh);
+      viewer ??= headViewer(screen, canvas);
+      await viewer.show(task, mesh);
       canvas.hidden = hint.hidden = false;
       empty.hidden = true;
     });
