@@ -23,7 +23,8 @@ GUMS, TEETH, EYEBALLS = 14062, 17039, 21451  # the first vertex of each
 VERTEX_COUNTS = {"teeth": 1500, "gums": 500, "mouth": 330}
 SHADES = {"teeth": 1.0, "gums": 0.8, "mouth": 0.35}  # the lining shows mostly as the line between closed lips
 SWELLING_MM = 0.3
-LOWERING_MM = 1.0  # so that a smile shows the upper teeth, as most do
+# ICT-FaceKit's open jaw hides both rows of teeth behind the lips, where most people show some of each.
+LOWERING_MM, JAW_SHARE = 1.3, 0.84
 
 
 def build(ict: Path) -> Arrays:
@@ -47,13 +48,15 @@ def build(ict: Path) -> Arrays:
     is_kept = np.isin(np.arange(len(neutral)), rim)
     importance = 1 + 8 * ramp(neutral[:, 2], 25, -5)
     light = {name: decimate(neutral, whole[name], is_kept, importance, count) for name, count in VERTEX_COUNTS.items()}
-    gaping = neutral + 0.7 * modes[generic.expression_names.index("jawOpen")]
+    jaw = generic.expression_names.index("jawOpen")
+    gaping = neutral + 0.7 * modes[jaw]
     # The lips move, so their shade can't be baked in. In its place the light fails toward the back of the mouth.
     exposure = _exposure(gaping, np.vstack([whole["teeth"], whole["gums"]])) * ramp(neutral[:, 2], 42, -14) ** 1.5
 
     # Simplifying shaves each tooth, which would leave gaps between them.
     neutral += SWELLING_MM * vertex_normals(neutral, light["teeth"])
     neutral[GUMS:EYEBALLS, 1] += LOWERING_MM
+    modes[jaw, GUMS:EYEBALLS] *= JAW_SHARE
 
     arrays: Arrays = {}
     for name, kept in light.items():

@@ -57,7 +57,9 @@ def test_a_forehead_that_the_frame_cuts_goes_on_in_its_own_colour():
     cut = replace(view, camera=replace(view.camera, centre=(view.camera.centre[0], view.camera.centre[1] - top)))
     mesh = baked(Overlay.of(photo(0).pixels[top:], cut, HEAD.vertices))
     column = np.array([[0, y, -10.0] for y in range(-92, -62, 3)])
-    assert colours_at(mesh, column) == pytest.approx(colours_at(HEAD, column), rel=0.12)
+    found, cheek = colours_at(mesh, column), colours_at(HEAD, CHEEKS).mean(axis=0)
+    assert (found > 0.9 * cheek).all()
+    assert found[:, 0] / found[:, 2] == pytest.approx(cheek[0] / cheek[2], abs=0.15)  # a grey band would have 1
 
 
 @pytest.mark.parametrize("place", [(50, 65.0, 100), (85, -15.0, 98)], ids=["neck", "ear"])

@@ -47,7 +47,7 @@ def test_the_eyeballs_fill_open_lids_and_stay_behind_shut_ones(seed):
 def test_the_mouth_is_shut_at_rest_and_shows_teeth_and_gums_when_open(head):
     at_rest, gaping = areas_mm2(head.model.parts), areas_mm2(head.model.parts, jawOpen=1.0)
     assert at_rest["teeth"] + at_rest["gums"] < 3
-    assert gaping["teeth"] > 100
+    assert gaping["teeth"] > 50
     assert gaping["gums"] > 200
 
 

@@ -3,6 +3,7 @@
 ICT-FaceKit has a mode for each of them but `tongueOut`. It splits `browInnerUp` and `cheekPuff` into halves.
 """
 
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -42,3 +43,9 @@ def named_weights(mode_weights: Floats) -> dict[str, float]:
 def morph_targets(modes: Floats) -> Floats:
     """Return the offsets (51, V, 3) of the named expressions, from those of the modes (53, V, 3)."""
     return np.tensordot(_modes_of_names(), modes, 1)
+
+
+def offsets_of(expression: Mapping[str, float], targets: Floats) -> Floats:
+    """Return how far (V, 3) an expression moves the vertices that have these morph targets."""
+    weights = np.array([expression.get(name, 0.0) for name in expression_names()], np.float32)
+    return np.tensordot(weights, targets, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from enface.geometry.alignment import Similarity
 from enface.geometry.pose import Pose
 from enface.head.anatomy import EYEBALL_MM, Opening, openings, pupil_place
-from enface.head.expressions import EYE_TURN_DEGREES, expression_names, morph_targets
+from enface.head.expressions import EYE_TURN_DEGREES, expression_names, morph_targets, offsets_of
 from enface.head.rendering import TexturedMesh
 from enface.head.texture.swatches import eyeball_uv, swatch_uv
 from enface.models.generic_head import generic_head
@@ -17,6 +17,9 @@ from enface.models.shipped import trained
 from enface.support.arrays import Floats, Indices, Pixels, ramp
 
 CLEARANCE_MM = 0.3  # between an eyeball and its lids
+LIDS = {"eyeBlinkRight": ([37, 38], [41, 40]), "eyeBlinkLeft": ([43, 44], [47, 46])}  # upper and lower landmarks
+LID_OVERLAP_MM = 0.4
+SOCKET_DEPTH_MM = 45.0
 RINGS_DEGREES, SEGMENTS = (12, 24, 36, 50, 65, 82, 100, 125, 150), 20
 AROUND_MOUTH_MM = 22.0  # the skin that places the teeth
 LINING_REACH_MM = 14.0  # how far inward the lining follows the lips
@@ -30,8 +33,7 @@ class Part:
     targets: Floats  # (51, V, 3): the offsets of the named expressions
 
     def wearing(self, expression: Mapping[str, float], texture: Pixels) -> TexturedMesh:
-        weights = np.array([expression.get(name, 0.0) for name in expression_names()], np.float32)
-        vertices = self.neutral + np.tensordot(weights, self.targets, 1)
+        vertices = self.neutral + offsets_of(expression, self.targets)
         return TexturedMesh(vertices, self.triangles, self.corner_uv, texture)
 
 
@@ -39,12 +41,12 @@ def parts_of(neutral: Floats) -> dict[str, Part]:
     """Return the parts, by their names in a file, for a skin with these vertices."""
     generic, (right, left, mouth) = generic_head(), openings()
     is_skin = ~(right.cap | left.cap | mouth.cap)
-    centres = {eye: _eyeball_centre(neutral, eye) for eye in (left, right)}
+    skin = Part(neutral, generic.triangles[is_skin], generic.corner_uv[is_skin], skin_targets(neutral))
     return {
-        "skin": Part(neutral, generic.triangles[is_skin], generic.corner_uv[is_skin], skin_targets()),
-        "eyeLeft": _eyeball(centres[left], "Left"),
-        "eyeRight": _eyeball(centres[right], "Right"),
-        "eyeSockets": _sockets(neutral, centres),
+        "skin": skin,
+        "eyeLeft": _eyeball(skin, left, "Left"),
+        "eyeRight": _eyeball(skin, right, "Right"),
+        "eyeSockets": _sockets(skin),
         **_mouth_parts(neutral),
     }
 
@@ -61,25 +63,33 @@ def joined(meshes: Iterable[TexturedMesh]) -> TexturedMesh:
     )
 
 
+def skin_targets(neutral: Floats) -> Floats:
+    """Return the skin's morph targets, with each blink as long as it takes to shut these lids."""
+    targets, landmarks = _usual_targets().copy(), generic_head().landmarks
+    for name, (upper, lower) in LIDS.items():
+        blink = targets[expression_names().index(name)]
+        gap, travel = ((each[landmarks[lower], 1] - each[landmarks[upper], 1]).mean() for each in (neutral, -blink))
+        blink *= max((gap + LID_OVERLAP_MM) / travel, 0.5)
+    return targets
+
+
 @cache
-def skin_targets() -> Floats:
+def _usual_targets() -> Floats:
     return morph_targets(generic_head().expression_modes)
 
 
-def _eyeball_centre(neutral: Floats, eye: Opening) -> Floats:
-    """Return the place behind the pupil that is as far forward as the lids allow, whether open or shut."""
-    pupil = pupil_place(neutral, eye)
-    near = np.linalg.norm(neutral - pupil, axis=1) < 2 * EYEBALL_MM
-    near[eye.hub] = False
-    blinks = [expression_names().index(f"eyeBlink{side}") for side in ("Left", "Right")]
-    blink = skin_targets()[blinks][:, near].sum(axis=0)
-    lids = np.vstack([neutral[near] + share * blink for share in (0, 0.5, 1)])
-    squares = (EYEBALL_MM + CLEARANCE_MM) ** 2 - ((lids - pupil)[:, :2] ** 2).sum(axis=1)
+def _foremost_depth(skin: Floats, eye: Opening, axis: Floats) -> float:
+    """Return the depth at which a ball that comes forward along the `axis` meets the lids."""
+    lids = np.delete(skin, eye.hub, axis=0)
+    lids = lids[np.linalg.norm(lids - skin[eye.hub], axis=1) < 2 * EYEBALL_MM]
+    squares = (EYEBALL_MM + CLEARANCE_MM) ** 2 - ((lids - axis)[:, :2] ** 2).sum(axis=1)
     in_front = squares > (EYEBALL_MM / 2) ** 2  # at its edge, the ball may pass behind the skin
-    return np.append(pupil[:2], (lids[in_front, 2] + np.sqrt(squares[in_front])).max())
+    return float((lids[in_front, 2] + np.sqrt(squares[in_front])).max(initial=skin[eye.hub, 2] + EYEBALL_MM / 2))
 
 
-def _eyeball(centre: Floats, side: str) -> Part:
+def _eyeball(skin: Part, eye: Opening, side: str) -> Part:
+    centre = pupil_place(skin.neutral, eye)
+    centre[2] = _foremost_depth(skin.neutral, eye, centre)
     directions, triangles = _sphere()
     outward = -1 if side == "Left" else 1  # as a yaw
     turns = {
@@ -92,6 +102,11 @@ def _eyeball(centre: Floats, side: str) -> Part:
     targets = np.zeros((len(expression_names()), *ball.shape), np.float32)
     for way, turn in turns.items():
         targets[expression_names().index(f"eyeLook{way}{side}")] = ball @ turn.rotation.T - ball
+    # A lid shuts in a straight line, so the ball draws back from it, as a real one does a little.
+    blink = expression_names().index(f"eyeBlink{side}")
+    lids = {share: skin.neutral + share * skin.targets[blink] for share in (0.5, 0.75, 1)}
+    depths = {share: _foremost_depth(each, eye, centre) for share, each in lids.items()}
+    targets[blink, :, 2] = max(0, *((depth - centre[2]) / share for share, depth in depths.items()))
     return Part(centre + ball, triangles, eyeball_uv(directions)[triangles], targets)
 
 
@@ -108,16 +123,17 @@ def _sphere() -> tuple[Floats, Indices]:
     return directions, np.where(faces_inward[:, None], triangles[:, ::-1], triangles)
 
 
-def _sockets(neutral: Floats, centres: Mapping[Opening, Floats]) -> Part:
-    """Return a funnel from the edge of each eye's lids into its eyeball, which closes the gap between them."""
-    vertices, targets = neutral.copy(), skin_targets()
-    hubs = [eye.hub for eye in centres]
-    vertices[hubs] = list(centres.values())
-    caps = np.vstack([generic_head().triangles[eye.cap] for eye in centres])
+def _sockets(skin: Part) -> Part:
+    """Return a funnel from the edge of each eye's lids to behind its eyeball, which closes the gap between them."""
+    vertices = skin.neutral.copy()
+    eyes = openings()[:2]
+    hubs = [eye.hub for eye in eyes]
+    vertices[hubs, 2] += SOCKET_DEPTH_MM
+    caps = np.vstack([generic_head().triangles[eye.cap] for eye in eyes])
     used, triangles = np.unique(caps, return_inverse=True)
     on_rim, triangles = ~np.isin(used, hubs), triangles.reshape(-1, 3)
     return Part(
-        vertices[used], triangles, swatch_uv("lids", on_rim * 1.0)[triangles], targets[:, used] * on_rim[:, None]
+        vertices[used], triangles, swatch_uv("lids", on_rim * 1.0)[triangles], skin.targets[:, used] * on_rim[:, None]
     )
 
 

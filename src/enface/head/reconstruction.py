@@ -17,7 +17,7 @@ from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
 from enface.head.export.files import save_model
 from enface.head.export.model import Model, Photo
-from enface.head.expressions import named_weights
+from enface.head.expressions import named_weights, offsets_of
 from enface.head.fitting.dense_fit import DenseFit
 from enface.head.fitting.hair import hair_offsets
 from enface.head.fitting.lips import closing_offsets
@@ -115,7 +115,8 @@ def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     overlays = [overlay.with_hair(hair) for overlay in overlays]
     reference = reference_photo(overlays)
     texture = restored(bake_texture(overlays, texture_size), overlays[reference], fit.vertices_in(reference) + hair)
-    return _head(faces, fit, fit.neutral + hair, overlays, texture)
+    closing = closing_offsets(fit.neutral, fit.vertices_in(reference))
+    return _head(faces, fit, fit.neutral + hair + closing, overlays, texture)
 
 
 def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
@@ -154,9 +155,7 @@ def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Seque
     cameras = [_in_photo(view, face.region) for view, face in zip(fit.views, faces, strict=True)]
     landmarks = neutral[generic.landmarks] + fit.expression_offsets[:, generic.landmarks]
     expressions = [named_weights(each) for each in fit.expressions]
-    worn = neutral + np.tensordot(np.array([*expressions[reference].values()], np.float32), skin_targets(), 1)
-    closing = closing_offsets(neutral, worn)
-    neutral, worn = neutral + closing, worn + closing
+    worn = neutral + offsets_of(expressions[reference], skin_targets(neutral))
     pixels = with_swatches(
         with_clean_rims(texture.pixels), eye_colours(texture.pixels, worn, texture.skin), texture.skin
     )

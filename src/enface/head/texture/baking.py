@@ -112,7 +112,7 @@ def _pattern(size: int, plain: bool, in_colour: bool) -> Floats:
         return np.zeros((size, size, 3), np.float32)
     parts, mean = regions(), to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
     skin = np.average(resized(mean, GRID), axis=(0, 1), weights=parts.skin)
-    pattern = scaled(mean - skin, resized((1 - parts.near_hair) * parts.lit**0.5, size))
+    pattern = scaled(mean - skin, resized(parts.face * (1 - parts.near_hair), size))
     pattern += resized(_ear_relief(), size)
     return pattern if in_colour else pattern * BRIGHTNESS
 

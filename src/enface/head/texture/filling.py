@@ -17,7 +17,7 @@ from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, ramp, unit
 
 CROWN = np.array([0.0, -135.0, 135.0])  # hair flows from the crown
-FADE_CELLS = 7.0  # how far a colour that was seen carries, before the person's usual one takes over
+FADE_CELLS = 9.0  # how far a colour that was seen carries, before the person's usual one takes over
 MAX_CARRIED = np.array([0.45, 0.06, 0.06], np.float32)
 HAIRLINE_WIDTH_MM, RAGGEDNESS_MM = 7.0, 2.0
 STRAND_CONTRASTS = (0.02, 0.1, 0.16)  # the least, that of hair that wasn't seen, and the most
@@ -81,7 +81,7 @@ class Fill:
 
 def _carried_on(found: Floats, known: Floats, usual: Floats) -> Floats:
     """Return the colours that are known, spread outward until they fade into the usual ones."""
-    nearness = ramp(blurred(known, FADE_CELLS), 0.0, 0.25)
+    nearness = ramp(blurred(known, FADE_CELLS), 0.0, 0.12)
     spread = filled(np.clip(found - usual, -MAX_CARRIED, MAX_CARRIED), 0.5 * known**2)
     return np.asarray(usual + scaled(spread, nearness), np.float32)
 

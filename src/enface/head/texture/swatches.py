@@ -61,7 +61,7 @@ def _eyeball(places: Floats, eyes: EyeColours) -> Floats:
     eye = eyes.white + disc(radius, IRIS_MM) * (
         eyes.iris + (fibres + 0.08 - limbus)[:, :, None] * BRIGHTNESS - eyes.white
     )
-    shade = 0.7 * ramp(y, 1.5, -5.0) + 0.3 * ramp(radius, 8, 17)  # the upper lid's, and the corners'
+    shade = 0.7 * ramp(y, 1.5, -5.0) + 0.45 * ramp(radius, 7, 17)  # the upper lid's, and the corners'
     eye -= shade[:, :, None] * BRIGHTNESS
     eye += disc(radius, PUPIL_MM) * (min(eyes.iris[0] - 0.4, 3.3) * BRIGHTNESS - eye)
     catchlight = 0.8 * disc(np.hypot(x, y + 1.4), 0.55)
@@ -74,7 +74,7 @@ def _swatches(places: Floats, eyes: EyeColours, skin: Floats) -> Floats:
     flesh = skin + FLESH * [1, colourfulness, colourfulness]
     teeth = np.array([np.clip(skin[0] + 0.3, 5.0, 5.45), 0.06 * colourfulness, 0.12 * colourfulness])
     lids = (flesh + skin) / 2
-    lids[0] = min(lids[0], eyes.white[0]) - 0.25
+    lids[0] = min(lids[0], eyes.white[0]) - 0.45
     rows = np.array([lids, teeth, flesh, flesh])[np.arange(len(places)) * len(SWATCHES) // len(places)]
     shade = np.log(0.12 + 0.88 * np.sqrt(np.clip(places / 0.85, 0, 1)))
     swatches: Floats = rows[:, None] + shade[:, None] * BRIGHTNESS
