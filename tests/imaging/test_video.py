@@ -49,11 +49,18 @@ def test_a_playlist_cannot_make_it_read_another_file(clip, tmp_path, monkeypatch
         list(Clip(b"ffconcat version 1.0\nfile other.mp4\n").frames())
 
 
+@pytest.mark.parametrize("container", ["mp4", "matroska", "avi"])
+def test_metadata_that_is_not_utf_8_does_no_harm(container):
+    content = recorded([np.zeros((32, 32, 3), np.uint8)], container)
+    assert b"Lavf" in content  # the muxer's name
+    assert len(list(Clip(content.replace(b"Lavf", b"caf\xe9")).frames())) == 1
+
+
 def recorded(frames, container="mp4", codec="h264", options=None, matrix=None, **settings):
     """Encode RGB frames of 8 or 16 bits, at 25 a second."""
     with av.open(file := io.BytesIO(), "w", format=container) as output:
         stream = output.add_stream(codec, 25, options=options or {})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         if matrix:

@@ -79,11 +79,13 @@ def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[t
     before_frame.get()()
     import av
 
+    # Metadata may be in any encoding. PyAV 18, the last for Python 3.11, has to be told; later ones lack the option.
+    leniency: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
         with opened(source) as file:  # FFmpeg never gets a name, which it might take for an address
             head, size = file.read(256), file.seek(0, os.SEEK_END)
             file.seek(0)
-            with av.open(file, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="replace") as container:
+            with av.open(file, "r", options={"format_whitelist": CONTAINERS}, **leniency) as container:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise UnreadableImageError("the file holds no video that enface can decode")
                 stream = container.streams.video[0]
@@ -150,7 +152,9 @@ def _check_length(number: int, time: float, max_seconds: float | None, max_frame
 
 def pictures_of(container: "InputContainer", stream: "VideoStream") -> Iterator[tuple["VideoFrame", float]]:
     """Yield each decoded picture, as it is stored, with its time by the file's own clock."""
-    stream.thread_type, clock, step = "AUTO", Clock(), 1 / float(stream.guessed_rate or 25)
+    stream.codec_context.thread_type = "AUTO"
+    clock = Clock()
+    step = 1 / float(stream.guessed_rate or 25)
     # AVI has only the times of decoding. With B-frames, the times of showing that FFmpeg guesses are out of order.
     is_avi, picture = container.format.name == "avi", None
     for packet in _packets(container, stream):
