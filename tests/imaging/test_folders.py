@@ -1,9 +1,11 @@
 import os
 from collections import Counter
 
+import pytest
 from PIL import ExifTags
 
-from enface.imaging.folders import LOOSE, REASONS, labelled_media, media_in
+from enface.errors import BadArgumentError
+from enface.imaging.folders import LOOSE, OTHER_VIDEO, OWN_OUTPUT, REASONS, labelled_media, media_in
 from enface.imaging.formats import Kind
 from tests.support import encoded, rendered, saved
 
@@ -55,3 +57,42 @@ def test_a_pattern_that_the_shell_left_is_expanded(tmp_path):
     if os.name == "posix":
         (literal := folder / "*.jpg").touch()
         assert list(media_in([literal])) == [literal]
+
+
+def touched(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return [folder / name for name in names]
+
+
+def test_bins_snapshots_and_our_own_heads_are_passed_over(tmp_path):
+    photos = touched(tmp_path, "a.jpg", "shoot/contact-sheet.jpg", "shoot/day 1/001 hat.jpg", "shoot/day 1/b.jpg")
+    touched(tmp_path, "#recycle/a.jpg", "#snapshot/Monday/a.jpg", "shoot/@Recycle/a.jpg")
+    written = touched(tmp_path, "groups/Ada/001 a.jpg", "groups/contact-sheet.jpg", "groups/ungrouped/001 b.jpg")
+    passed_over = Counter()
+    assert list(media_in([tmp_path], passed_over)) == photos
+    assert passed_over == {OWN_OUTPUT: 2}
+    assert list(media_in([tmp_path / "groups"])) == written
+
+
+def test_videos_that_cannot_be_read_are_counted(tmp_path):
+    touched(tmp_path, "a.MXF", "b.dv", "c.h264")
+    passed_over = Counter()
+    assert list(media_in([tmp_path], passed_over)) == []
+    assert passed_over == {OTHER_VIDEO: 3}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "left"),
+    [(["old"], "ab"), (["old/"], "ab"), (["2019/old"], "abd"), (["*/old/*"], "ab"), (["*.png", "a.*"], "cd")],
+)
+def test_excluded_files_and_folders_are_left_out(tmp_path, patterns, left):
+    touched(tmp_path, "a.jpg", "2019/b.png", "2019/old/deep/c.jpg", "old/d.jpg")
+    for given in ([tmp_path], tmp_path.iterdir()):
+        assert sorted(path.stem for path in media_in(given, exclude=patterns)) == list(left)
+
+
+def test_an_empty_pattern_is_refused(tmp_path):
+    with pytest.raises(BadArgumentError):
+        list(media_in([tmp_path], exclude=[""]))

@@ -4,8 +4,8 @@ import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
 
 from enface.errors import BadArgumentError
 from enface.imaging.decoding import looks_like_image
@@ -23,34 +23,66 @@ ENDINGS = {
     }.items()
     for ending in endings.split()
 }
+# These are read if their content is of a known kind, and counted if it isn't.
+OTHER_VIDEO_ENDINGS = frozenset(
+    {
+        ".mxf",
+        ".dv",
+        ".h264",
+        ".264",
+        ".h265",
+        ".265",
+        ".hevc",
+        ".m2v",
+        ".mjpeg",
+        ".y4m",
+        ".rm",
+        ".rmvb",
+        ".braw",
+        ".r3d",
+    }
+)
 # Each completes "Passed over 3 files: ".
 REASONS = {
     Kind.RAW: "camera RAW, which enface doesn't read",
     Kind.JPEG_XL: "JPEG XL, which enface doesn't read",
     Kind.OTHER_IMAGE: "in a picture format that enface doesn't read",
 }
+OTHER_VIDEO = "in a video format that enface doesn't read"
+OWN_OUTPUT = "in a folder that `enface group` wrote"
 LOOSE = "not in any person's folder"
 STILL_UNNAMED = "in a group's folder that is still unnamed"
 # What `enface group -o` writes besides the folders of people whom it can name.
-UNNAMED_GROUP, UNGROUPED, CONTACT_SHEET = "unnamed-{:03}", "ungrouped", "contact-sheet{}.jpg"
-IS_UNNAMED_GROUP, IS_CONTACT_SHEET = (
-    re.compile(rf"unnamed-\d+|{UNGROUPED}").fullmatch,
-    re.compile(r"contact-sheet(-\d+)?\.jpg").fullmatch,
+UNNAMED_GROUP = "unnamed-{:03}"
+UNGROUPED = "ungrouped"
+CONTACT_SHEET = "contact-sheet{}.jpg"
+IS_UNNAMED_GROUP = re.compile(rf"unnamed-\d+|{UNGROUPED}").fullmatch
+IS_CONTACT_SHEET = re.compile(r"contact-sheet(-\d+)?\.jpg").fullmatch
+IS_HEAD = re.compile(r"\d{3,} .+\.jpg").fullmatch
+# The thumbnails, bins and snapshots that systems and network disks keep among the photos.
+SYSTEM_FOLDERS = frozenset(
+    {"__MACOSX", "$RECYCLE.BIN", "@eaDir", "#recycle", "#snapshot", "@Recycle", "@Recently-Snapshot", "~snapshot"}
 )
-THUMBNAIL_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
-def media_in(paths: Iterable[Path], passed_over: Counter[str] | None = None) -> Iterator[Path]:
+def media_in(
+    paths: Iterable[Path], passed_over: Counter[str] | None = None, exclude: Sequence[str] = ()
+) -> Iterator[Path]:
     """Yield the files that were named, and the photos and videos under folders, in order of name.
 
     Pictures under folders that can't be read are counted by reason in `passed_over`, as the search goes.
     A folder that can't be listed is yielded itself, so that reading it reports why.
+    Files and folders are left out if the end of their path matches a pattern in `exclude`.
     """
     passed_over = Counter() if passed_over is None else passed_over
+    if not all(PurePath(pattern).parts for pattern in exclude):
+        raise BadArgumentError("a pattern to exclude can't be empty")
     for pattern in paths:
         for path in _expanded(pattern):
+            if _is_excluded(path, exclude):
+                continue
             if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-                yield from _walk(path, set(), passed_over)
+                yield from _walk(path, set(), passed_over, exclude)
             else:
                 yield path
 
@@ -94,6 +126,8 @@ def _is_media(path: Path, passed_over: Counter[str]) -> bool:
     kind = ENDINGS.get(path.suffix.lower()) or _kind_by_content(path)
     if kind in REASONS:
         passed_over[REASONS[kind]] += 1
+    elif kind is Kind.UNKNOWN and path.suffix.lower() in OTHER_VIDEO_ENDINGS:
+        passed_over[OTHER_VIDEO] += 1
     return kind in (Kind.IMAGE, Kind.HEIF, Kind.VIDEO)
 
 
@@ -108,20 +142,36 @@ def _kind_by_content(path: Path) -> Kind:
 
 def _listed(folder: Path) -> Iterator[Path]:
     names = sorted(os.listdir(folder))  # noqa: PTH208 - names alone keep a huge folder small in memory
-    return (folder / name for name in names if not name.startswith(".") and name not in THUMBNAIL_FOLDERS)
+    return (folder / name for name in names if not name.startswith(".") and name not in SYSTEM_FOLDERS)
 
 
-def _walk(folder: Path, visited: set[Path], passed_over: Counter[str]) -> Iterator[Path]:
+def _is_excluded(path: Path, patterns: Sequence[str]) -> bool:
+    return any(path.match(pattern) or path.absolute().match(pattern) for pattern in patterns)
+
+
+def _heads_written_to(folder: Path) -> int:
+    """Return the number of heads in a folder that `enface group` wrote, and 0 for any other folder."""
+    if not os.path.exists(folder / CONTACT_SHEET.format("")):  # noqa: PTH110 - it never raises
+        return 0
+    pictures = [path for path in folder.glob("*/[!.]*") if path.suffix.lower() in ENDINGS]
+    return len(pictures) if all(IS_HEAD(path.name) for path in pictures) else 0
+
+
+def _walk(folder: Path, visited: set[Path], passed_over: Counter[str], exclude: Sequence[str]) -> Iterator[Path]:
     if (real := folder.resolve()) in visited:
         return
     visited.add(real)
     try:
         for path in _listed(folder):
-            if path.is_dir():
-                # A link up the tree would bring in the folder's neighbours, such as other people's photos.
-                if not real.is_relative_to(path.resolve()):
-                    yield from _walk(path, visited, passed_over)
-            elif _is_media(path, passed_over):
-                yield path
+            if _is_excluded(path, exclude):
+                continue
+            if not path.is_dir():
+                if _is_media(path, passed_over):
+                    yield path
+            elif heads := _heads_written_to(path):
+                passed_over[OWN_OUTPUT] += heads
+            # A link up the tree would bring in the folder's neighbours, such as other people's photos.
+            elif not real.is_relative_to(path.resolve()):
+                yield from _walk(path, visited, passed_over, exclude)
     except OSError:
         yield folder

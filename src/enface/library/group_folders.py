@@ -19,7 +19,7 @@ from enface.imaging.folders import (
     CONTACT_SHEET,
     IS_CONTACT_SHEET,
     IS_UNNAMED_GROUP,
-    THUMBNAIL_FOLDERS,
+    SYSTEM_FOLDERS,
     UNGROUPED,
     UNNAMED_GROUP,
 )
@@ -126,7 +126,7 @@ def folder_names(names: Mapping[int, str | None]) -> list[str]:
 
 
 def _is_folder_name(name: str) -> bool:
-    is_reserved = name in THUMBNAIL_FOLDERS or IS_UNNAMED_GROUP(name.lower()) or IS_CONTACT_SHEET(name.lower())
+    is_reserved = name in SYSTEM_FOLDERS or IS_UNNAMED_GROUP(name.lower()) or IS_CONTACT_SHEET(name.lower())
     loses_its_dot = os.name == "nt" and name.endswith(".")
     return not (is_reserved or loses_its_dot or NOT_A_FOLDER.search(name) or len(name.encode()) > 255)
 
