@@ -24,7 +24,7 @@ CANT_WRITE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_BUSY", "
 
 
 def connect(database: str, uri: bool = False) -> sqlite3.Connection:
-    connection = sqlite3.connect(database, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=uri)
+    connection = sqlite3.connect(database, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=uri)
     connection.executescript(SETTINGS)
     return connection
 
