@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from enface.recognition.recogniser import Embedding
     from enface.recognition.verification import Verdict
     from enface.redaction.redactor import Redacted, redact
+    from enface.video.live import frames
     from enface.video.tracked import Tracked
     from enface.video.tracker import Tracker
 
@@ -46,6 +47,7 @@ __all__ = [
     "embed",
     "find_faces",
     "fit_mblpe",
+    "frames",
     "frontalize",
     "group",
     "reconstruct",
@@ -75,6 +77,7 @@ _HOMES = {
     "Tracked": "video.tracked",
     "Tracker": "video.tracker",
     "Verdict": "recognition.verification",
+    "frames": "video.live",
     "fit_mblpe": "papers.multi_view.s3_own_model",
 }
 

@@ -64,6 +64,16 @@ class SummaryLine(IdentifyLine):
     end: float
 
 
+class EventLine(TypedDict):
+    """Someone arrives before a live camera, or leaves."""
+
+    event: Literal["arrived", "left"]
+    who: str  # the name, or "stranger 1"
+    time: float
+    name: str | None
+    track: int
+
+
 class RedactLine(TypedDict):
     path: str
     copy: str

@@ -19,10 +19,12 @@ from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.consistency import odd_ones_out
 from enface.settings import Settings
 from enface.support.arguments import checked_boxes, checked_count
+from enface.video.tracked import Tracked
 from enface.video.tracker import Tracker, TrackerOptions
-from enface.video.views import views_in_clip, views_of_track
+from enface.video.views import views_of_main_person, views_of_track
 
 MAX_HEAD_PHOTOS = 40
+MAX_CLIP_SECONDS = 120
 
 Result = TypeVar("Result")
 
@@ -39,6 +41,12 @@ class Pick:
     # The arguments of `Models.checker`, which keeps a clip's tracks apart.
     method: str | None = None
     own_impostors: ImpostorDistribution | None = None
+
+    def __post_init__(self) -> None:
+        if self.face is not None:
+            checked_count(self.face, "the face's number")
+        if self.track is not None:
+            checked_count(self.track, "the track's number")
 
 
 class Subjects:
@@ -86,21 +94,28 @@ class Subjects:
 
     def views_of(self, source: Source, pick: Pick) -> list[Face]:
         """Return the face that a photo is of, or a few views of the person that a clip is of."""
-        is_picked = pick.face is not None and not isinstance(source, Face)
-        number = checked_count(pick.face, "the face's number") if is_picked else None
+        number = None if isinstance(source, Face) else pick.face
 
         def of_photo(faces: list[Face]) -> list[Face]:
             known = pick.known(faces) if pick.known and number is None and len(faces) > 1 else None
             return [subject_among([known] if known else faces, number)]
 
         def of_clip(clip: Clip) -> list[Face]:
-            checker = self._models.checker(pick.method, pick.own_impostors)
-            tracker = self.tracker(TrackerOptions(checker, checks_every_change=True))
-            if pick.track is None:
-                return views_in_clip(clip, tracker, number)
-            return views_of_track(clip, tracker, checked_count(pick.track, "the track's number"))
+            frames = self.careful_tracker(pick).through(clip, MAX_CLIP_SECONDS)
+            return self.views_among((faces for faces, _ in frames), pick)
 
         return self.by_kind(source, of_photo, of_clip)
+
+    def careful_tracker(self, pick: Pick) -> Tracker:
+        """Return a tracker that checks every change of a face, so that no view of a bystander gets into a track."""
+        checker = self._models.checker(pick.method, pick.own_impostors)
+        return self.tracker(TrackerOptions(checker, checks_every_change=True))
+
+    def views_among(self, frames: Iterable[list[Tracked]], pick: Pick) -> list[Face]:
+        """Return a few views of the person whom a video's frames are of."""
+        if pick.track is not None:
+            return views_of_track(frames, pick.track)
+        return views_of_main_person(frames, self._models.checker(pick.method, pick.own_impostors), pick.face)
 
     def views_of_one_person(
         self, photos: object, pick: Pick, force: bool, skipped: Callable[[PhotoError, Any], None] | None = None

@@ -14,6 +14,11 @@ import typer
 from enface import __version__
 from enface.cli import evaluation, faces, gallery, groups, heads, library, pose, redaction, setup
 
+from enface.cli.live import LIVE_COMMANDS
+from enface.cli.output import NOTHING_DONE, Output
+from enface.errors import BadArgumentError
+from enface.video.addresses import NETWORK
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: dict[str, Callable[..., None]] = {
     "enroll": gallery.enroll,
@@ -60,6 +65,15 @@ def command_first(arguments: list[str]) -> list[str]:
     return arguments
 
 
+def _refuse_stray_address(arguments: list[str]) -> None:
+    """Stop a command that would take an address for a file, and print it with its password."""
+    addresses = [each for each in arguments[1:] if NETWORK.fullmatch(each)]
+    if addresses and arguments[0] not in LIVE_COMMANDS:
+        problem = BadArgumentError(f"only {', '.join(LIVE_COMMANDS)} follow a live source; record it to a file first")
+        Output("--json" in arguments, False, ()).failure(problem)
+        sys.exit(NOTHING_DONE)
+
+
 def main() -> None:
     # --jobs is the one thread budget, so the numerical libraries start no pools of their own.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
@@ -74,4 +88,5 @@ def main() -> None:
     # A terminated command then unwinds, and so leaves no half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.argv[1:] = command_first(sys.argv[1:])
+    _refuse_stray_address(sys.argv[1:])
     app(prog_name="enface")  # only when it reads sys.argv itself does Typer expand *.jpg on Windows

@@ -79,13 +79,11 @@ def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[t
     before_frame.get()()
     import av
 
-    # Metadata may be in any encoding. PyAV 18, the last for Python 3.11, has to be told; later ones lack the option.
-    leniency: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
         with opened(source) as file:  # FFmpeg never gets a name, which it might take for an address
             head, size = file.read(256), file.seek(0, os.SEEK_END)
             file.seek(0)
-            with av.open(file, "r", options={"format_whitelist": CONTAINERS}, **leniency) as container:
+            with av.open(file, "r", options={"format_whitelist": CONTAINERS}, **metadata_leniency()) as container:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise UnreadableImageError("the file holds no video that enface can decode")
                 stream = container.streams.video[0]
@@ -98,6 +96,13 @@ def opened_video(source: Path | bytes, is_read_whole: bool = True) -> Iterator[t
         raise out_of_memory() from error
     except (av.FFmpegError, OSError) as error:
         raise UnreadableImageError("the video is damaged or cut short") from error
+
+
+def metadata_leniency() -> dict[str, Any]:
+    """Return the options by which `av.open` takes metadata in any encoding. Only PyAV 18, for Python 3.11, has one."""
+    import av
+
+    return {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def _declared_size(head: bytes, stream: "VideoStream") -> int:

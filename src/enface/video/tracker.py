@@ -34,7 +34,6 @@ class Tracker:
     """Follows the faces of one camera or video. Give it the frames in order, from one thread at a time."""
 
     def __init__(self, finder: FaceFinder, jobs: int, options: TrackerOptions) -> None:
-        self.options = options
         self._jobs = jobs
         self._tracklets = Tracklets(finder, jobs, options.searches_every_frame)
         self._identities = None
@@ -48,9 +47,13 @@ class Tracker:
         time = clock.monotonic() if time is None else time
         if not (isinstance(time, Real) and math.isfinite(time)):
             raise BadArgumentError("a frame's time must be a number of seconds")
-        found = self._followed(VideoFrame(read_photo(frame).pixels, float(time)))
+        found = self._followed(VideoFrame(read_photo(frame).pixels, float(time)), next(self._frame_numbers))
         self._previous = {each.track: smoothed(self._previous.get(each.track), each) for each in found}
         return list(self._previous.values())
+
+    def follow(self, frame: Frame) -> list[Tracked]:
+        """Return the faces of a live source's frame, unsmoothed. Its number shows where frames were dropped."""
+        return self._followed(VideoFrame(frame.pixels, frame.time), frame.number)
 
     def through(
         self, clip: Clip, max_seconds: float | None = None, max_frames: int | None = None
@@ -68,11 +71,10 @@ class Tracker:
             return self._tracklets.prepared(frame.pixels, frame.time, previous_time)
 
         for frame in read_ahead(prepared, with_previous_times(), self._jobs):
-            yield self._followed(frame), frame
+            yield self._followed(frame, next(self._frame_numbers)), frame
 
-    def _followed(self, frame: VideoFrame) -> list[Tracked]:
+    def _followed(self, frame: VideoFrame, number: int) -> list[Tracked]:
         sightings = self._tracklets.update(frame)
-        number = next(self._frame_numbers)
         if self._identities:
             return self._identities.update(sightings, number, frame.time)
         return [

@@ -1,0 +1,95 @@
+"""One connection to a live source: a camera through OpenCV, and a stream or a pipe through FFmpeg."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from enface.errors import ConnectionLostError, UnreadableImageError
+from enface.imaging.limits import check_size
+from enface.imaging.video import CONTAINERS, Clock, as_shown, display_matrix, metadata_leniency
+from enface.support.arrays import Pixels
+from enface.video.addresses import CAMERA, PIPE, public_name
+
+OPEN_SECONDS = 10.0
+SILENT_SECONDS = 5.0  # after which a stream counts as dropped
+# No playlists, and only the protocols that the address itself needs, so that a stream can't lead to a file.
+FORMATS = f"{CONTAINERS},rtsp,mpjpeg,mjpeg,jpeg_pipe,h264,hevc,nut,yuv4mpegpipe"
+PROTOCOLS = {PIPE: "fd", "rtsp": "tcp", "rtsps": "tcp,tls", "http": "http,https,tcp,tls", "https": "https,tcp,tls"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    time: float | None  # by the source's own clock, if it has one
+    pixels: Callable[[], Pixels]  # converts it, which a dropped one is spared
+
+
+def pictures_from(address: str) -> Generator[Picture]:
+    """Yield pictures until the source ends for good, or raise ConnectionLostError where it may come back."""
+    camera = CAMERA.fullmatch(address)
+    return _from_camera(int(camera[1])) if camera else _from_stream(address)
+
+
+def _from_camera(number: int) -> Generator[Picture]:
+    def as_rgb(bgr: Pixels) -> Pixels:
+        return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # or each of its backends says that it failed
+    capture = cv2.VideoCapture(number)
+    try:
+        while (bgr := capture.read()[1]) is not None:
+            yield Picture(None, partial(as_rgb, np.asarray(bgr, np.uint8)))
+    finally:
+        capture.release()
+    raise ConnectionLostError(f"camera:{number} gives no picture; it may be unplugged, or in use")
+
+
+def _from_stream(address: str) -> Generator[Picture]:
+    import av
+    import certifi
+    from av.video.reformatter import VideoReformatter
+
+    scheme, _, rest = address.partition("://")
+    scheme = scheme.lower()
+    options = {
+        "format_whitelist": FORMATS,
+        "protocol_whitelist": PROTOCOLS[scheme],
+        "rtsp_transport": "tcp",  # UDP loses packets, and smears the faces
+        "analyzeduration": "300000",  # microseconds, where by default the first frame waits 5 s
+        "fpsprobesize": "0",
+        "tls_verify": "1",
+        "ca_file": os.environ.get("SSL_CERT_FILE") or certifi.where(),
+    }
+    is_pipe = address == PIPE
+    target = "fd:" if is_pipe else f"{scheme}://{rest}"
+    timeout = None if is_pipe else (OPEN_SECONDS, SILENT_SECONDS)
+    converter = VideoReformatter()
+    clock = Clock()
+    try:
+        with av.open(target, "r", options=options, timeout=timeout, **metadata_leniency()) as container:
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise UnreadableImageError(f"{public_name(address)} has no video that enface can decode")
+            stream = container.streams.video[0]
+            has_clock = not container.format.flags & av.format.Flags.no_timestamps.value
+            step = 1 / float(stream.guessed_rate or 25)
+            for packet in container.demux(stream):
+                with suppress(av.InvalidDataError):  # a stream is joined midway, and recovers at its next keyframe
+                    for frame in stream.decode(packet):
+                        width = round(frame.width * float(stream.sample_aspect_ratio or 1))
+                        check_size(width, frame.height)
+                        time = clock(frame.time, step) if has_clock else None
+                        yield Picture(time, partial(as_shown, frame, width, display_matrix(frame), converter))
+            if is_pipe or container.duration:  # a recording has an end, and a camera has none
+                return
+            reason = "the stream ended"
+    except av.ExitError:
+        reason = "it doesn't answer"
+    except (av.FFmpegError, OSError) as error:  # its own message has the address, with the password
+        reason = error.strerror or "it failed"
+    if is_pipe:
+        raise UnreadableImageError("the pipe holds no video stream; for a photo or an ordinary MP4, give /dev/stdin")
+    raise ConnectionLostError(f"can't read {public_name(address)}: {reason}")
