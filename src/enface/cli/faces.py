@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from enface.cli import options as opt
-from enface.cli.inputs import media_at
+from enface.cli.inputs import Exclude, media_at
 from enface.cli.output import reporting
 from enface.errors import BadArgumentError, NoSuchPersonError, PhotoError
 from enface.json_lines import MethodName
@@ -30,6 +30,7 @@ def identify(
     summary: Annotated[bool, Option("--summary", help="For videos: who is on screen when.")] = False,
     xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
     index: opt.IndexAt = None,
+    exclude: Exclude = None,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
@@ -59,7 +60,7 @@ def identify(
             names = (each if library and library.knows(each) else _enrolled_name(people, each) for each in only or ())
             identifier = people.identifier(MethodName.fusion if index else method, false_accept_rate, top)
             wanted = [*dict.fromkeys(names)]
-            pipes = read_pipes(engine, media := media_at(output, paths))
+            pipes = read_pipes(engine, media := media_at(output, paths, exclude))
             report = Report(
                 output,
                 pipes,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from enface.cli import options as opt
-from enface.cli.inputs import media_at
+from enface.cli.inputs import Exclude, media_at
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, UnwritableError
 from enface.support.text import counted
@@ -25,6 +25,7 @@ def group(
     ] = None,
     gallery: opt.GalleryAt = None,
     index: opt.IndexAt = None,
+    exclude: Exclude = None,
     false_accept_rate: Annotated[float, Option(help="The chance that a stranger gets a name from the gallery.")] = 0.01,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
@@ -49,7 +50,7 @@ def group(
             check_folder(folder)
         engine = opt.engine_for(jobs, device, descriptor, scheduler)
         with Gallery(gallery, engine=engine, must_exist=bool(gallery)) as people:
-            photos = media_at(output, paths, may_be_none=bool(index and index.exists()))
+            photos = media_at(output, paths, exclude, may_be_none=bool(index and index.exists()))
             if index:
                 with Index(index, gallery=people) as library:
                     found = library.grouping(photos, library.scan(photos, paths), false_accept_rate)
