@@ -1,5 +1,6 @@
 """The two networks that propose faces: OpenCV's YuNet, and our own, which also finds those that aren't upright."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from enface.support.folders import derived
 
 STRIDE, USUAL_SIDE = 8, 48.0  # pixels of our own detector's cells, and of the square that it gives as 0
 SIZE_MULTIPLE = 32
+# A network's memory grows with its picture, so a larger one is searched in tiles, which overlap by a margin.
+TILE_SIDE = 1152
+TILE_MARGIN = 64
 LEVEL_RATIO = 4  # between the scales at which a photo is searched
 SAME_FACE = 0.3  # of a square's side, between the middles of two proposals of one face
 
@@ -49,11 +53,24 @@ class Detector(ABC):
         down, across = -rows % SIZE_MULTIPLE, -columns % SIZE_MULTIPLE
         top, left = down // 2, across // 2
         padded = cv2.copyMakeBorder(picture, top, down - top, left, across - left, cv2.BORDER_CONSTANT)
-        found = self._proposals(np.asarray(padded, np.uint8))
+        found = self._in_tiles(np.asarray(padded, np.uint8))
         found[:, :2] = (found[:, :2] - [left, top] + 0.5) * [width / columns, height / rows] - 0.5
         found[:, 2] *= width / columns
         found[:, 5] -= self.faintest_logit
         return found
+
+    def _in_tiles(self, picture: Pixels) -> Floats:
+        if picture.shape[0] * picture.shape[1] <= TILE_SIDE**2:
+            return self._proposals(picture)
+        found = []
+        for (top, bottom), (left, right) in itertools.product(*map(_spans, picture.shape[:2])):
+            corner = max(left - TILE_MARGIN, 0), max(top - TILE_MARGIN, 0)
+            tile = picture[corner[1] : bottom + TILE_MARGIN, corner[0] : right + TILE_MARGIN]
+            rows = self._proposals(np.ascontiguousarray(tile))
+            rows[:, :2] += corner
+            middles = rows[:, :2].clip(0, np.array(picture.shape[1::-1]) - 1)
+            found.append(rows[((middles >= (left, top)) & (middles < (right, bottom))).all(axis=1)])
+        return np.vstack(found)
 
     @abstractmethod
     def _proposals(self, picture: Pixels) -> Floats:
@@ -103,6 +120,13 @@ class YuNet(Detector):
         centre = stride * (column + x + 1j * (row + y))
         logit = np.log(score / (1.001 - score))
         return np.column_stack([centre.real, centre.imag, stride * side, roll.real, roll.imag, logit])
+
+
+def _spans(length: int) -> list[tuple[int, int]]:
+    """Cut a length into equal parts, which with their margins are about a tile's side at most."""
+    parts = math.ceil((length - 2 * TILE_MARGIN) / (TILE_SIDE - 2 * TILE_MARGIN)) if length > TILE_SIDE else 1
+    step = SIZE_MULTIPLE * math.ceil(length / parts / SIZE_MULTIPLE)
+    return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def _converted(path: Path) -> bytes:

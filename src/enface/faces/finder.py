@@ -67,23 +67,28 @@ class FaceFinder:
 
     def propose(self, photo: Photo, is_thorough: bool = False) -> list[Proposal]:
         """Return the squares where either detector sees a face, the surest first. A thorough search has more pixels."""
-        area, proposals = math.prod(photo.size), []
+        area = math.prod(photo.size)
         scale = math.sqrt(np.clip(area, *(THOROUGH_PIXELS if is_thorough else SEARCHED_PIXELS)) / area)
         scale *= THOROUGH_ZOOM if is_thorough else 1
-        found = self._own(photo, scale * (OWN_SCALE if self._yunet else OWN_SCALE_ALONE))
+        proposals = self.propose_at(photo, scale * YUNET_SCALE, scale * (OWN_SCALE if self._yunet else OWN_SCALE_ALONE))
+        return [each for each in proposals if scale * each.square.side >= SMALLEST_SIDE]
+
+    def propose_at(self, photo: Photo, yunet_scale: float, own_scale: float | None) -> list[Proposal]:
+        """Return the proposals of any size from searches at these scales. With no `own_scale`, YuNet searches alone."""
+        found = self._own(photo, own_scale) if own_scale else []
         ours = [Proposal(each.square, OWN_WEIGHT * each.logit, each.roll_sureness < SURE_ROLL) for each in found]
-        for theirs in self._yunet(photo, scale * YUNET_SCALE) if self._yunet else ():
+        proposals = []
+        for theirs in self._yunet(photo, yunet_scale) if self._yunet else ():
             if twin := next((each for each in ours if same_place(each.square, theirs.square)), None):
                 ours.remove(twin)  # ours goes first, since it knows the roll and the landmark network's frame
                 proposals.append(replace(twin, logit=max(theirs.logit, twin.logit), second_opinion=theirs.square))
             else:
                 proposals.append(Proposal(theirs.square, theirs.logit))
-        large = [each for each in proposals + ours if scale * each.square.side >= SMALLEST_SIDE]
-        return sorted(large, key=lambda each: -each.logit)
+        return sorted(proposals + ours, key=lambda each: -each.logit)
 
-    def propose_near(self, photo: Photo, square: Square) -> list[Proposal]:
+    def propose_near(self, photo: Photo, square: Square, mirrored: bool = False) -> list[Proposal]:
         """Return the proposals in a window around a square, which takes a small share of a whole search's time."""
-        photo_from_window = replace(square, side=WINDOW_SIDES * square.side).photo_from_patch(WINDOW)
+        photo_from_window = replace(square, side=WINDOW_SIDES * square.side).photo_from_patch(WINDOW, mirrored)
         window = Photo(cut_patch(photo.pixels, photo_from_window, (WINDOW, WINDOW), repeat_edge=False))
         detector, weight = (self._yunet, 1.0) if self._yunet else (self._own, OWN_WEIGHT)
         return [Proposal(each.square.mapped(photo_from_window), weight * each.logit) for each in detector(window, 1.0)]
