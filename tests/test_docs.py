@@ -12,8 +12,8 @@ from tests.faces.test_marked import pts, true_points
 from tests.support import ROOT, enface, rendered, saved, write_video
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-# These need a server, a GPU or the benchmark data. Other tests run them, and here they are only parsed.
-NOT_HERE = re.compile(r"serve|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
+# These need a server, a camera, a GPU or the benchmark data. Other tests run them, and here they are only parsed.
+NOT_HERE = re.compile(r"serve|camera:|rtsp://|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
 
 
 def blocks(page, language):
@@ -28,7 +28,7 @@ def anchors(page):
 
 def commands(page):
     lines = (line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("enface "))
-    return [shlex.split(line, comments=True)[1:] for line in lines]
+    return [shlex.split(line.partition(" | ")[0], comments=True)[1:] for line in lines]
 
 
 @pytest.mark.parametrize(

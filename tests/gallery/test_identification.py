@@ -1,6 +1,7 @@
 import gc
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 
@@ -24,13 +25,15 @@ def test_everyday_profiles_are_named_from_one_frontal_photo(in_memory):
     assert all(name in (None, str(person)) for person, name in names.items())
 
 
-def test_one_name_does_not_go_to_a_look_alike_but_does_to_a_mirror(london_gallery):
+def test_a_name_goes_to_one_face_of_a_picture(london_gallery):
     def names(*pictures):
         matches = sorted(london_gallery.identify(np.hstack(pictures)), key=lambda match: match.box)
         return [match.name for match in matches]
 
     assert names(studio(3), studio(10)) == ["003", None]
-    assert names(studio(3), studio(3)[:, ::-1]) == ["003", "003"]
+    brother = cv2.addWeighted(studio(3), 0.7, studio(10), 0.3, 0)
+    assert names(brother) == ["003"]
+    assert names(brother, studio(3, "neutral_front")) == [None, "003"]
 
 
 def test_a_stream_keeps_its_order_and_goes_on_past_a_bad_photo(rendered_gallery, tmp_path):

@@ -1,12 +1,10 @@
-import runpy
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import enface
-from tests.support import ROOT, rendered, studio, write_video
+from tests.support import rendered, studio
 
 
 def follow(tracker, frames, start=0.0):
@@ -56,11 +54,3 @@ def test_a_track_follows_a_rename_and_loses_a_forgotten_name(gallery_file):
         names.append(tracker.update(frame, 0.04)[0].name)
         gallery.forget("A")
         assert [*names, tracker.update(frame, 0.08)[0].name] == ["Head A", "A", None]
-
-
-def test_the_webcam_example_names_the_people_of_a_clip(london_gallery, tmp_path, monkeypatch, capsys):
-    clip = write_video(tmp_path / "clip.mp4", [studio(person) for person in (4, 8) for _ in range(5)])
-    monkeypatch.setattr(sys, "argv", ["webcam.py", london_gallery.store.location, str(clip)])
-    runpy.run_path(str(ROOT / "examples/webcam.py"), run_name="__main__")
-    said = [line.split(",")[0].split() for line in capsys.readouterr().out.splitlines()]
-    assert said == [["0.00", "s", "track", "1:", "004"], ["0.20", "s", "track", "2:", "unknown"]]

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from enface.cli import options as opt
 from enface.cli.inputs import Exclude, media_at
+from enface.cli.live import identify_live, live_address
 from enface.cli.output import reporting
 from enface.errors import BadArgumentError, NoSuchPersonError, PhotoError
 from enface.json_lines import MethodName
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def identify(
-    paths: opt.Paths,
+    sources: opt.Sources,
     gallery: opt.GalleryAt = None,
     method: opt.Method = None,
     false_accept_rate: opt.Rate = 0.01,
@@ -27,7 +28,9 @@ def identify(
     only: Annotated[
         list[str] | None, Option(metavar="NAME", help="List only this person's photos and times. Repeat for more.")
     ] = None,
-    summary: Annotated[bool, Option("--summary", help="For videos: who is on screen when.")] = False,
+    summary: Annotated[
+        bool, Option("--summary", help="For videos: who is on screen when. Live: who arrives and leaves.")
+    ] = False,
     xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
     index: opt.IndexAt = None,
     exclude: Exclude = None,
@@ -50,6 +53,8 @@ def identify(
         from enface.library.index import Index
 
     with reporting(as_json, as_csv) as output:
+        address = live_address(sources, xmp=xmp, index=index, draw=draw, landmarks=landmarks, scheduler=scheduler)
+        paths = [Path(each) for each in sources]
         engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
         if index and method not in (None, MethodName.fusion):
             raise BadArgumentError("an index is made with fusion; leave out --method")
@@ -60,6 +65,9 @@ def identify(
             names = (each if library and library.knows(each) else _enrolled_name(people, each) for each in only or ())
             identifier = people.identifier(MethodName.fusion if index else method, false_accept_rate, top)
             wanted = [*dict.fromkeys(names)]
+            if address:
+                identify_live(output, address, identifier.tracker(), wanted, summary)
+                return
             pipes = read_pipes(engine, media := media_at(output, paths, exclude))
             report = Report(
                 output,

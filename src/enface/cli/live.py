@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from enface.cli.output import Column, Output
+from enface.cli.output import ANGLES, Column, Output
 from enface.errors import BadArgumentError
 from enface.json_lines import EventLine
 from enface.video.addresses import is_live
@@ -20,7 +20,20 @@ if TYPE_CHECKING:
 
 LIVE_COMMANDS = ("pose", "identify", "enroll")
 ENROL_SECONDS = 10.0
-EVENT_COLUMNS = [Column("event", 7), Column("who", 18), Column("time", 9, 2), Column("track", 5, 0), Column("path")]
+CORNERS = ("x0", "y0", "x1", "y1")
+WHEN = [Column("time", 9, 2), Column("track", 5, 0)]
+EVENT_COLUMNS = [Column("event", 7), Column("who", 18), *WHEN, Column("path")]
+NAME_COLUMNS = [
+    Column("frame", 7, 0),
+    *WHEN,
+    Column("name", 18, absent="unknown"),
+    Column("score", 6, 2),
+    Column("threshold", 9, 2),
+    Column("reason", 15),
+    *ANGLES,
+    *(Column(corner, 5, 0) for corner in CORNERS),
+    Column("path"),
+]
 
 
 def live_address(sources: Sequence[str], **needing_files: object) -> str | None:
@@ -50,7 +63,20 @@ def following(address: str, output: Output) -> Iterator["LiveSource"]:
             signal.signal(number, handler)
 
 
-def write_events(output: Output, source: "LiveSource", tracker: "Tracker", only: Sequence[str]) -> None:
+def identify_live(output: Output, address: str, tracker: "Tracker", only: Sequence[str], summary: bool) -> None:
+    with following(address, output) as source:
+        if summary:
+            _write_events(output, source, tracker, only)
+            return
+        output.columns = NAME_COLUMNS
+        for frame in source.frames():
+            for each in tracker.follow_live(frame):
+                if not only or each.name in only:
+                    corners = dict(zip(CORNERS, each.box, strict=True))
+                    output.result({"path": source.name, **each.as_json()}, None, **corners)
+
+
+def _write_events(output: Output, source: "LiveSource", tracker: "Tracker", only: Sequence[str]) -> None:
     from enface.video.events import Presence
 
     def write(events: list[EventLine]) -> None:
@@ -62,7 +88,7 @@ def write_events(output: Output, source: "LiveSource", tracker: "Tracker", only:
     presence = Presence()
     try:
         for frame in source.frames(while_idle=lambda time: write(presence.update([], time))):
-            write(presence.update(tracker.follow(frame), frame.time))
+            write(presence.update(tracker.follow_live(frame), frame.time))
     finally:
         write(presence.end())
 
@@ -75,4 +101,4 @@ def filmed_views(output: Output, address: str, engine: "Engine", pick: "Pick") -
     tracker = engine.subjects.careful_tracker(pick)
     output.remark(f"Watching {source.name} for {ENROL_SECONDS:g} s. Turn your head slowly to one side, then the other.")
     frames = takewhile(lambda frame: frame.time <= ENROL_SECONDS, source.frames())
-    return engine.subjects.views_among(map(tracker.follow, frames), pick)
+    return engine.subjects.views_among(map(tracker.follow_live, frames), pick)

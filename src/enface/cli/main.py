@@ -13,7 +13,6 @@ import typer
 
 from enface import __version__
 from enface.cli import evaluation, faces, gallery, groups, heads, library, pose, redaction, setup
-
 from enface.cli.live import LIVE_COMMANDS
 from enface.cli.output import NOTHING_DONE, Output
 from enface.errors import BadArgumentError

@@ -20,7 +20,9 @@ class DeviceName(StrEnum):
 Paths = Annotated[list[Path], Argument(help="Photos, videos, or folders of them.", metavar="PATH...", readable=False)]
 Sources = Annotated[
     list[str],
-    Argument(help="Photos, videos or folders; or one live source: camera:0, rtsp://…, http://… or -.", metavar="PATH..."),
+    Argument(
+        help="Photos, videos or folders; or one live source: camera:0, rtsp://…, http://… or -.", metavar="PATH..."
+    ),
 ]
 GalleryAt = Annotated[
     str | None,

@@ -47,13 +47,13 @@ class Tracker:
         time = clock.monotonic() if time is None else time
         if not (isinstance(time, Real) and math.isfinite(time)):
             raise BadArgumentError("a frame's time must be a number of seconds")
-        found = self._followed(VideoFrame(read_photo(frame).pixels, float(time)), next(self._frame_numbers))
+        found = self.follow(VideoFrame(read_photo(frame).pixels, float(time)))
         self._previous = {each.track: smoothed(self._previous.get(each.track), each) for each in found}
         return list(self._previous.values())
 
-    def follow(self, frame: Frame) -> list[Tracked]:
+    def follow_live(self, frame: Frame) -> list[Tracked]:
         """Return the faces of a live source's frame, unsmoothed. Its number shows where frames were dropped."""
-        return self._followed(VideoFrame(frame.pixels, frame.time), frame.number)
+        return self.follow(VideoFrame(frame.pixels, frame.time), frame.number)
 
     def through(
         self, clip: Clip, max_seconds: float | None = None, max_frames: int | None = None
@@ -71,9 +71,11 @@ class Tracker:
             return self._tracklets.prepared(frame.pixels, frame.time, previous_time)
 
         for frame in read_ahead(prepared, with_previous_times(), self._jobs):
-            yield self._followed(frame, next(self._frame_numbers)), frame
+            yield self.follow(frame), frame
 
-    def _followed(self, frame: VideoFrame, number: int) -> list[Tracked]:
+    def follow(self, frame: VideoFrame, number: int | None = None) -> list[Tracked]:
+        """Return a frame's faces, unsmoothed. A caller that has searched the frame gives it its proposals."""
+        number = next(self._frame_numbers) if number is None else number
         sightings = self._tracklets.update(frame)
         if self._identities:
             return self._identities.update(sightings, number, frame.time)

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from enface.errors import NoFaceError, SeveralFacesError
 from enface.faces.face import Face
 from enface.faces.subject import BestViews, subject_among
-from enface.imaging.video import Clip
 from enface.recognition.consistency import agreement
-from enface.video.tracked import Tracked
 from enface.recognition.recogniser import Recogniser
+from enface.video.tracked import Tracked
 
 MAIN_SHARE = 2 / 3  # of the frames with a face, for the person that a clip is of
 
