@@ -2,12 +2,13 @@
 
 import time
 
+import cv2
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
 from enface import Engine, Gallery, errors
-from enface import engine as models
+from enface import loading as models
 from enface.models.manifest import SFACE
 from enface.web import server
 from tests.support import london, studio
@@ -72,6 +73,12 @@ def test_three_people_who_were_enrolled_as_one_do_not_share_the_name(network, of
 def test_one_photo_needs_no_check_and_force_stands_for_one(offline, caplog):
     assert offline.enroll("Ada", london(4)).unchecked == offline.enroll("Ada", london(2), force=True).unchecked == 0
     assert "nothing could check" not in caplog.text
+
+
+def test_overruling_a_poor_face_does_not_stand_for_a_check(offline):
+    offline.enroll("Ada", london(4))
+    blurred = cv2.GaussianBlur(studio(2, size=400), (0, 0), 7)
+    assert offline.enroll("Ada", blurred, overrule=[0]).unchecked == 1
 
 
 def test_a_merge_needs_force(offline):

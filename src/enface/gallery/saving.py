@@ -9,19 +9,17 @@ from enface.engine import Engine
 from enface.errors import AlreadyEnrolledError, EnfaceError, ExpiredError, NameTakenError, NoFaceError, PhotoError
 from enface.faces.duplicates import is_among
 from enface.gallery.consent import erase_expired, refuse_return
-from enface.gallery.enrolment import Enrolment, EnrolOptions, enrolment_from_crops
+from enface.gallery.enrolment import Enrolment, EnrolOptions, Refusals, enrolment_from_crops
 from enface.gallery.names import clean_name, refuse_invisible, refuse_namesake
 from enface.gallery.search import Search
+from enface.gallery.vetting import warn_if_unchecked
 from enface.json_lines import EnrollLine
 from enface.recognition.recogniser import Probe
 from enface.storage.records import StoredPerson
 from enface.storage.store import Store, no_such_person
 
 SECOND_NAME_RATE = 1e-4  # the chance that a newcomer is taken for someone who is here
-UNCHECKED = (
-    "nothing could check that %s's photos show one person, and nobody else who is enrolled; they are compared once "
-    "the descriptor can be used, and any that seem odd name nobody meanwhile, unless you enrol them by force"
-)
+
 logger = logging.getLogger(__name__)
 
 
@@ -34,9 +32,12 @@ class EnrolResult:
     unchecked: int = 0  # of the photos held, those that are not known to show this person
 
     def as_json(self) -> EnrollLine:
-        name, lacking = self.name, list(self.missing_angles)
         return EnrollLine(
-            name=name, photos=self.photos, added=self.added, missing_angles=lacking, unchecked=self.unchecked
+            name=self.name,
+            photos=self.photos,
+            added=self.added,
+            missing_angles=list(self.missing_angles),
+            unchecked=self.unchecked,
         )
 
 
@@ -44,8 +45,9 @@ class EnrolResult:
 class Review:
     """All that would stop an enrolment. It is empty for one that would go through."""
 
-    photos: dict[int, PhotoError]  # by the photo's index, from 0
+    photos: dict[int, PhotoError]  # by the photo's index, from 0: the error that `enroll` would raise for it
     name: list[EnfaceError]
+    refusals: Refusals  # the same photos' refusals one by one, since each is overruled by itself
 
 
 def held_record(store: Store, name: str) -> StoredPerson:
@@ -63,39 +65,40 @@ def commit(
     If another writer has changed the person meanwhile, the new photos are checked again, against what is there now.
     """
     name = enrolment.record.person.name
-    while len(enrolment.refused) <= tolerated:
+    while len(enrolment.refusals) <= tolerated:
         if not enrolment.record.photos:
             raise NoFaceError(f"{name} was not enrolled, because no photo could be used")
         _refuse_second_name(search, name, enrolment.probes)
         erase_expired(store)
         if _saved(store, enrolment, options):
             logger.debug("stored %d new photos", len(enrolment.added))
-            photos, unchecked = len(enrolment.record.photos), len(enrolment.record.unchecked)
-            if enrolment.added.keys() & {replace(photo, is_checked=True) for photo in enrolment.record.unchecked}:
-                logger.warning(UNCHECKED, name)
-            return EnrolResult(
-                name, photos, len(enrolment.added), enrolment.missing_angles, unchecked
-            ), enrolment.refused
+            record = enrolment.record
+            warn_if_unchecked(record, enrolment.added)
+            result = EnrolResult(
+                name, len(record.photos), len(enrolment.added), enrolment.missing_angles, len(record.unchecked)
+            )
+            return result, enrolment.refused
         held = held_record(store, name)
         if enrolment.record.revision and not held.revision:  # forgotten or renamed meanwhile, and their terms with them
             raise no_such_person(name)
-        enrolment = enrolment_from_crops(engine, held, enrolment.added, enrolment.refused, options)
+        enrolment = enrolment_from_crops(engine, held, enrolment.added, enrolment.refusals, options)
     return None, enrolment.refused
 
 
 def review(store: Store, search: Search, enrolment: Enrolment, options: EnrolOptions) -> Review:
     """Return what `commit` would raise or refuse, all at once. Nothing is stored."""
-    name, checks, errors = enrolment.record.person.name, list[Callable[[], None]](), list[EnfaceError]()
+    name = enrolment.record.person.name
     refuse_invisible(name)
-    checks.append(partial(_refuse_second_name, search, name, enrolment.probes))
+    checks: list[Callable[[], None]] = [partial(_refuse_second_name, search, name, enrolment.probes)]
     if store.exists():
         checks += _newcomer_checks(store, enrolment.record, options)
+    errors: dict[str, EnfaceError] = {}
     for check in checks:
         try:
             check()
         except (AlreadyEnrolledError, ExpiredError, NameTakenError) as error:
-            errors.append(error)
-    return Review(enrolment.refused, list({error.code: error for error in errors}.values()))
+            errors[error.code] = error
+    return Review(enrolment.refused, list(errors.values()), dict(sorted(enrolment.refusals.items())))
 
 
 def _saved(store: Store, enrolment: Enrolment, options: EnrolOptions) -> bool:

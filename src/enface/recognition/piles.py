@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from enface.recognition.linkage import average_linkage
 from enface.support.arrays import Floats, Indices, Mask, unit
 
 SAME_PERSON_SPREADS = 4.0  # above the usual pair's similarity
@@ -23,13 +24,12 @@ def people_among(embeddings: Floats) -> Indices:
 
     It needs no threshold: most pairs are of two people, so the lower half of all similarities shows how those spread.
     """
-    from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import pdist
 
     distances = pdist(embeddings, "cosine")
     usual, one_spread_on = np.quantile(distances, [0.5, 0.841])
     limit = max(usual - SAME_PERSON_SPREADS * (one_spread_on - usual), usual / 4)
-    return np.asarray(fcluster(linkage(distances, "average"), limit, "distance"))
+    return average_linkage(distances, limit)
 
 
 def blended_cohort(embeddings: Floats, people: Indices, count: int) -> Floats:
