@@ -15,7 +15,7 @@ from enface.evaluation.results import Evaluation, Figure
 from enface.evaluation.trials import Bench, Outcome, Recognisers, Trial, enrolments, mapped, run_trials, stored_faces
 from enface.faces.face import Face
 from enface.json_lines import MethodName
-from enface.recognition.consistency import agreement
+from enface.recognition.consistency import IN_PHOTOS, agreement
 from enface.recognition.recogniser import Recogniser
 
 # The sizes of the galleries that are cut from a group, and how many of each at most.
@@ -64,7 +64,8 @@ def _claims(are_true: bool, outcome: Outcome) -> float:
 def _enrolment_check(engine: Engine, label: str, recogniser: Recogniser, faces: dict[Sample, Face]) -> list[Figure]:
     """Offer each photo to each person who is held in one frontal photo."""
     samples = list(faces)
-    accepted = agreement(recogniser, list(mapped(engine, recogniser.probe, faces, "Probing").values())) >= 0
+    probes = mapped(engine, recogniser.probe, faces, "Probing")
+    accepted = agreement(recogniser, list(probes.values()), IN_PHOTOS) >= 0
     own, others = (defaultdict[str, list[tuple[str, bool]]](list) for _ in range(2))
     for offered, row in zip(samples, accepted, strict=True):
         for held, passes in zip(samples, row.tolist(), strict=True):

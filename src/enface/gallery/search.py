@@ -12,7 +12,7 @@ import numpy as np
 from enface.engine import Engine
 from enface.errors import DifferentPeopleError, UnwritableError
 from enface.faces.face import Face
-from enface.gallery.vetting import remeasured, template_of, vetted
+from enface.gallery.vetting import Vetter
 from enface.recognition.calibration import LOWERED_SPREADS
 from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
@@ -145,13 +145,9 @@ class Search:
 
         def rebuild(name: str) -> None:
             if stored := self._store.record(name):
-                checker = (
-                    self._engine.models.checker(recogniser.name, recogniser.calibration.own)
-                    if stored.unchecked
-                    else None
-                )
-                record = vetted(remeasured(stored, self._engine), checker)
-                if (template := template_of(record, recogniser, checker is not None)) is None:
+                vetter = Vetter(self._engine, recogniser)
+                record = vetter.up_to_date(stored)
+                if (template := vetter.template(record)) is None:
                     return
                 unsaved[name] = template
                 with suppress(UnwritableError):
