@@ -1,0 +1,1 @@
+"""The feature network, which reads the eyes, brows and lips in detail."""
