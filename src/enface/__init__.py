@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from enface.errors import EnfaceError
 
 if TYPE_CHECKING:
-    from enface.defaults import embed, find_faces, frontalize, reconstruct, use_device, verify
+    from enface.defaults import embed, find_faces, frontalize, pose, reconstruct, use_device, verify
     from enface.engine import Engine
+    from enface.expression.posed import PosedFace
     from enface.faces.face import Face
     from enface.gallery.gallery import Gallery
     from enface.gallery.identification import Matches
@@ -40,6 +41,7 @@ __all__ = [
     "Matches",
     "Method",
     "Pose",
+    "PosedFace",
     "Redacted",
     "Tracked",
     "Tracker",
@@ -50,6 +52,7 @@ __all__ = [
     "frames",
     "frontalize",
     "group",
+    "pose",
     "reconstruct",
     "redact",
     "use_device",
@@ -61,7 +64,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Each is imported on first use, so that `import enface` and `enface --help` are instant.
 _HOMES = {
-    **dict.fromkeys(("embed", "find_faces", "frontalize", "reconstruct", "use_device", "verify"), "defaults"),
+    **dict.fromkeys(("embed", "find_faces", "frontalize", "pose", "reconstruct", "use_device", "verify"), "defaults"),
     "Embedding": "recognition.recogniser",
     "Engine": "engine",
     "Face": "faces.face",
@@ -73,6 +76,7 @@ _HOMES = {
     "Matches": "gallery.identification",
     "Method": "recognition.method",
     "Pose": "geometry.pose",
+    "PosedFace": "expression.posed",
     **dict.fromkeys(("Redacted", "redact"), "redaction.redactor"),
     "Tracked": "video.tracked",
     "Tracker": "video.tracker",

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from PIL import Image
 
 from enface.engine import Engine, shared_engine
+from enface.expression.posed import PosedFace
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
 from enface.head.reconstruction import Head
@@ -34,6 +35,13 @@ def default_engine(descriptor: str | os.PathLike[str] | None = None) -> Engine:
 def find_faces(photo: Source, *, boxes: Iterable[Box] | None = None) -> list[Face]:
     """Return the faces, largest first, or those in another detector's `boxes`."""
     return default_engine().find_faces(photo, boxes=boxes)
+
+
+def pose(
+    source: Source, *, points: bool = False, expression: bool = False, fov: float | None = None
+) -> list[PosedFace]:
+    """Return each head's pose and position in a photo or a video, and its landmarks, expression and gaze if asked."""
+    return default_engine().pose(source, points=points, expression=expression, fov=fov)
 
 
 def embed(photo: Source, *, boxes: Iterable[Box] | None = None) -> list[Embedding]:

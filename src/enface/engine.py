@@ -8,9 +8,12 @@ from typing import Self, TypeVar
 from PIL import Image
 
 from enface.errors import BadArgumentError
+from enface.expression.posed import PosedFace
+from enface.expression.posing import PoseOptions, Poser
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box, FaceFinder
 from enface.head.reconstruction import Head, fit_head
+from enface.imaging.video import Clip
 from enface.json_lines import MethodName
 from enface.loading import Models
 from enface.models.runtime import check_device
@@ -23,6 +26,7 @@ from enface.settings import Settings, descriptor_path
 from enface.subjects import Pick, Subjects
 from enface.support.arguments import checked_count, checked_path, checked_text
 from enface.support.parallel import core_count, in_threads
+from enface.video.poses import PoseTracker
 from enface.video.tracker import Tracker, TrackerOptions
 
 Item = TypeVar("Item")
@@ -144,6 +148,25 @@ class Engine:
         """Return a tracker of poses, for one camera or video. A gallery's tracker gives names too."""
         return self.subjects.tracker(TrackerOptions())
 
+    def pose(
+        self, source: Source, *, points: bool = False, expression: bool = False, fov: float | None = None
+    ) -> list[PosedFace]:
+        """Return each head's pose and position in a photo, or in every frame of a video, the largest first.
+
+        `points` adds the landmarks, and `expression` the rig's weights and the gaze. `fov` is the camera's horizontal
+        field of view in degrees: by default EXIF's, or else 60 across the longer side.
+        """
+        poser = self.poser(PoseOptions(points, expression, fov))
+
+        def of_clip(clip: Clip) -> list[PosedFace]:
+            return [face for faces in PoseTracker(self.tracker(), poser, self.jobs).through(clip) for face in faces]
+
+        return self.subjects.by_kind(source, lambda faces: list(map(poser.in_photo, faces)), of_clip)
+
+    def pose_tracker(self, *, points: bool = False, expression: bool = False, fov: float | None = None) -> PoseTracker:
+        """Return a tracker that gives what `pose` does, for one camera's frames."""
+        return PoseTracker(self.tracker(), self.poser(PoseOptions(points, expression, fov)), self.jobs)
+
     def close(self) -> None:
         """Free the models. They are loaded again if they are needed."""
         self.models.free()
@@ -157,6 +180,9 @@ class Engine:
     @property
     def finder(self) -> FaceFinder:
         return self.models.finder
+
+    def poser(self, options: PoseOptions) -> Poser:
+        return Poser(options, self.models.feature_reader if options.needs_features else None)
 
     def recogniser(self, method: str | None = None) -> Recogniser:
         return self.models.recogniser(method)

@@ -42,6 +42,18 @@ class PoseLine(TypedDict):
     weights: NotRequired[list[float]]
 
 
+class GazeLine(TypedDict):
+    yaw: float
+    pitch: float
+
+
+class PosedLine(PoseLine):
+    position: list[float]
+    expression: NotRequired[dict[str, float | None]]
+    gaze: NotRequired[GazeLine | None]
+    irises: NotRequired[list[list[float] | None]]
+
+
 class CandidateLine(TypedDict):
     name: str
     score: float

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from enface.errors import BadModelError, MissingModelError
+from enface.faces.features import FeatureReader
 from enface.faces.finder import FaceFinder
 from enface.json_lines import MethodName
 from enface.models.fetch import find, obtain
@@ -42,6 +43,10 @@ class Models:
     @property
     def finder(self) -> FaceFinder:
         return self.once("the face finder", self._finder)
+
+    @property
+    def feature_reader(self) -> FeatureReader:
+        return self.once("the feature network", lambda: FeatureReader(self._device))
 
     def recogniser(self, method: str | None = None) -> Recogniser:
         """Return a method's recogniser. The default is `fusion`, or `waveletface` where SFace can't be had."""

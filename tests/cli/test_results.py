@@ -46,7 +46,6 @@ def test_two_candidates_that_are_too_close_are_both_named(gallery_file, tmp_path
 def test_columns_for_video_appear_only_for_video(pair, rendered_gallery, tmp_path):
     clip, known = write_video(tmp_path / "clip.mp4", [rendered("Head A")]), ["-g", rendered_gallery]
     assert not {"track", "time"} & set(enface("pose", pair).lines[0].split())
-    assert enface("pose", pair, "--csv").lines[0] == "yaw,pitch,roll,box,path,face,quality,confidence,x0,y0,x1,y1"
     header = "name,score,threshold,method,yaw,pitch,roll,track,time,path,reason,nearest,face,box,quality"
     header += ",confidence,x0,y0,x1,y1"
     assert enface("identify", pair, clip, *known, "--csv").lines[0] == f"{header},frame"

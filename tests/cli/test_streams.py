@@ -100,7 +100,7 @@ def test_the_other_commands_read_pipes(photo, tmp_path):
 def test_a_video_through_a_pipe_gets_its_columns_and_its_drawing(tmp_path):
     clip = write_video(tmp_path / "clip.mp4", [np.array(rendered("Head A"))] * 2)
     run = enface("pose", piped(clip, tmp_path / "pipe"), "--csv", "--draw", tmp_path / "drawn")
-    assert (len(run.lines), "track,time" in run.lines[0]) == (3, True)
+    assert (len(run.lines), "time,track" in run.lines[0]) == (3, True)
     assert [file.name for file in (tmp_path / "drawn").iterdir()] == ["pipe.mp4"]
 
 

@@ -1,4 +1,4 @@
-"""What `identify` and `pose` do with each file's faces: rows, drawings and sidecars."""
+"""What `identify` does with each file's faces: rows, drawings and sidecars."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,11 +10,11 @@ from enface.cli.output import ANGLES, Column, Output
 from enface.errors import PhotoError, UnwritableError
 from enface.imaging.video import is_video
 from enface.json_lines import PoseLine
-from enface.recognition.decision import AnyMatch, Match
+from enface.recognition.decision import AnyMatch
 from enface.support.text import counted
 from enface.video.summary import appearances
 from enface.video.tracked import AnyTracked
-from enface.workflows.batches import FailedResult, FileResult, Finding, PhotoResult, Pipes, VideoResult, sources_of
+from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
 from enface.workflows.drawing import Drawings
 
 FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
@@ -49,21 +49,11 @@ def identify_columns(is_csv: bool, times: list[Column], with_unknown: bool) -> l
     return [*verdict, *why * with_unknown, method, *ANGLES, FACE, *times, PATH]
 
 
-def pose_columns(is_csv: bool, times: list[Column], points: bool) -> list[Column]:
-    rest = [*times, PATH, *[Column("points")] * points]
-    return (
-        [*ANGLES, BOX, *rest, FACE, QUALITY, *NUMBERS, *[FRAME] * bool(times)]
-        if is_csv
-        else [*ANGLES, BOX, FACE, *rest]
-    )
-
-
 @dataclass
 class Report:
     output: Output
     pipes: Pipes
     drawings: Drawings | None
-    points: bool = False
     only: Sequence[str] = ()  # the people whose faces count, if not everyone's do
     xmp: bool = False
     summary: bool = False
@@ -95,17 +85,17 @@ class Report:
         self._sum_up()
 
     def _photo(self, result: PhotoResult) -> set[str | None]:
-        path, detail = result.path, {"points": True} if self.points else {}
+        path = result.path
         kept = {number: found for number, found in enumerate(result.found, 1) if self._is_wanted(found)}
         for number, found in kept.items():
-            who = {"who": found.name or "unknown"} if self.summary and isinstance(found, Match) else {}
-            self._row(path, found.as_json(**detail), found, face=number, **who)
+            who = {"who": found.name or "unknown"} if self.summary else {}
+            self._row(path, found.as_json(), found, face=number, **who)
         if self.xmp:
-            self._sidecar(path, [found for found in kept.values() if isinstance(found, Match)])
+            self._sidecar(path, [*kept.values()])
         if self.drawings and (kept or not self.only):
             numbers = [*kept] if len(result.found) > 1 else []
             self.drawings.photo(path, self.pipes.get(path, path), [*kept.values()], numbers)
-        return {found.name if isinstance(found, Match) else None for found in kept.values()}
+        return {found.name for found in kept.values()}
 
     def _video(self, result: VideoResult) -> set[str | None]:
         frames: Iterable[Sequence[AnyTracked]] = (
@@ -125,20 +115,20 @@ class Report:
                 names.add(each.best.name)
             return names
         for tracked in (tracked for frame in frames for tracked in frame):
-            self._row(result.path, tracked.as_json(self.points), tracked.match)
+            self._row(result.path, tracked.as_json(), tracked.match)
             names.add(tracked.name)
         return names
 
-    def _row(self, path: Path, line: PoseLine, found: Finding | None, **cells: Any) -> None:
+    def _row(self, path: Path, line: PoseLine, found: AnyMatch | None, **cells: Any) -> None:
         corners = dict(zip(CORNERS, line["box"], strict=True))
         self.output.result({"path": str(path), **line}, None, nearest=self._nearest(found), **corners, **cells)
 
-    def _is_wanted(self, found: Finding | None) -> bool:
-        return not self.only or (isinstance(found, Match) and found.name in self.only)
+    def _is_wanted(self, found: AnyMatch | None) -> bool:
+        return not self.only or (found is not None and found.name in self.only)
 
-    def _nearest(self, found: Finding | None) -> str | None:
+    def _nearest(self, found: AnyMatch | None) -> str | None:
         """Return the best candidate. A table gives it only for "unknown", and with the next where they are close."""
-        if not isinstance(found, Match) or not found.candidates or (found.name and not self.output.is_csv):
+        if found is None or not found.candidates or (found.name and not self.output.is_csv):
             return None
         count = 2 if found.reason == "too_close" and not self.output.is_csv else 1
         return " or ".join(each.name for each in found.candidates[:count])

@@ -56,10 +56,7 @@ class View:
     @property
     def pose(self) -> Pose:
         """The pose as seen along the line of sight, so that it doesn't depend on the framing."""
-        x, y, z = unit(self.translation).tolist()
-        level = math.hypot(x, z)
-        right, down = (z / level, 0.0, -x / level), (-x * y / level, level, -z * y / level)
-        return Pose.from_rotation(np.array([right, down, (x, y, z)]) @ self.rotation)
+        return Pose.from_rotation(sight_from_camera(self.translation) @ self.rotation)
 
     @property
     def pixels_per_mm(self) -> float:
@@ -79,3 +76,12 @@ class View:
     def project(self, in_head: Floats) -> Floats:
         """Return x and y in pixels, and the depth in mm, of points (N, 3) in mm."""
         return self.camera.project(self.to_camera(in_head))
+
+
+def sight_from_camera(target: Floats) -> Floats:
+    """Return the rotation into the frame of a camera that pans and tilts to look at a point."""
+    x, y, z = unit(target).tolist()
+    level = math.hypot(x, z)
+    right = (z / level, 0.0, -x / level)
+    down = (-x * y / level, level, -z * y / level)
+    return np.array([right, down, (x, y, z)])

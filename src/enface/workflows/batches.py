@@ -1,4 +1,4 @@
-"""`pose`, `identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
+"""`identify` and `enroll --folder` over many files: in order, as a stream, and past bad input."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enface.batches import Failure, MediaWork, batch, for_worker, media_batch
+from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
 from enface.errors import (
     AlreadyEnrolledError,
@@ -46,13 +46,10 @@ if TYPE_CHECKING:
 PERSONAL = (AlreadyEnrolledError, BadArgumentError, ExpiredError, NameTakenError, NoFaceError, NoSuchPersonError)
 
 
-Finding = Face | AnyMatch  # what `pose` or `identify` says of a face
-
-
 @dataclass(frozen=True)
 class PhotoResult:
     path: Path
-    found: Sequence[Finding]
+    found: Sequence[AnyMatch]
 
 
 @dataclass(frozen=True)
@@ -91,14 +88,6 @@ def sources_of(paths: Iterable[Path], pipes: Pipes | None) -> Iterator[PhotoLike
     return (pipes.get(path, path) if pipes else path for path in paths)
 
 
-def pose_files(engine: Engine, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
-    def of_clip(clip: Clip) -> Footage:
-        return Footage(clip, (faces for faces, _ in engine.tracker().through(clip)))
-
-    work = MediaWork[list[Face], list[Face] | Footage](_cropped, list, of_clip)
-    return _by_file(paths, media_batch(engine, work, sources_of(paths, pipes), "Finding poses", len(paths)))
-
-
 def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes | None = None) -> Iterator[FileResult]:
     return _by_file(paths, identifier.stream(sources_of(paths, pipes), partial(_named, identifier), len(paths)))
 
@@ -112,21 +101,17 @@ def identify_indexed(
     errors = {photos[row]: Failure(error) for row, error in index.scan(photos, given).items()}
     matches = index.matches(identifier, (path for path in photos if path not in errors))
 
-    def result_of(path: Path) -> Sequence[Finding] | Footage | Failure:
+    def result_of(path: Path) -> Sequence[AnyMatch] | Footage | Failure:
         return _named(identifier, Clip(path)) if path in videos else errors.get(path) or next(matches)
 
     return _by_file(paths, map(result_of, paths))
-
-
-def _cropped(_: Engine, faces: list[Face]) -> list[Face]:
-    return [face.cropped() for face in faces]
 
 
 def _named(identifier: Identifier, clip: Clip) -> Footage:
     return Footage(clip, tracked_frames(clip, identifier.tracker()))
 
 
-def _by_file(paths: Sequence[Path], results: Iterable[Sequence[Finding] | Footage | Failure]) -> Iterator[FileResult]:
+def _by_file(paths: Sequence[Path], results: Iterable[Sequence[AnyMatch] | Footage | Failure]) -> Iterator[FileResult]:
     for path, result in zip(paths, results, strict=True):
         match result:
             case Failure(error):

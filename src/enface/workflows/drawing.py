@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from enface.expression.posed import PosedFace
+from enface.expression.posing import SIDES
 from enface.faces.face import Face
 from enface.faces.measurement import HEAD_CENTRE, Measurement, PixelBox
 from enface.geometry.mesh import facing
@@ -19,7 +22,7 @@ from enface.imaging.video_copy import redrawn
 from enface.imaging.warps import Square, cut_patch, inverted, transformed
 from enface.models.generic_head import generic_head
 from enface.recognition.decision import AnyMatch, Match
-from enface.support.arrays import Indices, Pixels
+from enface.support.arrays import Floats, Indices, Pixels
 from enface.support.outputs import replacing
 from enface.video.tracked import AnyTracked
 
@@ -28,19 +31,27 @@ PLAIN = "#2563eb"
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
 TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen
 NOSE_TIP = 30
+AXIS_MM = 45
+GAZE_MM = 70
+GAZE_COLOUR = "#e879f9"
+POINT_COLOUR = "#facc15"
+EYE_CENTRES = np.array([[-31.5, -37.5, 0.0], [31.5, -37.5, 0.0]])  # the right and the left
 GRID = 32  # places across and down that a crowded label may move to
 
+Drawable = Face | Measurement | PosedFace | AnyMatch
+InFrame = TypeVar("InFrame", bound=AnyTracked | PosedFace)
 
-def annotated(
-    pixels: Pixels, results: Sequence[Face | Measurement | AnyMatch], points: bool = False, numbers: Sequence[int] = ()
-) -> Image.Image:
+
+def annotated(pixels: Pixels, results: Sequence[Drawable], numbers: Sequence[int] = ()) -> Image.Image:
     """Return the picture with each face's box, axes and label. `numbers`, if given, has one for each face."""
     picture = Image.fromarray(pixels)
     pen = ImageDraw.Draw(picture)
-    faces = [result.face if isinstance(result, Match) else result for result in results]
-    captions, strips = [_caption(result) for result in results], []
+    faces = [_face_of(result) for result in results]
+    captions = [_caption(result) for result in results]
+    strips = []
     for index, (face, (text, colour)) in enumerate(zip(faces, captions, strict=True)):
-        _draw_face(pen, face, colour, points)
+        pen.rectangle(face.box, outline=colour, width=_line_width(face))
+        _draw_head(pen, results[index])
         size = max(TEXT_MM * face.photo_pixels_per_mm, MIN_TEXT_PIXELS, MIN_TEXT_SHARE * max(picture.size))
         strips.append(label(text, round(size), colour, picture.width, numbers[index] if numbers else None))
     places = label_places([face.box for face in faces], [strip.size for strip in strips], picture.size)
@@ -83,7 +94,13 @@ def _overlaps(options: Indices, boxes: Sequence[PixelBox]) -> Indices:
     return areas
 
 
-def _caption(result: Face | Measurement | AnyMatch) -> tuple[str, str]:
+def _face_of(result: Drawable) -> Face | Measurement:
+    if isinstance(result, PosedFace):
+        return result.measurement
+    return result.face if isinstance(result, Match) else result
+
+
+def _caption(result: Drawable) -> tuple[str, str]:
     if isinstance(result, Match):
         return result.name or "unknown", NAMED if result.name else UNKNOWN
     yaw, pitch, roll = map(round, (result.pose.yaw, result.pose.pitch, result.pose.roll))
@@ -94,16 +111,36 @@ def _line_width(face: Face | Measurement) -> int:
     return max(round(face.photo_pixels_per_mm * 1.3), 1)
 
 
-def _draw_face(pen: ImageDraw.ImageDraw, face: Face | Measurement, colour: str, points: bool) -> None:
+def _draw_head(pen: ImageDraw.ImageDraw, result: Drawable) -> None:
+    """Draw the head's axes from its nose, and the points and the gaze if it has them."""
+    face = _face_of(result)
     line = _line_width(face)
-    nose = (
-        face.points[NOSE_TIP] if isinstance(face, Face) else face.photo_from_head(generic_head().points[NOSE_TIP])[:2]
-    )
-    pen.rectangle(face.box, outline=colour, width=line)
-    for x, y in face.points[face.weights > 0] if points and isinstance(face, Face) else ():
-        pen.circle((x, y), 0.7 * line, "#facc15")
-    for axis, axis_colour in AXES:
-        pen.line([*nose, *nose + (face.pose.rotation @ axis)[:2] * 45 * face.photo_pixels_per_mm], axis_colour, line)
+    rotation = result.pose.rotation
+
+    def draw_ray(start: Floats, direction: Floats, mm: float, colour: str) -> None:
+        pen.line([*start[:2], *start[:2] + direction[:2] * mm * face.photo_pixels_per_mm], colour, line)
+
+    if isinstance(result, PosedFace) and (landmarks := result.landmarks):
+        irises = landmarks.irises[np.isfinite(landmarks.irises).all(axis=1)]
+        for x, y in [*landmarks.ibug[landmarks.weights > 0], *irises]:
+            pen.circle((x, y), 0.7 * line, POINT_COLOUR)
+    nose = _nose_of(result)
+    for axis, colour in AXES:
+        draw_ray(nose, rotation @ axis, AXIS_MM, colour)
+    if isinstance(result, PosedFace) and result.gaze and result.expression:
+        for side, eye in zip(SIDES, result.view.project(EYE_CENTRES), strict=True):
+            if result.expression[f"eyeBlink{side}"] is not None:
+                draw_ray(eye, result.gaze.direction(rotation), GAZE_MM, GAZE_COLOUR)
+
+
+def _nose_of(result: Drawable) -> Floats:
+    tip = generic_head().points[[NOSE_TIP]]
+    if isinstance(result, PosedFace):
+        placed = result.view.project(tip)
+    else:
+        face = _face_of(result)
+        placed = face.points[[NOSE_TIP]] if isinstance(face, Face) else face.photo_from_head(tip)
+    return placed.ravel()
 
 
 def head_frame(face: Face) -> Square:
@@ -125,13 +162,11 @@ def wireframe(face: Face, head: Head, size: int) -> Image.Image:
 class Drawings:
     """Writes annotated copies into a folder, and never over a file that is there."""
 
-    def __init__(self, folder: Path, inputs: Iterable[Path], points: bool = False) -> None:
-        self._copies, self._points = CopyFolder(folder, inputs), points
+    def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
+        self._copies = CopyFolder(folder, inputs)
 
-    def photo(
-        self, path: Path, source: PhotoLike, results: Sequence[Face | Measurement | AnyMatch], numbers: Sequence[int]
-    ) -> None:
-        self._save(path, annotated(read_photo(source).pixels, results, self._points, numbers))
+    def photo(self, path: Path, source: PhotoLike, results: Sequence[Drawable], numbers: Sequence[int]) -> None:
+        self._save(path, annotated(read_photo(source).pixels, results, numbers))
 
     def mesh(self, path: Path, face: Face, head: Head) -> None:
         self._save(path, wireframe(face, head, 512))
@@ -141,15 +176,17 @@ class Drawings:
             picture.save(target, "JPEG", quality=92)
 
     def video(
-        self, path: Path, clip: Clip, frames: Iterable[Sequence[AnyTracked]], keep_empty: bool = True
-    ) -> Iterator[list[AnyTracked]]:
+        self, path: Path, clip: Clip, frames: Iterable[Sequence[InFrame]], keep_empty: bool = True
+    ) -> Iterator[list[InFrame]]:
         """Pass each frame's faces on, and draw them. A copy with no face drawn stays only with `keep_empty`."""
-        wanted, target, drawn = keep_empty, self._copies.free_name(path, ".mp4"), list[AnyTracked]()
+        wanted = keep_empty
+        target = self._copies.free_name(path, ".mp4")
+        drawn: list[InFrame] = []
 
         def drawings() -> Iterator[Pixels]:
             for drawn[:], frame in zip(frames, clip.frames(), strict=False):
-                results, tracks = [each.match or each.face for each in drawn], [each.track for each in drawn]
-                yield np.asarray(annotated(frame.pixels, results, self._points, tracks))
+                results = [each if isinstance(each, PosedFace) else each.match or each.face for each in drawn]
+                yield np.asarray(annotated(frame.pixels, results, [each.track or 0 for each in drawn]))
 
         with replacing(target) as partial, partial.open("wb") as file:
             for _ in redrawn(clip, file, drawings()):

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Form, Request
 from fastapi.concurrency import run_in_threadpool
@@ -20,12 +20,15 @@ from enface.web.work import BusyError
 
 MAX_TRACKERS = 16
 IDLE_SECONDS = 10.0  # a tracker holds its last frame, and its tracks end after a far shorter gap anyway
+CameraName = Annotated[str, Form(min_length=1, max_length=100, description="Any text that no other camera sends.")]
+FrameTime = Annotated[float | None, Form(ge=0, le=1e12, description="In seconds. By default, the server's.")]
+AnyTracker = TypeVar("AnyTracker")
 router = new_router()
 
 
 @dataclass(eq=False)
 class _Slot:
-    tracker: Tracker | None = None
+    tracker: Any = None
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     requests: int = 0
     expiry: asyncio.TimerHandle | None = None
@@ -39,7 +42,7 @@ class Trackers:
         self._slots: dict[Hashable, _Slot] = {}
 
     @asynccontextmanager
-    async def borrowed(self, key: Hashable, make: Callable[[], Tracker]) -> AsyncIterator[Tracker]:
+    async def borrowed(self, key: Hashable, make: Callable[[], AnyTracker]) -> AsyncIterator[AnyTracker]:
         """Yield a camera's tracker, to one request at a time."""
         if key not in self._slots and len(self._slots) >= self._limit:
             raise BusyError(f"{self._limit} cameras are running already; try again shortly")
@@ -62,9 +65,9 @@ async def track(
     request: Request,
     gallery: ServedGallery,
     caller: Caller,
-    camera: Annotated[str, Form(min_length=1, max_length=100, description="Any text that no other camera sends.")],
+    camera: CameraName,
     photo: Upload,
-    time: Annotated[float | None, Form(ge=0, le=1e12, description="In seconds. By default, the server's.")] = None,
+    time: FrameTime = None,
     method: Method = None,
     false_accept_rate: Rate = DEFAULT_RATE,
     top: Top = DEFAULT_TOP,
