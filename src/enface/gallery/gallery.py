@@ -14,13 +14,13 @@ from enface.engine import Engine, shared_engine
 from enface.errors import BadArgumentError
 from enface.faces.face import Source
 from enface.gallery.consent import erase_expired, refuse_expired
-from enface.gallery.corrections import HeldPhoto, held_photos, merged, refuse_different, without_photo
-from enface.gallery.enrolment import EnrolOptions, Override, checked_overrides, enrolment_from_photos
+from enface.gallery.corrections import HeldPhoto, held_photos, merged, without_photo
+from enface.gallery.enrolment import EnrolOptions, Override, checked_clips, checked_overrides, enrolment_from_photos
 from enface.gallery.identification import DEFAULT_TOP, Identifier, Matches
 from enface.gallery.names import clean_consent, clean_expiry, clean_name, refuse_invisible, refuse_namesake
 from enface.gallery.saving import EnrolResult, Review, commit, held_record, review
 from enface.gallery.search import Search, calibrated
-from enface.gallery.vetting import remeasured
+from enface.gallery.vetting import Vetter, remeasured
 from enface.head.reconstruction import TEXTURE_SIZE, Head, fit_head, spread_views
 from enface.imaging.reading import as_iterable, as_list
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
@@ -114,14 +114,17 @@ class Gallery:
         method: str | None = None,
         overrule: Iterable[Override] = (),
         track: int | None = None,
+        clips: Iterable[int] = (),
     ) -> EnrolResult:
         """Add a person, or more photos or clips of one. If any can't be used, it raises and nothing is stored.
 
         `face` picks one of several, from 1 for the largest, and `track` one of a clip's. `force` accepts photos that
         are poor or seem to show someone else, someone who is here under another name, and a name like another's.
-        `overrule` accepts only some that `review` gave: photos by their indices, and other errors by their codes.
+        `overrule` accepts only some that `review` gave: a photo's index once for each of its refusals, and other
+        errors by their codes. `clips` has a number for each photo, or 0; stills with one number share a vote.
         """
-        options, sources = self.enrol_options(method, consent, expires, face, force, overrule, track), as_list(photos)
+        options = self.enrol_options(method, consent, expires, face, force, overrule, track, clips)
+        sources = as_list(photos)
         enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), sources, options)
         result, refused = commit(self.store, self.engine, self.search(options.method), enrolment, options, tolerated=0)
         if result is None:
@@ -140,12 +143,13 @@ class Gallery:
         method: str | None = None,
         overrule: Iterable[Override] = (),
         track: int | None = None,
+        clips: Iterable[int] = (),
     ) -> Review:
         """Return all that `enroll` would refuse, of the photos and of the name. Nothing is stored.
 
         Only photos that would be stored are looked for under other names, so overruling one may bring a new refusal.
         """
-        options = self.enrol_options(method, consent, expires, face, overrule=overrule, track=track)
+        options = self.enrol_options(method, consent, expires, face, overrule=overrule, track=track, clips=clips)
         enrolment = enrolment_from_photos(self.engine, held_record(self.store, name), as_list(photos), options)
         return review(self.store, self.search(options.method), enrolment, options)
 
@@ -238,9 +242,7 @@ class Gallery:
             source, target = self.unexpired(old), self.unexpired(into)
             record = merged(source, target)
             if not force:
-                refuse_different(
-                    source, target, self.engine, self.engine.models.checker(None, self.enrol_options().own_impostors)
-                )
+                Vetter(self.engine, calibrated(self.engine.recogniser(), self.store)).refuse_different(source, target)
             erase_expired(self.store)
             if self.store.save(record, {}, absorbed=source):
                 self._searches.clear()
@@ -298,11 +300,13 @@ class Gallery:
         force: bool = False,
         overrule: Iterable[Override] = (),
         track: int | None = None,
+        clips: Iterable[int] = (),
     ) -> EnrolOptions:
         """Return `enroll`'s arguments, checked, as plain data that a worker can be sent."""
         terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
         own_impostors = calibrated(recogniser, self.store).calibration.own
-        return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, checked_overrides(overrule), track)
+        overruled = checked_overrides(overrule)
+        return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, overruled, track, checked_clips(clips))
 
 
 def gallery_or_empty(gallery: Gallery | None, engine: Engine | None) -> AbstractContextManager[Gallery]:
