@@ -135,6 +135,14 @@ class FakeCapture:
         pass
 
 
+def test_someone_enrols_by_turning_before_a_camera(tmp_path, monkeypatch):
+    monkeypatch.setattr("cv2.VideoCapture", lambda _: FakeCapture([rendered("Head A", yaw) for yaw in (20, 25)]))
+    monkeypatch.setattr("enface.cli.live.ENROL_SECONDS", 0.5)
+    assert enface("enroll", "Ada", "camera:0", "-g", tmp_path / "people.db").status == 0
+    with library.Gallery(tmp_path / "people.db") as gallery:
+        assert [gallery.identify(rendered(each))[0].name for each in ("Head A", "Head B")] == ["Ada", None]
+
+
 def test_a_missing_camera_is_an_error_at_once(rendered_gallery, monkeypatch):
     monkeypatch.setattr("cv2.VideoCapture", lambda _: FakeCapture([]))
     run = enface("identify", "camera:3", "-g", rendered_gallery, "--json")

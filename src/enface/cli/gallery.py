@@ -10,19 +10,22 @@ from typer import Argument, Option
 
 from enface.cli import options as opt
 from enface.cli.inputs import photos_at
+from enface.cli.live import filmed_views, live_address
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, NoSuchPersonError
 from enface.json_lines import ForgetLine, MergeLine, RenameLine
 from enface.support.outputs import write_outputs
 from enface.support.text import counted
+from enface.video.addresses import is_live
 
 if TYPE_CHECKING:
+    from enface.faces.face import Face
     from enface.library.tagged_people import Boxed
 
 
 def enroll(
     name: Annotated[str | None, Argument(metavar="NAME", show_default=False)] = None,
-    photos: Annotated[list[Path] | None, Argument(metavar="PHOTO...", readable=False, show_default=False)] = None,
+    photos: Annotated[list[str] | None, Argument(metavar="PHOTO...", show_default=False)] = None,
     folder: Annotated[Path | None, Option(metavar="DIR", help="Enrol each subfolder, under its name.")] = None,
     from_xmp: Annotated[
         bool, Option("--from-xmp", help="Give no NAME: enrol the face regions that are named in the photos' XMP.")
@@ -46,23 +49,30 @@ def enroll(
     """Add a person, or more photos of one."""
     from enface.gallery.gallery import Gallery
     from enface.imaging.folders import labelled_media, media_in
+    from enface.subjects import Pick
     from enface.workflows.batches import FailedResult, enroll_people
 
     with reporting(as_json) as output:
         passed_over = Counter[str]()
-        people: Sequence[tuple[str, Sequence[Path | Boxed]]]
-        if from_xmp:
+        engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
+        if is_live(name):
+            raise BadArgumentError("give the person's NAME first, and then the live source")
+        address = live_address(photos or (), folder=folder, landmarks=landmarks, scheduler=scheduler)
+        people: Sequence[tuple[str, Sequence[Path | Boxed | Face]]]
+        if address and name is not None:
+            people = [(name, filmed_views(output, address, engine, Pick(face, track, method=method)))]
+        elif from_xmp:
             if face or landmarks:
                 raise BadArgumentError("the regions say where each face is; leave out --face and --landmarks")
             people = _named_in_xmp(output, [Path(each) for each in (name, *(photos or ()), folder) if each])
         elif folder and name is None:
             people = labelled_media(folder, passed_over)
         elif name is not None and photos and not folder:
-            people = [(name, list(media_in(photos, passed_over)))]
+            people = [(name, list(media_in(map(Path, photos), passed_over)))]
         else:
             raise BadArgumentError("give a NAME and photos, or --folder DIR, or --from-xmp PATH...")
         output.passed_over(passed_over)
-        with Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, scheduler, landmarks)) as opened:
+        with Gallery(gallery, engine=engine) as opened:
             incomplete = 0
             for result in enroll_people(
                 opened, people, opened.enrol_options(method, consent, expires, face, force, track=track)
