@@ -4,7 +4,14 @@ import hmac
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from enface.errors import BadArgumentError
+from enface.errors import (
+    BadArgumentError,
+    EnfaceError,
+    ExpiredError,
+    NoSuchPersonError,
+    PhotoError,
+    UnsupportedRateError,
+)
 
 Role = Literal["full", "identify"]
 MIN_TOKEN_LENGTH = 16
@@ -31,6 +38,23 @@ class Tokens:
             return bool(token) and hmac.compare_digest(authorization.encode("latin-1"), f"Bearer {token}".encode())
 
         return "full" if not self or offers(self.full) else "identify" if offers(self.identify) else None
+
+
+class ForbiddenError(EnfaceError):
+    code = "forbidden"
+
+
+def error_for(role: Role, error: EnfaceError) -> EnfaceError:
+    """Return an error as this role may hear it. The identify token is told in full only of its own request's faults."""
+    if role == "full":
+        return error
+    if isinstance(error, ExpiredError | NoSuchPersonError):
+        return NoSuchPersonError("that name is not in the gallery")
+    if isinstance(error, UnsupportedRateError):
+        return UnsupportedRateError("this gallery's calibration can't support that false-accept rate")
+    if isinstance(error, PhotoError | BadArgumentError | ForbiddenError):
+        return error
+    return type(error)("the server can't answer now; a request with the full token would be told why")
 
 
 def declare_tokens(openapi: dict[str, Any]) -> None:

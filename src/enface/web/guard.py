@@ -38,7 +38,10 @@ def failure(status: int, code: str, message: str, headers: dict[str, str] | None
 class Guard:
     def __init__(self, app: ASGIApp, tokens: Tokens, places: int, public: Collection[str]) -> None:
         """At most `places` API requests are read, queued or served at once. `public` paths need no token."""
-        self._app, self._tokens, self._free, self._public = app, tokens, places, public
+        self._app = app
+        self._tokens = tokens
+        self._free = places
+        self._public = public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -73,8 +76,10 @@ class Guard:
         return None
 
     def _refusal(self, scope: Scope, is_api: bool) -> JSONResponse | None:
-        headers, is_public = Headers(scope=scope), scope["path"] in self._public
-        host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
+        headers = Headers(scope=scope)
+        is_public = scope["path"] in self._public
+        host = headers.get("host", "").lower()
+        origin = headers.get("origin", "").lower()
         # A website can point its own name at this machine, but it can't know the token.
         if not self._tokens and not _names_loopback(host):
             return failure(403, "foreign_host", "this server answers only as localhost; any other name needs a token")

@@ -22,7 +22,7 @@ from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError
 from enface.gallery.gallery import Gallery
 from enface.library.index import Index
-from enface.web.access import OPEN, Tokens, declare_tokens
+from enface.web.access import OPEN, Tokens, declare_tokens, error_for
 from enface.web.api import ROUTERS, library
 from enface.web.api.live import Trackers
 from enface.web.guard import MAX_BODY_BYTES, RETRY_SOON, Guard, failure, is_loopback
@@ -67,11 +67,16 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
     MultiPartParser.spool_max_size = MAX_BODY_BYTES  # else a large photo would pass through a temporary file
     # FastAPI's own documentation pages load their scripts from the internet.
     app = _App(title="enface", version=__version__, docs_url=None, redoc_url=None, lifespan=within_budget)
-    app.state.gallery, app.state.trackers = gallery, Trackers()
+    app.state.gallery = gallery
+    app.state.trackers = Trackers()
     app.state.method = gallery.engine.recogniser().name
-    app.state.index, app.state.scheduler, app.state.metrics = index, scheduler, Metrics(scheduler)
-    for router in [*ROUTERS, *[library.router] * (index is not None)]:
+    app.state.index = index
+    app.state.scheduler = scheduler
+    app.state.metrics = Metrics(scheduler)
+    for router in ROUTERS:
         app.include_router(router)
+    if index is not None:
+        app.include_router(library.router)
     # Held in memory, so that the page loads while every thread is busy with photos.
     files = _page_files()
     for address, file in files.items():
@@ -91,7 +96,8 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
     app.add_middleware(Measured, metrics=app.state.metrics, routes=app.openapi()["paths"].keys())
 
     @app.exception_handler(EnfaceError)
-    async def refused(_: Request, error: EnfaceError) -> Response:
+    async def refused(request: Request, error: EnfaceError) -> Response:
+        error = error_for(request.scope["role"], error)
         return failure(STATUSES.get(error.code, 422), error.code, str(error))
 
     @app.exception_handler(BusyError)
@@ -111,7 +117,9 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
 
 def _problem(error: dict[str, Any]) -> str:
     field = ".".join(map(str, error["loc"][1:]))
-    return f"the {field} is missing" if error["type"] in ("missing", "string_too_short") else f"{field}: {error['msg']}"
+    if error["type"] in ("missing", "string_too_short"):
+        return f"the field `{field}` is missing or empty"
+    return f"{field}: {error['msg']}"
 
 
 async def _keep_fetching(app: FastAPI, engine: Engine) -> None:
@@ -124,7 +132,8 @@ async def _keep_fetching(app: FastAPI, engine: Engine) -> None:
 
 class _Constant:
     def __init__(self, content: bytes, media_type: str) -> None:
-        self._content, self._media_type = content, media_type
+        self._content = content
+        self._media_type = media_type
 
     async def answer(self, _: Request) -> Response:
         return Response(self._content, media_type=self._media_type)

@@ -6,21 +6,17 @@ from typing import Annotated
 from fastapi import Depends, Request
 from typing_extensions import TypedDict
 
-from enface.errors import EnfaceError
 from enface.imaging.video import Clip
 from enface.json_lines import Reason
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.decision import AnyMatch
+from enface.web.access import ForbiddenError
 from enface.web.api.fields import Text, new_router
 from enface.web.metrics import Metrics
 from enface.web.work import Job
 
 MAX_VIDEO_FRAMES = 3600
 router = new_router()
-
-
-class ForbiddenError(EnfaceError):
-    code = "forbidden"
 
 
 class Progress(TypedDict):
