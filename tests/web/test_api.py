@@ -202,3 +202,34 @@ def test_each_photo_has_its_own_pick(server):
     assert (doubt["photo"], doubt["error"]) == (0, "no_face")
     assert server.client.post("/api/enroll", data={"name": "Dee", "faces": [left, 0]}, files=photos).is_success
     assert [photo.pose.yaw for photo in server.people.photos("Dee")] == pytest.approx([10, -20], abs=6)
+
+
+@pytest.mark.parametrize(
+    ("address", "body"),
+    [
+        ("/api/identify", {"content": b"\xff\xd8\xff", "headers": {"Content-Type": "image/jpeg"}}),
+        ("/api/identify", {"json": {"photo": "visitor.jpg"}}),
+        ("/api/identify", {"data": {"photo": "@visitor.jpg"}}),
+        ("/api/identify", {}),
+        ("/api/rename", {"json": {"old": "Head A", "new": "Ada"}}),
+    ],
+)
+def test_a_request_that_is_not_multipart_is_told_so(server, address, body):
+    response = server.client.post(address, **body)
+    assert refusal(response) == (422, "bad_argument")
+    assert "multipart form" in response.json()["message"]
+
+
+def test_the_stills_of_a_clip_share_one_vote(server):
+    server.people.forget("Head C")
+    stills = [rendered("Head C", yaw) for yaw in (0, 20, -20)]
+    photos = upload("photos", rendered("stranger"), rendered("stranger", 20), *stills)
+
+    def marked(clips):
+        doubts = server.client.post("/api/review", data={"name": "Dee", "clips": clips}, files=photos).json()
+        return [doubt["photo"] for doubt in doubts]
+
+    assert marked([]) == [0, 1]
+    assert marked([0, 0, 7, 7, 7]) == [2, 3, 4]
+    too_few = server.client.post("/api/review", data={"name": "Dee", "clips": [1]}, files=photos)
+    assert refusal(too_few) == (422, "bad_argument")

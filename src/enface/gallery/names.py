@@ -54,6 +54,7 @@ def clean_expiry(expires: date | str | None) -> date | None:
 
 
 def refuse_namesake(store: Store, name: str, own_name: str | None = None) -> None:
-    """Refuse a new name that differs from another only in case or in invisible characters."""
+    """Refuse a new name that differs from another only in case or in invisible characters. A rename has `own_name`."""
     if others := [other for other in store.namesakes(name) if other not in (name, own_name)]:
-        raise NameTakenError(f"{name!r} reads like {others[0]!r}, who is in the gallery; use that name", "force")
+        advice = "use that name" if own_name is None else "choose another name, or merge the two if they are one person"
+        raise NameTakenError(f"{name!r} reads like {others[0]!r}, who is in the gallery; {advice}", "force")

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, timedelta, timezone
 
 import cv2
@@ -19,6 +20,10 @@ INCLUDING = "Enrol, including the 2 marked photos"
 
 def thumbnails(visit):
     return visit.front.get_by_role("list", name="Photos to enrol").get_by_role("listitem")
+
+
+def blurred(name):
+    return cv2.GaussianBlur(rendered(name), (0, 0), 7)
 
 
 def held(server):
@@ -66,7 +71,7 @@ def test_adding_to_a_person_says_so_and_keeps_their_consent(visit, server):
 def test_a_poor_photo_is_marked_and_enrolled_only_if_that_is_overruled(visit, server):
     page = visit.open()
     expect(page.locator("footer")).to_contain_text("Names come from fusion.")
-    visit.choose(file("blurred.jpg", cv2.GaussianBlur(rendered("stranger"), (0, 0), 7)))
+    visit.choose(file("blurred.jpg", blurred("stranger")))
     expect(thumbnails(visit)).to_contain_text("blurred, dark or covered")
     visit.fill_in("Dee")
     visit.click("Enrol, including the marked photo")
@@ -206,6 +211,7 @@ def test_the_camera_guides_a_head_through_five_angles(visit, server):
     visit.fill_in("Filmed")
     visit.click("Enrol")
     expect(visit.notice).to_have_text("Filmed is enrolled, with 5 photos.")
+    expect(visit.front).not_to_contain_text("Every angle is covered.")  # of the next person
 
 
 def test_the_main_button_leaves_someone_elses_photo_out(visit, server):
@@ -253,3 +259,101 @@ def test_adding_photos_knows_what_is_held_and_never_brings_back_who_was_forgotte
             "No photo was added" if is_held else "Head A is not in the gallery"
         )
     assert "Head A" not in held(server)
+
+
+def test_a_blurred_stranger_is_marked_as_both_before_it_can_be_included(visit, server):
+    visit.open()
+    visit.choose(file("good.jpg", rendered("Head A", 15)), file("blurred.jpg", blurred("stranger")))
+    visit.fill_in("Head A")
+    expect(thumbnails(visit).last).to_contain_text("blurred, dark or covered")
+    expect(thumbnails(visit).last).to_contain_text("doesn't seem to be the Head A")
+    visit.snap("both doubts")
+    visit.click("Enrol, including the marked photo")
+    expect(visit.notice).to_contain_text("Head A is enrolled, with 5 photos")
+
+
+def test_a_clip_does_not_outvote_the_photos_or_tick_their_angles(visit, server, tmp_path):
+    server.people.forget("Head C")
+    clip = write_video(tmp_path / "turn.mp4", [rendered("Head C", yaw) for yaw in (0, 0, 20, 20, 42, 42)])
+    page = visit.open()
+    photos = [file(f"{yaw}.jpg", rendered("stranger", yaw)) for yaw in (0, -42)]
+    visit.choose(*photos, file("turn.mp4", clip.read_bytes()))
+    expect(visit.front.locator(".marked")).to_contain_text(["view 1", "view 2", "view 3"])
+    expect(page.locator(".angles .covered")).to_have_text(["right three-quarter", "front"])
+    visit.fill_in("Dee")
+    visit.snap("clip")
+    visit.click("Enrol without the 3 marked photos")
+    expect(visit.notice).to_contain_text("Dee is enrolled, with 2 photos")
+    assert server.people.identify(rendered("Head C"))[0].name is None
+
+
+@pytest.mark.parametrize("takes_suggestion", [True, False])
+def test_correcting_a_refused_name_keeps_the_note_and_the_expiry(visit, server, takes_suggestion):
+    page = visit.open()
+    visit.choose(file("more.jpg", rendered("Head B", 15)))
+    visit.fill_in("head b")
+    page.get_by_label("How they agreed").fill("signed again")
+    page.get_by_label("Keep until").fill("2999-01-01")
+    visit.click("Enrol")
+    expect(visit.failure).to_contain_text("Nothing was stored")
+    if takes_suggestion:
+        visit.click("Head B")
+    else:
+        page.get_by_label("Name", exact=True).fill("Head B")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Head B is enrolled, with 4 photos")
+    person = server.people.record("Head B").person
+    assert str(person.expires) == "2999-01-01"
+    assert re.fullmatch(r"rendered; Agreed on [\d-]+: signed again", person.consent)  # the first consent stays
+
+
+def test_the_camera_waits_for_a_clear_frame(visit, server):
+    page = visit.open()
+    visit.choose(file("blurred.jpg", blurred("stranger")))
+    expect(thumbnails(visit)).to_contain_text("blurred, dark or covered")
+    visit.show_to_camera(blurred("stranger"))
+    visit.click("Use the camera")
+    expect(page.locator(".guide")).to_contain_text("isn't clear")
+    for _ in range(2):  # a head is taken once it has been steady for two frames
+        with page.expect_response("**/api/preview/enroll"):
+            pass
+    expect(thumbnails(visit)).to_have_count(1)
+    expect(page.locator(".angles .covered")).to_have_count(0)
+    visit.show_to_camera(rendered("stranger"))
+    expect(thumbnails(visit)).to_have_count(2)
+    expect(page.locator(".angles .covered")).to_have_text(["front"])
+
+
+def test_a_second_person_under_an_enrolled_name_is_asked_for_another(visit, server):
+    page = visit.open()
+    visit.choose(*(file(f"{yaw}.jpg", rendered("stranger", yaw)) for yaw in (0, 20)))
+    visit.fill_in("Head A")
+    expect(visit.failure).to_contain_text("Head A seems to be someone else's name")
+    expect(visit.front).not_to_contain_text(SOMEONE_ELSE)
+    visit.click("Enrol")
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    visit.snap("taken name")
+    visit.fill_in("Head A the younger")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Head A the younger is enrolled, with 2 photos")
+    assert held(server)["Head A"] == 3
+
+
+def test_closing_the_dialog_asks_before_it_drops_photos(visit):
+    page = visit.open_person("Head A")
+    dialogs = page.locator("dialog[open]")
+    visit.click("Add photos")
+    page.keyboard.press("Escape")  # with nothing to lose
+    expect(dialogs).to_have_count(0)
+    visit.click("Add photos")
+    visit.choose(file("more.jpg", rendered("Head A", 15)))
+    for _ in range(3):
+        page.keyboard.press("Escape")
+        expect(visit.front).to_contain_text("Discard 1 photo?")
+        visit.snap("discard")
+        page.keyboard.press("Escape")
+        expect(thumbnails(visit)).to_have_count(1)
+    visit.click("Close")
+    visit.click("Discard")
+    expect(dialogs).to_have_count(0)
+    expect(visit.button("Add photos")).to_be_focused()

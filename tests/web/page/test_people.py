@@ -236,3 +236,17 @@ def test_an_unsaved_expiry_is_mentioned_and_kept(visit, server):
     expect(visit.notice).to_contain_text("are saved")
     expect(visit.front).not_to_contain_text("not saved")
     assert str(server.people.record("Head A").person.expires) == "2999-01-01"
+
+
+def test_an_old_search_does_not_hide_who_was_just_enrolled(visit):
+    page = visit.open("people")
+    page.get_by_label("Search").fill("head b")
+    expect(listed(visit)).to_have_text(["Head B"])
+    visit.go("Enrol")
+    visit.choose(file("new.jpg", rendered("stranger")))
+    visit.fill_in("Dee")
+    visit.click("Enrol")
+    expect(visit.notice).to_contain_text("Dee is enrolled")
+    visit.go("People")
+    expect(listed(visit)).to_have_text(["Dee", "Head A", "Head B", "Head C"])
+    expect(page.get_by_label("Search")).to_have_value("")

@@ -33,8 +33,13 @@ Picks = Annotated[
 Overruled = Annotated[
     list[NonNegativeInt | Literal["already_enrolled", "name_taken"]],
     Form(
-        default_factory=list, description="Refusals from /api/review to overrule: a photo's index, or an error's code."
+        default_factory=list,
+        description="Refusals from /api/review to overrule: a photo's index, once for each of its refusals, or a code.",
     ),
+]
+Clips = Annotated[
+    list[NonNegativeInt],
+    Form(default_factory=list, description="For each photo, a number that the stills of one clip share, or 0."),
 ]
 router = new_router()
 
@@ -52,6 +57,7 @@ def enroll(
     photos: Uploads,
     faces: Picks,
     overrule: Overruled,
+    clips: Clips,
     consent: OptionalText = None,
     expires: OptionalText = None,
     face: FaceNumber = None,
@@ -64,7 +70,15 @@ def enroll(
     if existing:
         gallery.unexpired(name)
     return gallery.enroll(
-        name, sources, consent=consent, expires=expires, face=face, force=force, method=method, overrule=overrule
+        name,
+        sources,
+        consent=consent,
+        expires=expires,
+        face=face,
+        force=force,
+        method=method,
+        overrule=overrule,
+        clips=clips,
     ).as_json()
 
 
@@ -75,6 +89,7 @@ def review(
     photos: Uploads,
     faces: Picks,
     overrule: Overruled,
+    clips: Clips,
     consent: OptionalText = None,
     expires: OptionalText = None,
     face: FaceNumber = None,
@@ -82,8 +97,10 @@ def review(
 ) -> Any:
     """List all that would stop this enrolment. Nothing is stored."""
     sources = _picked(gallery, name, contents(photos), faces)
-    found = gallery.review(name, sources, consent=consent, expires=expires, face=face, method=method, overrule=overrule)
-    about_photos = [{"photo": index, **error.as_json()} for index, error in found.photos.items()]
+    found = gallery.review(
+        name, sources, consent=consent, expires=expires, face=face, method=method, overrule=overrule, clips=clips
+    )
+    about_photos = [{"photo": index, **error.as_json()} for index, errors in found.refusals.items() for error in errors]
     return [*about_photos, *(error.as_json() for error in found.name)]
 
 

@@ -14,6 +14,7 @@ from enface.gallery.gallery import Gallery
 from enface.imaging.media import read_media
 from enface.imaging.video import Clip
 from enface.recognition.decision import AnyMatch
+from enface.storage.records import StoredPhoto
 from enface.subjects import Pick
 from enface.support.arrays import Pixels
 from enface.video.backdating import MeasuredFrame, tracked_frames
@@ -51,6 +52,7 @@ class Enrollable(TypedDict):
     still: NotRequired[str]  # a data URL of one view from a video, to enrol in the video's place
     faces: list[FaceCard]
     subject: int | None  # the number of the face that stands out, from 1
+    poor: bool  # whether that face is too poor to be enrolled
 
 
 @router.post("/preview/identify")
@@ -118,4 +120,5 @@ def _enrollable(faces: list[Face]) -> Enrollable:
         subject = faces.index(subject_among(faces)) + 1
     except (NoFaceError, SeveralFacesError):
         subject = None
-    return {"faces": [face_card(face) for face in faces], "subject": subject}
+    is_poor = subject is not None and StoredPhoto.of(faces[subject - 1]).face().is_poor  # as an enrolment sees it
+    return {"faces": [face_card(face) for face in faces], "subject": subject, "poor": is_poor}

@@ -1,4 +1,4 @@
-// The five angles that make a full enrolment, as in gallery/drafts.py, and guiding a user through them.
+// The five angles that make a full enrolment, as in gallery/enrolment.py, and guiding a user through them.
 import { make } from "./dom.js";
 
 // Turning to one's right shows the left side. `take` is the yaw at which the camera keeps a frame.

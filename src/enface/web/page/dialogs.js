@@ -1,12 +1,27 @@
 import { fromTemplate, make } from "./dom.js";
 import { Scope, Tasks } from "./scope.js";
 
-/** Open a dialog around `build(scope)`, and return that scope. The dialog and its scope end together. */
-export function openDialog(owner, title, build) {
+/**
+ * Open a dialog around `build(scope)`, and return that scope. The dialog and its scope end together.
+ * If the user closes it while `unsaved()` names something, they are asked whether to discard that.
+ */
+export function openDialog(owner, title, build, unsaved = () => "") {
   const scope = new Scope(owner);
   const { root, heading, close } = fromTemplate("dialog");
   heading.textContent = root.ariaLabel = title;
-  root.onclose = close.onclick = () => scope.end();
+  async function leave() {
+    if (!root.isConnected) return;
+    if (!unsaved()) return scope.end();
+    if (!root.open) root.showModal(); // the browser has closed it, as for a phone's Back
+    const question = { title: `Discard ${unsaved()}?`, action: "Discard", work: () => true };
+    if (await ask(scope, question)) scope.end();
+  }
+  root.onclose = close.onclick = leave;
+  root.onkeydown = (event) => {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault(); // or one Escape would close both the question and the dialog that it is about
+    leave();
+  };
   root.append(build(scope));
   document.body.append(root);
   root.showModal();

@@ -10,12 +10,20 @@ class Photo {
   faces = [];
   pick = null; // the face to enrol, from 1
   problem = "";
-  doubt = null; // from the server's review
+  doubts = []; // from the server's review, while that holds
+  wasDoubted = false; // when it was last looked at
   isSending = false;
 
-  /** `order` counts the additions. `point` is a place on the wanted face, in shares of the photo's width and height. */
-  constructor(file, order, point) {
-    Object.assign(this, { file, order, point });
+  /**
+   * `order` counts the additions. `point` is a place on the wanted face, in shares of the photo's width and height.
+   * The stills of one clip, or of one run of the camera, share a `clip` number, and so one vote on who the person is.
+   */
+  constructor(file, order, { point, clip = 0 } = {}) {
+    Object.assign(this, { file, order, point, clip });
+  }
+
+  get isMarked() {
+    return this.doubts.length > 0;
   }
 
   get face() {
@@ -29,15 +37,18 @@ class Photo {
   get note() {
     if (this.state === "reading") return "Reading…";
     if (this.state === "unusable") return `${this.problem} It will be left out.`;
-    return this.needsPick ? "Pick the face to enrol." : (this.doubt?.message ?? this.problem);
+    if (this.needsPick) return "Pick the face to enrol.";
+    return this.doubts.map(({ message }) => message).join(" ") || this.problem;
   }
 
-  take({ faces, subject }) {
+  take({ faces, subject, poor }) {
     const holdsPoint = ({ box, size }) =>
       this.point.every((share, axis) => share * size[axis] >= box[axis] && share * size[axis] <= box[axis + 2]);
     this.faces = faces;
     this.pick = this.point ? faces.findIndex(holdsPoint) + 1 : faces.length === 1 ? 1 : subject;
-    [this.state, this.problem] = faces.length ? ["read", ""] : ["unusable", "No face was found."];
+    this.wasDoubted = poor && this.pick === subject;
+    this.state = faces.length ? "read" : "unusable";
+    this.problem = faces.length ? "" : "No face was found.";
     return this;
   }
 }
@@ -45,6 +56,7 @@ class Photo {
 export class Draft {
   photos = [];
   #added = 0;
+  #clips = 0;
   #inTurn = queue(1);
   #thumbnails = new WeakMap();
   #scope;
@@ -53,26 +65,37 @@ export class Draft {
 
   /** `changed` is called whenever what would be enrolled has changed. */
   constructor(scope, list, changed) {
-    [this.#scope, this.#list, this.#changed] = [scope, list, changed];
+    this.#scope = scope;
+    this.#list = list;
+    this.#changed = changed;
   }
 
   get usable() {
     return this.photos.filter((photo) => photo.face);
   }
 
+  get marked() {
+    return this.usable.filter((photo) => photo.isMarked);
+  }
+
+  /** Those of the photos that won't be left out. */
   get poses() {
-    return this.usable.map((photo) => photo.face.pose);
+    return this.usable.filter((photo) => !photo.wasDoubted).map((photo) => photo.face.pose);
+  }
+
+  newClip() {
+    return ++this.#clips;
   }
 
   add(file, point) {
-    const photo = new Photo(file, ++this.#added, point);
+    const photo = new Photo(file, ++this.#added, { point });
     this.photos.push(photo);
     this.#read(photo);
   }
 
-  /** Add a photo that the server has previewed already. */
-  addPreviewed(file, preview) {
-    this.photos.push(new Photo(file, ++this.#added).take(preview));
+  /** Add a camera's frame, which the server has previewed already. */
+  addPreviewed(file, preview, clip) {
+    this.photos.push(new Photo(file, ++this.#added, { clip }).take(preview));
     this.#update();
   }
 
@@ -104,22 +127,30 @@ export class Draft {
   }
 
   #read(photo) {
-    [photo.state, photo.problem] = ["reading", ""];
+    photo.state = "reading";
+    photo.problem = "";
     this.#inTurn(async () => {
       if (!this.photos.includes(photo)) return;
       try {
         const previews = await this.#scope.call("preview/enroll", { photo: photo.file });
-        const still = (preview, place) =>
-          new Photo(fileOf(preview.still, `${photo.file.name}, view ${place + 1}`), photo.order).take(preview);
-        const read = previews[0].still ? previews.map(still) : photo.take(previews[0]);
+        const read = previews[0].still ? this.#stills(photo, previews) : photo.take(previews[0]);
         this.photos = this.photos.flatMap((each) => (each === photo ? read : each));
       } catch (error) {
         if (error.name === "AbortError") return;
-        [photo.state, photo.problem] = [error.isFinal ? "unusable" : "unread", error.message];
+        photo.state = error.isFinal ? "unusable" : "unread";
+        photo.problem = error.message;
       }
       this.#update();
     });
     this.#update();
+  }
+
+  #stills(video, previews) {
+    const clip = this.newClip();
+    return previews.map((preview, place) => {
+      const file = fileOf(preview.still, `${video.file.name}, view ${place + 1}`);
+      return new Photo(file, video.order, { clip }).take(preview);
+    });
   }
 
   #thumbnail(photo) {
@@ -132,7 +163,8 @@ export class Draft {
   }
 
   #newThumbnail(photo) {
-    const [{ name }, isGroup] = [photo.file, photo.faces.length > 1 || photo.needsPick];
+    const { name } = photo.file;
+    const isGroup = photo.faces.length > 1 || photo.needsPick;
     const leaving = (action) => () => {
       this.#list.parentElement.querySelector("button").focus({ preventScroll: true }); // this button is about to go
       action();

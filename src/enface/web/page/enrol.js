@@ -9,8 +9,10 @@ import { cleanName, loadPeople, suggestNames } from "./names.js";
 import { Scope, Tasks } from "./scope.js";
 
 const NAME_DOUBTS = ["already_enrolled", "name_taken"];
-const PHOTO_DOUBT = "different_people";
-const POOR_FACE = "poor_face";
+const SOMEONE_ELSE = "different_people";
+const PHOTO_DOUBTS = [SOMEONE_ELSE, "poor_face"];
+const ALL_COVERED = "Every angle is covered.";
+const CONSENT_SEPARATOR = "; "; // as in storage/records.py
 const NAMELESS = "This person"; // stands in the server's messages until a name is typed
 let screenForm = null;
 
@@ -25,13 +27,19 @@ export function openEnrol(screen) {
 
 /** Enrol in a dialog: under a fixed `name`, or starting with some `files`, a `point` on the face, and a `suggested` name. */
 export function enrolInDialog(owner, title, { name, files = [], point, suggested }) {
-  openDialog(owner, title, (dialog) => {
-    const form = enrolmentForm(dialog, name, () => dialog.end());
+  let form;
+  const build = (dialog) => {
+    form = enrolmentForm(dialog, name, () => dialog.end());
     if (suggested) form.element.querySelector("[name=name]").value = suggested;
     form.showIn(dialog);
     for (const file of files) form.draft.add(file, point);
     return form.element;
-  });
+  };
+  const unsaved = () => {
+    const gathered = form.draft.photos.filter(({ order }) => order > files.length); // the others are easily had again
+    return gathered.length ? counted(gathered.length, "photo") : "";
+  };
+  openDialog(owner, title, build, unsaved);
 }
 
 /** `onEnrolled` is called when the last of the photos is stored. */
@@ -42,8 +50,10 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   const draft = new Draft(owner, parts.photos, changed);
   const sending = new Tasks(owner, status);
   const offerNames = suggestNames(fields.name);
-  let [people, nameDoubts, isChecked, isSending] = [[], [], false, false];
-  let consentIsFor = null; // the name that the tick, the note and the expiry were sent with
+  let people = [];
+  let nameDoubts = [];
+  let isChecked = false;
+  let isSending = false;
   let held = { name: null, poses: [] }; // of the person who is added to
   let checks, camera, loadNames, loadHeld; // these belong to the screen that shows the form
 
@@ -53,16 +63,25 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   const photoFields = (photos) => ({
     photos: photos.map((photo) => photo.file),
     faces: photos.map((photo) => photo.pick),
+    clips: photos.map((photo) => photo.clip),
   });
 
-  /** The doubts that are shown, as the server takes them to overrule: codes, and places among these photos. */
+  /** Whether the typed name is an enrolled person's, whom none of the photos shows. Poor ones alone can't tell. */
+  const isSomeoneElsesName = () =>
+    !fixedName &&
+    Boolean(addedTo()) &&
+    draft.usable.some(({ doubts }) => doubts.length === 1) &&
+    draft.usable.every(({ doubts }) => doubts.some(({ error }) => error === SOMEONE_ELSE));
+
+  /** The doubts that are shown, as the server takes them to overrule: codes, and a photo's place for each of its own. */
   const shownDoubts = (photos) => [
     ...nameDoubts.map(({ error }) => error),
-    ...photos.flatMap(({ doubt }, place) => (doubt ? place : [])),
+    ...photos.flatMap(({ doubts }, place) => doubts.map(() => place)),
   ];
 
   function showIn(screen) {
-    const [filming, loading] = [new Tasks(screen, parts.cameraStatus), new Tasks(screen, parts.namesStatus)];
+    const filming = new Tasks(screen, parts.cameraStatus);
+    const loading = new Tasks(screen, parts.namesStatus);
     const holding = new Tasks(screen, make("p"));
     loadHeld = () =>
       holding.run("", async (task) => {
@@ -92,18 +111,18 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   }
 
   function draw() {
-    const doubts = [...nameDoubts, ...draft.photos.flatMap((photo) => photo.doubt ?? [])];
-    const mayOverrule =
-      doubts.length &&
-      doubts.every(({ error }) => error === PHOTO_DOUBT || error === POOR_FACE || NAME_DOUBTS.includes(error));
-    const marked = draft.usable.filter((photo) => photo.doubt).length;
+    const doubts = [...nameDoubts, ...draft.photos.flatMap((photo) => photo.doubts)];
+    const mayOverrule = doubts.length && doubts.every(({ error }) => [...PHOTO_DOUBTS, ...NAME_DOUBTS].includes(error));
+    const marked = draft.marked.length;
     const these = marked > 1 ? `the ${marked} marked photos` : "the marked photo";
     anyway.hidden = !(mayOverrule && typedName());
     anyway.textContent = marked ? `Enrol, including ${these}` : "Enrol anyway";
     submit.textContent = marked && marked < draft.usable.length ? `Enrol without ${these}` : "Enrol";
     parts.doubts.replaceChildren(...nameDoubts.map(({ message }) => make("p", {}, message)));
-    say(parts.adding, aboutName(people.find(({ name }) => name === typedName())));
+    if (isSomeoneElsesName()) say(parts.adding, someoneElses(typedName()), "failed");
+    else say(parts.adding, aboutName(people.find(({ name }) => name === typedName())));
     showAngles(parts.angles, poses());
+    if (parts.cameraStatus.textContent === ALL_COVERED && nextHint(poses())) say(parts.cameraStatus, "");
     draft.draw();
   }
 
@@ -111,8 +130,9 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   function forgetDoubts() {
     checks.stop();
     if (!isSending) sending.stop();
-    [nameDoubts, isChecked] = [[], false];
-    for (const photo of draft.photos) photo.doubt = null;
+    nameDoubts = [];
+    isChecked = false;
+    for (const photo of draft.photos) photo.doubts = [];
     draw();
   }
 
@@ -128,29 +148,27 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
   /** Mark all that the server doubts. Overruled doubts stay marked, beside any that overruling them brings up. */
   async function review(task, isOverruling = false) {
-    const [name, photos] = [typedName() || NAMELESS, draft.usable];
+    const name = typedName() || NAMELESS;
+    const photos = draft.usable;
     if (!photos.length) return;
     const overrule = isOverruling ? shownDoubts(photos) : [];
     const doubts = await task.call("review", { name, consent: agreement(), overrule, ...photoFields(photos) });
-    const worded = doubts.map((doubt) => ({
-      ...doubt,
-      message:
-        doubt.error === PHOTO_DOUBT
-          ? "This seems to be someone other than in the other photos."
-          : sentence(doubt.message, { name }),
-    }));
+    const worded = doubts.map((doubt) => ({ ...doubt, message: sentence(doubt.message, { name }) }));
     const aboutTheName = worded.filter((doubt) => doubt.photo === undefined);
     nameDoubts = isOverruling ? [...nameDoubts, ...aboutTheName] : aboutTheName;
     photos.forEach((photo, place) => {
-      photo.doubt = worded.find((doubt) => doubt.photo === place) ?? (isOverruling ? photo.doubt : null);
+      const raised = worded.filter((doubt) => doubt.photo === place);
+      photo.doubts = isOverruling ? [...photo.doubts, ...raised] : raised;
+      photo.wasDoubted = photo.isMarked;
     });
     isChecked = true;
     draw();
   }
 
-  /** Take a frame at each angle that is lacking. */
+  /** Take a clear frame at each angle that is lacking. */
   async function guide(task, frames) {
     const wanting = nextHint(poses()) ? poses : () => draft.poses; // with every angle held, nothing would be taken
+    const clip = draft.newClip();
     let before = null;
     try {
       for await (const { file } of frames) {
@@ -161,15 +179,12 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
         }
         const [preview] = await task.call("preview/enroll", { photo: file });
         const pose = preview.faces[preview.subject - 1]?.pose;
-        if (pose && isWorthTaking(pose, before, wanting()))
-          draft.addPreviewed(new File([file], `Camera ${draft.photos.length + 1}`), preview);
+        if (pose && !preview.poor && isWorthTaking(pose, before, wanting()))
+          draft.addPreviewed(new File([file], `Camera ${draft.photos.length + 1}`), preview, clip);
         before = pose;
         const hint = nextHint(wanting());
-        if (!hint) return "Every angle is covered.";
-        say(
-          parts.guide,
-          pose ? hint : preview.faces.length > 1 ? "One person at a time, please" : "Bring your face into view",
-        );
+        if (!hint) return ALL_COVERED;
+        say(parts.guide, troubleWith(preview) ?? hint);
       }
     } finally {
       parts.live.hidden = true;
@@ -177,13 +192,16 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
   }
 
   async function enrol(task, isOverruling) {
-    const [name, note, expires] = [typedName(), fields.consent.value.trim(), fields.expires.value];
-    const [existing, leftOut] = [
-      Boolean(fixedName || addedTo()),
-      isOverruling ? [] : draft.usable.filter((photo) => photo.doubt),
-    ];
+    const name = typedName();
+    const note = fields.consent.value.trim();
+    const expires = fields.expires.value;
+    const existing = Boolean(fixedName || addedTo());
+    const leftOut = isOverruling ? [] : draft.marked;
     if (!name) throw new Error("Type their name first.");
-    consentIsFor = name;
+    if (!isOverruling && isSomeoneElsesName()) {
+      fields.name.focus();
+      throw new Error("Nothing was stored. Type another name first.");
+    }
     draft.retry();
     const offered = await task.wait(draft.settled());
     const photos = offered.filter((photo) => photo.face && !leftOut.includes(photo));
@@ -196,7 +214,7 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
 
     setSending(photos, true);
     try {
-      const consent = note || !(await hasConsent(task, name)) ? agreement(note) : null;
+      const consent = withAgreement(await heldConsent(task, name), note);
       await task.change(
         "enroll",
         { name, consent, expires, existing, overrule, ...photoFields(photos) },
@@ -207,10 +225,17 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
     } finally {
       setSending(photos, false);
     }
-    if (consentIsFor === name) form.reset(); // otherwise the next person's is being typed
-    consentIsFor = null;
+    clearStored(name, note, expires);
     draft.remove(offered);
     if (!draft.photos.length) onEnrolled();
+  }
+
+  /** One person's consent never passes to the next, but what was typed for the next meanwhile stays. */
+  function clearStored(name, note, expires) {
+    if (typedName() === name) return form.reset();
+    fields.agreed.checked = false;
+    if (fields.consent.value.trim() === note) fields.consent.value = "";
+    if (fields.expires.value === expires) fields.expires.value = "";
   }
 
   /** The server names only its first doubt, and by its place. This marks them all, where they belong. */
@@ -240,34 +265,49 @@ function enrolmentForm(owner, fixedName, onEnrolled = () => {}) {
     check();
   };
   fields.name.oninput = () => {
-    if (consentIsFor && consentIsFor !== typedName()) {
-      [fields.agreed.checked, fields.consent.value, fields.expires.value, consentIsFor] = [false, "", "", null];
-    }
     forgetDoubts();
     if (addedTo()) loadHeld();
   };
   fields.name.onchange = fields.name.onblur = check;
   if (fixedName) Object.assign(fields.name, { defaultValue: fixedName, readOnly: true });
+  const keepPhotos = (event) => draft.photos.length && event.preventDefault();
+  addEventListener("beforeunload", keepPhotos);
+  owner.onEnd(() => removeEventListener("beforeunload", keepPhotos));
   onFiles(parts.drop, (files) => files.forEach((file) => draft.add(file)));
   return { element: parts.root, draft, showIn };
 }
+
+/** Why a camera's frame can't be taken at any angle, if it can't. */
+function troubleWith({ faces, subject, poor }) {
+  if (!subject) return faces.length > 1 ? "One person at a time, please" : "Bring your face into view";
+  return poor ? "Your face isn't clear. Hold still, come closer or add light" : null;
+}
+
+const someoneElses = (name) =>
+  `${name} seems to be someone else's name: these photos don't match the ${name} who is enrolled. Type another name.`;
 
 function aboutName(person) {
   if (!person) return "";
   if (person.expired) return `${person.name} has expired, so this enrols them afresh.`;
   const held = counted(person.photos, "photo");
-  return `This adds to ${person.name}, who has ${held}. Their consent and expiry stay, unless you fill in new ones.`;
+  return `This adds to ${person.name}, who has ${held}. A note is added to their consent, and a date replaces their expiry.`;
 }
 
 /** Asked just before enrolling, since the list of names may be old. */
-async function hasConsent(task, name) {
+async function heldConsent(task, name) {
   try {
     const person = await task.call("person", { name });
-    return Boolean(person.consent) && !person.expired;
+    return person.expired ? null : person.consent;
   } catch (error) {
-    if (error.code === "no_such_person") return false;
+    if (error.code === "no_such_person") return null;
     throw error;
   }
+}
+
+/** The consent to send. A new note joins the one that is held, and with no note that one is left alone. */
+function withAgreement(held, note) {
+  if (!held) return agreement(note);
+  return note && !held.endsWith(agreement(note)) ? held + CONSENT_SEPARATOR + agreement(note) : null;
 }
 
 /** The note of consent, with today's date where the user is. */

@@ -24,12 +24,27 @@ export async function loadPeople(scope) {
 /** Things with a `name`, made ready for `matching`. */
 export const searchable = (people) => people.map((person) => ({ ...person, key: folded(person.name ?? "") }));
 
-/** The name that is meant by what was typed: itself, or else the only one that the text finds. */
-export function meantName(people, text) {
-  const [typed, found] = [cleanName(text), matching(people, cleanName(text))];
+/** The people whom a text may mean: the one with that very name, those whose names read so, or all that it finds. */
+function meantPeople(people, text) {
+  const typed = cleanName(text);
+  const found = matching(people, typed);
+  const exact = found.filter(({ name }) => name === typed);
   const whole = found.filter(({ key }) => key === folded(typed));
-  const [only, another] = whole.length ? whole : found;
-  return only && !another ? only.name : typed;
+  return [exact, whole, found].find((each) => each.length) ?? [];
+}
+
+/** The name that is meant by what was typed: the only one that the text finds, or else the text itself. */
+export function meantName(people, text) {
+  const [only, another] = meantPeople(people, text);
+  return only && !another ? only.name : cleanName(text);
+}
+
+/** The same, for a name that is about to be used. It throws if the text is empty, or could mean several people. */
+export function chosenName(people, text) {
+  if (!cleanName(text)) throw new Error("Type a name first.");
+  const { length } = meantPeople(people, text);
+  if (length > 1) throw new Error(`“${cleanName(text)}” fits ${length} people. Choose one, or type more of the name.`);
+  return meantName(people, text);
 }
 
 /** The people whose names hold every word of `query`. */

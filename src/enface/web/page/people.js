@@ -7,21 +7,33 @@ import { lazyPictures } from "./pictures.js";
 import { Tasks } from "./scope.js";
 
 const ROWS_AT_A_TIME = 50;
-let left = { query: "", limit: ROWS_AT_A_TIME, scroll: 0 }; // as the user last left it
+let left = { query: "", limit: ROWS_AT_A_TIME, scroll: 0, names: new Set() }; // as the user last left it
 
 export function openPeople(screen) {
   const { root, search, status, count, list, more, empty, retry } = fromTemplate("people");
-  const [loading, lazyPicture] = [new Tasks(screen, status), lazyPictures(screen)];
-  let [people, rows, limit, renamed] = [null, new Map(), left.limit, null];
+  const loading = new Tasks(screen, status);
+  const lazyPicture = lazyPictures(screen);
+  let people = null;
+  let rows = new Map();
+  let limit = left.limit;
+  let renamed = null;
 
   async function load() {
     await loading.run(people ? "" : "Loading…", async (task) => {
       const isFirst = !people;
       people = await loadPeople(task);
+      const isStale = isFirst && search.value === left.query && hidesNewcomer(left.query);
+      if (isStale) search.value = "";
       keepingFocus(draw);
-      if (isFirst) scrollTo(0, left.scroll);
+      if (isFirst && !isStale) scrollTo(0, left.scroll);
     });
     retry.hidden = status.dataset.kind !== "failed";
+  }
+
+  /** Whether a search would hide someone who was enrolled or renamed since the user left. */
+  function hidesNewcomer(query) {
+    const newcomers = people.filter(({ name }) => !left.names.has(name));
+    return matching(newcomers, query).length < newcomers.length;
   }
 
   function draw() {
@@ -30,7 +42,8 @@ export function openPeople(screen) {
     const listed = found.slice(0, limit).map((person) => [JSON.stringify(person), person]);
     rows = new Map(listed.map(([key, person]) => [key, rows.get(key) ?? row(person)]));
     setChildren(list, [...rows.values()]);
-    [empty.hidden, more.hidden] = [people.length > 0, found.length <= limit];
+    empty.hidden = people.length > 0;
+    more.hidden = found.length <= limit;
     const total = counted(people.length, "person", "people");
     say(count, !people.length ? "" : rows.size < people.length ? `Showing ${rows.size} of ${total}.` : `${total}.`);
   }
@@ -90,7 +103,10 @@ export function openPeople(screen) {
   search.value = left.query;
   screen.onChange(load);
   screen.onReturn(load);
-  screen.onEnd(() => (left = { query: search.value, limit, scroll: people ? scrollY : left.scroll }));
+  screen.onEnd(() => {
+    left = { ...left, query: search.value, limit };
+    if (people) left = { ...left, scroll: scrollY, names: new Set(people.map(({ name }) => name)) };
+  });
   load();
   return root;
 }

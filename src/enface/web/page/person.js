@@ -15,8 +15,10 @@ addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault
 
 export function openPerson(screen, name) {
   const { root, terms, ...parts } = fromTemplate("person");
-  const [loading, saving] = [new Tasks(screen, parts.status), new Tasks(screen, parts.termsStatus)];
-  const [head, lazyPicture] = [headPanel(screen), lazyPictures(screen)];
+  const loading = new Tasks(screen, parts.status);
+  const saving = new Tasks(screen, parts.termsStatus);
+  const head = headPanel(screen);
+  const lazyPicture = lazyPictures(screen);
   let thumbnails = new Map();
 
   async function load() {
