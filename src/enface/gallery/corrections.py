@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from enface.engine import Engine
-from enface.errors import BadArgumentError, DifferentPeopleError, MissingModelError, NoSuchPhotoError
+from enface.errors import BadArgumentError, NoSuchPhotoError
 from enface.gallery.enrolment import too_many_photos
-from enface.gallery.vetting import remeasured
 from enface.geometry.pose import Pose
 from enface.json_lines import PhotoLine
-from enface.recognition.consistency import are_one_person
-from enface.recognition.recogniser import Recogniser
 from enface.storage.records import CONSENT_SEPARATOR, MAX_PHOTOS, Person, StoredPerson, StoredPhoto, name_digest
 from enface.support.arguments import checked_text
 
@@ -44,16 +40,6 @@ def without_photo(record: StoredPerson, photo_id: str) -> StoredPerson:
     if len(record.photos) == 1:
         raise BadArgumentError(f"this is {record.person.name}'s only photo; add another first, or forget the person")
     return record.with_photos([photo for photo in record.photos if photo != unwanted])
-
-
-def refuse_different(old: StoredPerson, into: StoredPerson, engine: Engine, checker: Recogniser | None) -> None:
-    names = old.person.name, into.person.name
-    if checker is None:
-        raise MissingModelError(
-            "without the descriptor nothing can check that {} and {} are one person".format(*names), "force"
-        )
-    if not are_one_person(checker, *(remeasured(each, engine).faces() for each in (old, into))):
-        raise DifferentPeopleError("{} and {} seem to be different people".format(*names), "force")
 
 
 def merged(old: StoredPerson, into: StoredPerson) -> StoredPerson:
