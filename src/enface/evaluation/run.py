@@ -12,6 +12,7 @@ from enface.engine import Engine
 from enface.errors import BadArgumentError, PhotoError
 from enface.evaluation import everyday, open_set, recognition
 from enface.evaluation.degraded import degraded
+from enface.evaluation.eyes import eyes
 from enface.evaluation.heads import heads
 from enface.evaluation.pairs import pairs
 from enface.evaluation.report import prepare_report, write_report
@@ -30,7 +31,7 @@ from enface.support.arguments import checked_path
 
 Kind = TypeVar("Kind", bound=Paper)
 PathLike = str | os.PathLike[str]
-WITHOUT_METHODS = ("synthetic", "heads", "scenes", "walkers")
+WITHOUT_METHODS = ("synthetic", "heads", "scenes", "walkers", "eyes")
 WITH_LANDMARKS = ("orl", "folders", "pairs")  # they alter no photo, and report one whose points can't be read
 logger = logging.getLogger(__name__)
 
@@ -94,8 +95,8 @@ def run_evaluation(
         evaluation = synthetic(_papers(Waveletface, methods, as_printed))
     elif name == "heads":
         evaluation = heads(engine, data, _papers(Eigenface, methods, as_printed))
-    elif name in ("scenes", "walkers"):
-        evaluation = (scenes if name == "scenes" else walkers)(engine, data)
+    elif name in (finding := {"scenes": scenes, "walkers": walkers, "eyes": eyes}):
+        evaluation = finding[name](engine, data)
     else:
         evaluation = protocols[name](engine, data, _recognisers(engine, methods, as_printed))
     if report is not None:
