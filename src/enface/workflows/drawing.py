@@ -117,8 +117,10 @@ def _draw_head(pen: ImageDraw.ImageDraw, result: Drawable) -> None:
     line = _line_width(face)
     rotation = result.pose.rotation
 
-    def draw_ray(start: Floats, direction: Floats, mm: float, colour: str) -> None:
-        pen.line([*start[:2], *start[:2] + direction[:2] * mm * face.photo_pixels_per_mm], colour, line)
+    def draw_ray(start: Floats, direction: Floats, mm: float, colour: str) -> list[float]:
+        end: list[float] = (start[:2] + direction[:2] * mm * face.photo_pixels_per_mm).tolist()
+        pen.line([*start[:2], *end], colour, line)
+        return end
 
     if isinstance(result, PosedFace) and (landmarks := result.landmarks):
         irises = landmarks.irises[np.isfinite(landmarks.irises).all(axis=1)]
@@ -130,7 +132,8 @@ def _draw_head(pen: ImageDraw.ImageDraw, result: Drawable) -> None:
     if isinstance(result, PosedFace) and result.gaze and result.expression:
         for side, eye in zip(SIDES, result.view.project(EYE_CENTRES), strict=True):
             if result.expression[f"eyeBlink{side}"] is not None:
-                draw_ray(eye, result.gaze.direction(rotation), GAZE_MM, GAZE_COLOUR)
+                end = draw_ray(eye, result.gaze.direction(rotation), GAZE_MM, GAZE_COLOUR)
+                pen.circle(end, 1.5 * line, GAZE_COLOUR)  # a look into the camera has no length
 
 
 def _nose_of(result: Drawable) -> Floats:
