@@ -13,7 +13,9 @@ from tests.support import ROOT, enface, rendered, saved, write_video
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # These need a server, a camera, a GPU or the benchmark data. Other tests run them, and here they are only parsed.
-NOT_HERE = re.compile(r"serve|camera:|rtsp://|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)")
+NOT_HERE = re.compile(
+    r"serve|camera:|rtsp://|postgresql://|--scheduler|--device|calibrate|--descriptor|evaluate (?!folders|pairs)"
+)
 
 
 def blocks(page, language):

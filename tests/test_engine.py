@@ -10,7 +10,7 @@ from PIL import Image
 import enface
 from enface.errors import SeveralFacesError
 from enface.recognition.recogniser import PAIR_THRESHOLD
-from tests.support import encoded, london, rendered, saved
+from tests.support import encoded, london, rendered, saved, studio
 from tests.support import enface as command
 
 
@@ -97,3 +97,15 @@ def test_debug_logging_names_nobody(caplog):
         gallery.enroll("Head A", rendered("Head A"))
         gallery.identify(rendered("Head A", 10))
     assert (len(caplog.records) > 1, "Head A" in caplog.text) == (True, False)
+
+
+def test_min_face_leaves_out_smaller_faces_and_threads_change_nothing():
+    photo = np.full((480, 900, 3), 200, np.uint8)
+    for left, person, size in ((0, 1, 480), (500, 2, 240), (780, 4, 90)):
+        photo[:size, left : left + size] = studio(person, size=size)
+    alone = enface.Engine(jobs=1).find_faces(photo)
+    assert [face.as_json() for face in enface.Engine(jobs=3).find_faces(photo)] == [face.as_json() for face in alone]
+    assert len(alone) == 3
+    assert len(enface.Engine(min_face=80).find_faces(photo)) == 2
+    with pytest.raises(enface.errors.BadArgumentError, match="24"):
+        enface.Engine(min_face=10)

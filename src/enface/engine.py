@@ -11,7 +11,7 @@ from enface.errors import BadArgumentError
 from enface.expression.posed import PosedFace
 from enface.expression.posing import PoseOptions, Poser
 from enface.faces.face import Face, Source
-from enface.faces.finder import Box, FaceFinder
+from enface.faces.finder import SMALLEST_SIDE, Box, FaceFinder
 from enface.head.reconstruction import Head, fit_head
 from enface.imaging.video import Clip
 from enface.json_lines import MethodName
@@ -25,7 +25,7 @@ from enface.recognition.verification import Verdict, verify_faces
 from enface.settings import Settings, descriptor_path
 from enface.subjects import Pick, Subjects
 from enface.support.arguments import checked_count, checked_path, checked_text
-from enface.support.parallel import core_count, in_threads
+from enface.support.parallel import core_count, in_threads, side_by_side
 from enface.video.poses import PoseTracker
 from enface.video.tracker import Tracker, TrackerOptions
 
@@ -39,6 +39,7 @@ class Engine:
     `jobs` is the number of threads for batches, by default one for each core. `descriptor` is an ArcFace-style ONNX
     file for `fusion` to use in SFace's place, by default `ENFACE_DESCRIPTOR`. With `scheduler`, batches run on that
     Dask cluster. With `landmarks`, a photo that is given by its path has the points in that folder's STEM.pts.
+    `min_face` is the height in pixels of the smallest face to look for. A larger one makes the search quicker.
     """
 
     def __init__(
@@ -49,8 +50,11 @@ class Engine:
         descriptor: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
         landmarks: str | os.PathLike[str] | None = None,
+        min_face: int | None = None,
     ) -> None:
         check_device(device)
+        if min_face is not None and checked_count(min_face, "min_face") < SMALLEST_SIDE:
+            raise BadArgumentError(f"faces of under {SMALLEST_SIDE} pixels can't be measured; give a larger size")
         if landmarks is not None and scheduler is not None:
             raise BadArgumentError("a cluster's workers can't read the landmarks' folder; leave out the scheduler")
         settings = Settings(
@@ -59,6 +63,7 @@ class Engine:
             descriptor_path(descriptor),
             None if scheduler is None else checked_text(scheduler, "the scheduler's address"),
             None if landmarks is None else checked_path(landmarks, "the landmarks' folder"),
+            min_face,
         )
         self._set_up(settings)
 
@@ -94,7 +99,7 @@ class Engine:
     def embed(self, photo: Source, *, boxes: Iterable[Box] | None = None) -> list[Embedding]:
         """Return an embedding for each face that `find_faces` gives."""
         recogniser = self.recogniser(MethodName.fusion)
-        return [recogniser.embed(face) for face in self.faces_in(photo, boxes)]
+        return side_by_side(recogniser.embed, self.faces_in(photo, boxes), self.jobs)
 
     def verify(
         self, first: Source, second: Source, *, method: str | None = None, false_accept_rate: float = DEFAULT_RATE

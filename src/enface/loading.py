@@ -36,6 +36,8 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         self.missing: set[ModelFile] = set()  # the files that something stands in for
         self._device = settings.device
+        self._jobs = settings.jobs
+        self._min_face = settings.min_face
         self._own_descriptor = settings.descriptor
         self._loading = threading.RLock()
         self._loaded: dict[str, Any] = {}
@@ -99,11 +101,11 @@ class Models:
 
     def _finder(self) -> FaceFinder:
         try:
-            return FaceFinder(obtain(YUNET), self._device)
+            return FaceFinder(obtain(YUNET), self._device, self._jobs, self._min_face)
         except MissingModelError as error:
             logger.warning("using enface's own detector alone, which finds fewer faces, because %s", error)
             self.missing.add(YUNET)
-            return FaceFinder(None, self._device)
+            return FaceFinder(None, self._device, self._jobs, self._min_face)
 
     def _recogniser(self, name: MethodName) -> Recogniser:
         if paper := paper_of(name):

@@ -14,6 +14,7 @@ class Settings:
     descriptor: Path | None
     scheduler: str | None
     landmarks: Path | None = None
+    min_face: int | None = None
 
 
 def descriptor_path(descriptor: str | os.PathLike[str] | None) -> Path | None:

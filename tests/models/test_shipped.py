@@ -10,8 +10,9 @@ from enface import Engine, use_device
 from enface.errors import MissingDeviceError
 from enface.geometry.mesh import vertex_normals
 from enface.models.generic_head import generic_head
-from enface.models.runtime import Batching
+from enface.models.runtime import Batching, OnnxNetwork
 from enface.models.shipped import TRAINED
+from tests.support import rendered
 
 
 def test_the_files_keep_to_their_sizes():
@@ -19,6 +20,13 @@ def test_the_files_keep_to_their_sizes():
     assert (TRAINED / "landmarks.onnx").stat().st_size < 8e6
     assert (TRAINED / "detector.onnx").stat().st_size < 3e6
     assert (TRAINED / "restoration.onnx").stat().st_size < 3e6
+
+
+def test_the_landmark_network_in_8_bits_is_a_copy_of_the_one_in_floats():
+    networks = [OnnxNetwork((TRAINED / f"landmarks{form}.onnx").read_bytes(), "cpu") for form in ("", "-8-bit")]
+    for yaw in (0, 40, 85):
+        exact, quick = (network(rendered("Head A", yaw, size=128)[None])[0] for network in networks)
+        assert np.abs(exact - quick)[..., :2].mean() < 0.2
 
 
 def test_the_generic_head_is_symmetric_and_open_only_at_the_neck():

@@ -34,6 +34,7 @@ def identify(
     xmp: Annotated[bool, Option("--xmp", help="Add the named faces to XMP sidecars, for photo managers.")] = False,
     index: opt.IndexAt = None,
     exclude: Exclude = None,
+    min_face: opt.MinFace = None,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
@@ -55,7 +56,9 @@ def identify(
     with reporting(as_json, as_csv) as output:
         address = live_address(sources, xmp=xmp, index=index, draw=draw, landmarks=landmarks, scheduler=scheduler)
         paths = [Path(each) for each in sources]
-        engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks)
+        engine = opt.engine_for(jobs, device, descriptor, scheduler, landmarks, min_face)
+        if index and min_face:
+            raise BadArgumentError("an index remembers every face; leave out --min-face")
         if index and method not in (None, MethodName.fusion):
             raise BadArgumentError("an index is made with fusion; leave out --method")
         with (

@@ -39,6 +39,9 @@ Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
 Jobs = Annotated[int | None, Option(min=1, max=1024, help="Threads; one for each core unless you say.")]
 Device = Annotated[DeviceName, Option(help="Where the networks run.")]
+MinFace = Annotated[
+    int | None, Option(metavar="PIXELS", help="Look only for faces at least this tall, which is quicker.")
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the photos over this Dask cluster.")]
 Draw = Annotated[
     Path | None, Option(metavar="DIR", help="Write annotated copies here, in the photos' own folders' layout.")
@@ -67,8 +70,9 @@ def engine_for(
     descriptor: Path | None = None,
     scheduler: str | None = None,
     landmarks: Path | None = None,
+    min_face: int | None = None,
 ) -> "Engine":
     from enface.engine import Engine, shared_engine
 
-    engine = Engine(device, jobs, descriptor=descriptor, scheduler=scheduler, landmarks=landmarks)
+    engine = Engine(device, jobs, descriptor=descriptor, scheduler=scheduler, landmarks=landmarks, min_face=min_face)
     return engine if landmarks else shared_engine(engine.settings)

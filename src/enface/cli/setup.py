@@ -22,6 +22,7 @@ def serve(
     ] = None,
     gallery: opt.GalleryAt = None,
     index: Annotated[Path | None, Option(metavar="FILE", help="Add a Library screen for this index.")] = None,
+    min_face: opt.MinFace = None,
     descriptor: opt.Descriptor = None,
     jobs: opt.Jobs = None,
     device: opt.Device = opt.DeviceName.cpu,
@@ -34,7 +35,7 @@ def serve(
 
     with (
         reporting(False) as output,
-        Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor)) as opened,
+        Gallery(gallery, engine=opt.engine_for(jobs, device, descriptor, min_face=min_face)) as opened,
         Index(index, gallery=opened) if index else nullcontext() as library,
     ):
         run_server(opened, host, port, Tokens(token, identify_token), library, announce=output.remark)

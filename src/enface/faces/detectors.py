@@ -99,11 +99,13 @@ class YuNet(Detector):
     STRIDES = (8, 16, 32)
 
     def __init__(self, path: Path) -> None:
-        self._network = OnnxNetwork(derived(f"yunet-1-{file_sha256(path)[:16]}.bin", lambda: _converted(path)), "cpu")
+        self._network = OnnxNetwork(derived(f"yunet-2-{file_sha256(path)[:16]}.bin", lambda: _converted(path)), "cpu")
 
     def _proposals(self, picture: Pixels) -> Floats:
-        outputs = self._network(np.ascontiguousarray(picture.transpose(2, 0, 1)[None, ::-1], np.float32))  # BGR
-        least, cells = 1 / (1 + math.exp(-self.faintest_logit)), []
+        red, green, blue = cv2.split(picture)
+        outputs = self._network(np.array([[blue, green, red]], np.float32))
+        least = 1 / (1 + math.exp(-self.faintest_logit))
+        cells = []
         for level, stride in enumerate(self.STRIDES):
             is_face, is_object, boxes, points = (each[0] for each in outputs[level :: len(self.STRIDES)])
             hits = np.flatnonzero((scores := np.sqrt(is_face * is_object)) > least)

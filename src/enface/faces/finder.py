@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from enface.faces.landmarks import SURE, LandmarkReader, Landmarks
 from enface.imaging.reading import LargeJpeg, Photo
 from enface.imaging.warps import Square, cut_patch
 from enface.models.shipped import TRAINED, trained
+from enface.support.parallel import side_by_side
 
 SEARCHED_PIXELS = (128 * 128, 1920 * 1080)  # a smaller or a larger photo is searched as if it had this many
 # Beside YuNet, our own detector only has to add the faces that aren't upright.
@@ -48,28 +50,43 @@ class Proposal:
 class FaceFinder:
     """Owns the detectors and the landmark network. Threads may share one."""
 
-    def __init__(self, yunet: Path | None, device: str = "cpu") -> None:
-        self._yunet, self._own = yunet and YuNet(yunet), OwnDetector(TRAINED / "detector.onnx")
+    def __init__(self, yunet: Path | None, device: str = "cpu", jobs: int = 1, min_face: int | None = None) -> None:
+        self._yunet = yunet and YuNet(yunet)
+        self._own = OwnDetector(TRAINED / "detector.onnx")
+        self._device = device
+        self._jobs = jobs
+        self._min_face = min_face
         self.read_landmarks = LandmarkReader(TRAINED / "landmarks.onnx", device)
         self.setup = "with_yunet" if yunet else "alone"
 
     def find(self, photo: Photo, known: Iterable[Face] = (), proposals: list[Proposal] | None = None) -> list[Face]:
         """Return the faces, largest first. Those that are `known` are kept, and not measured again."""
         faces = list(known)
-        for proposal in self.propose(photo) if proposals is None else proposals:
-            if _is_among(proposal.square, faces) or not self.passes(proposal, CLEAR_LOGIT):  # not worth measuring
+        proposals = self.propose(photo) if proposals is None else proposals
+        hopeful = [each for each in proposals if self.passes(each, CLEAR_LOGIT) and not _is_among(each.square, faces)]
+        # Those in a surer one's square can wait, since they are dropped if that turns out to be a face.
+        apart = [
+            proposal
+            for rank, proposal in enumerate(hopeful)
+            if not any(is_within(proposal.square, surer.square) for surer in hopeful[:rank])
+        ]
+        measured = dict(zip(apart, side_by_side(partial(self._face_at, photo), apart, self._jobs), strict=True))
+        for proposal in hopeful:
+            if _is_among(proposal.square, faces):
                 continue
-            glimpsed, used = self.best_glimpse(photo, proposal)
-            if self.passes(proposal, glimpsed.landmarks.face_logit):
-                face = self._refined(glimpsed, used)
-                faces += [] if _is_among(face.photo_frame, faces) else [face]
+            face = measured[proposal] if proposal in measured else self._face_at(photo, proposal)
+            if face and not _is_among(face.photo_frame, faces):
+                faces.append(face)
         return sorted(faces, key=lambda face: -face.area) if len(faces) > 1 else faces
 
-    def propose(self, photo: Photo, is_thorough: bool = False) -> list[Proposal]:
+    def propose(self, photo: Photo, is_thorough: bool = False, max_pixels: float = math.inf) -> list[Proposal]:
         """Return the squares where either detector sees a face, the surest first. A thorough search has more pixels."""
         area = math.prod(photo.size)
         scale = math.sqrt(np.clip(area, *(THOROUGH_PIXELS if is_thorough else SEARCHED_PIXELS)) / area)
         scale *= THOROUGH_ZOOM if is_thorough else 1
+        if self._min_face:
+            scale = SMALLEST_SIDE / self._min_face
+        scale = min(scale, math.sqrt(max_pixels / area))
         proposals = self.propose_at(photo, scale * YUNET_SCALE, scale * (OWN_SCALE if self._yunet else OWN_SCALE_ALONE))
         return [each for each in proposals if scale * each.square.side >= SMALLEST_SIDE]
 
@@ -108,9 +125,27 @@ class FaceFinder:
 
     def glimpse(self, photo: Photo, square: Square) -> Face:
         """Return the landmark network's first reading of a square. Where it is lost, the points are a guess."""
+        return self._glimpse(photo, square, self.read_landmarks)
+
+    def follow(self, photo: Photo, square: Square) -> Face:
+        """Return a glimpse of a face that was just here, in about 60% of the time.
+
+        It is read in 8 bits, which moves the points by a tenth of their own error, but could tip a doubtful proposal.
+        """
+        return self._glimpse(photo, square, self._read_quickly)
+
+    @cached_property
+    def _read_quickly(self) -> LandmarkReader:
+        if self._device != "cpu":
+            return self.read_landmarks
+        reader = LandmarkReader(TRAINED / "landmarks-8-bit.onnx")
+        reader.model = self.read_landmarks.model  # a gallery needn't measure its points again
+        return reader
+
+    def _glimpse(self, photo: Photo, square: Square, read: LandmarkReader) -> Face:
         is_halved = isinstance(photo, LargeJpeg)
         pixels, square = (photo.halved.pixels, square.mapped(HALVING)) if is_halved else (photo.pixels, square)
-        found = self.read_landmarks(pixels, square)
+        found = read(pixels, square)
         if found.face_logit < LOST_LOGIT or not same_place(square_around(found.photo_from_head), square):
             found = Landmarks.guessed_in(square, min(found.face_logit, LOST_LOGIT), found.model)
         return (Face.in_half_of if is_halved else Face.of)(photo, found)
@@ -135,6 +170,10 @@ class FaceFinder:
 
     def _score(self, proposal: Proposal, face_logit: float) -> float:
         return float(trained("face_score")[self.setup] @ evidence(proposal, face_logit))
+
+    def _face_at(self, photo: Photo, proposal: Proposal) -> Face | None:
+        glimpsed, used = self.best_glimpse(photo, proposal)
+        return self._refined(glimpsed, used) if self.passes(proposal, glimpsed.landmarks.face_logit) else None
 
     def _refined(self, face: Face, used: Square) -> Face:
         """Read a face again until its frame fits. Every other reading is mirrored, and the last two are averaged."""

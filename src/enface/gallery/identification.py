@@ -17,6 +17,7 @@ from enface.recognition.decision import AnyMatch, Match, Ranking, decide_togethe
 from enface.recognition.recogniser import Probe
 from enface.support.arguments import checked_count
 from enface.support.arrays import Floats
+from enface.support.parallel import side_by_side
 from enface.video.identity import Naming
 from enface.video.tracker import Tracker, TrackerOptions
 
@@ -70,7 +71,7 @@ class Identifier:
 
     def together(self, faces: Sequence[Face]) -> list[Match]:
         """Return the matches of one picture's faces."""
-        return self._of_probes([self._recogniser.probe(face) for face in faces])
+        return self._of_probes(side_by_side(self._recogniser.probe, faces, self._engine.jobs))
 
     def by_keys(self, faces: Sequence[Measurement], keys: Sequence[Floats]) -> list[Match[Measurement]]:
         """Return the same for faces of which only the measurements and the keys were kept."""
@@ -117,4 +118,4 @@ def _is_better(match: Match, held: Match) -> bool:
 
 
 def _probes(method: str, engine: Engine, faces: list[Face]) -> list[Probe]:
-    return [engine.recogniser(method).probe(face) for face in faces]
+    return side_by_side(engine.recogniser(method).probe, faces, engine.jobs)

@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -71,13 +72,17 @@ class LargeJpeg(Photo):
     """A JPEG that was decoded at half its size, in half the time. It is decoded whole only if `pixels` is asked for."""
 
     def __init__(self, content: bytes, half: Pixels, size: tuple[int, int], focal: float | None) -> None:
-        self._content, self._halved, self._size, self.focal = content, Photo(half), size, focal
+        self._content = content
+        self._halved = Photo(half)
+        self._size = size
+        self.focal = focal
         self._whole: Photo | None = None
+        self._decoding = threading.Lock()
 
     @property
     def pixels(self) -> Pixels:
-        if self._whole is None:
-            with photo_errors():
+        with self._decoding, photo_errors():  # its faces are measured side by side
+            if self._whole is None:
                 self._whole = _from_image(decode(io.BytesIO(self._content))[0])
         return self._whole.pixels
 

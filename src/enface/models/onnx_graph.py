@@ -32,9 +32,15 @@ def expand_prelu(model: Any) -> None:
 
 
 def free_shapes(model: Any) -> None:
-    """Let a fully convolutional network take pictures of any size."""
+    """Let a fully convolutional network take pictures of any size.
+
+    The channels stay known, or ONNX Runtime would leave its blocked layout for each pooling.
+    """
     del model.graph.value_info[:]
-    for value in (*model.graph.input, *model.graph.output):
+    *_, height, width = model.graph.input[0].type.tensor_type.shape.dim
+    height.dim_param = "height"
+    width.dim_param = "width"
+    for value in model.graph.output:
         value.type.tensor_type.ClearField("shape")
 
 
@@ -84,7 +90,7 @@ def _pixel_range(model: Any, shape: tuple[int, ...]) -> tuple[float, float]:
             varying.update(node.output)
     if scaled == input_name:
         return PIXEL_RANGES[0]
-    scaling = _evaluator(model, _ancestors(graph, scaled), [input_name], scaled)
+    scaling = _evaluator(model, ancestors(graph, scaled), [input_name], scaled)
 
     def distance_from_unit(levels: tuple[float, float]) -> float:
         black, white = (np.mean(scaling.run(None, {input_name: np.full(shape, x, np.float32)})) for x in levels)
@@ -99,7 +105,7 @@ def _true_inputs(graph: Any) -> list[Any]:
     return [each for each in graph.input if each.name in read]
 
 
-def _ancestors(graph: Any, tensor: str) -> list[Any]:
+def ancestors(graph: Any, tensor: str) -> list[Any]:
     needed, nodes = {tensor}, []
     for node in reversed(graph.node):
         if needed.intersection(node.output):

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,7 +16,9 @@ from enface.support.progress import bar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 CONNECT_SECONDS = 15
-AHEAD_PER_THREAD, FRAMES_AHEAD = 3, 8
+AHEAD_PER_THREAD = 3
+FRAMES_AHEAD = 8
+_IS_WORKER = ContextVar("is_worker", default=False)
 
 
 def core_count() -> int:
@@ -28,10 +30,10 @@ def in_threads(
 ) -> Iterator[Result]:
     """Yield `work(item)` in the order of the items, from `jobs` threads."""
     with bar(description, _total(items, total)) as advance, _SINGLE_THREADED_BLAS.held():
-        if jobs == 1:
+        if jobs == 1 or _total(items, total) == 1:  # a single item may use the other threads itself
             yield from _counted(map(work, items), advance)
             return
-        pool = ThreadPoolExecutor(jobs, "enface")
+        pool = _pool(jobs)
         try:
             yield from _counted(
                 _in_order(lambda item: pool.submit(work, item), items, AHEAD_PER_THREAD * jobs), advance
@@ -41,13 +43,27 @@ def in_threads(
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
-    """Return `work` of each of a few short items. The threads last, since starting them would take as long."""
-    return list((_lasting_threads(jobs).map if min(jobs, len(items)) > 1 else map)(work, items))
+    """Return `work` of each of a few short items. The threads last, since starting them would take as long.
+
+    A batch's worker does them all itself, since the other cores have photos of their own.
+    """
+    is_exiting = not threading.main_thread().is_alive()  # Python then takes no new work for threads
+    if min(jobs, len(items)) < 2 or _IS_WORKER.get() or is_exiting:
+        return list(map(work, items))
+    return list(_lasting_threads(jobs).map(work, items))
+
+
+def _pool(jobs: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(jobs, "enface", initializer=_IS_WORKER.set, initargs=(True,))
 
 
 @cache
 def _lasting_threads(jobs: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(jobs, "enface")
+    return _pool(jobs)
+
+
+if hasattr(os, "register_at_fork"):  # a forked process has none of the threads, and would wait for them for ever
+    os.register_at_fork(after_in_child=_lasting_threads.cache_clear)
 
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
@@ -56,8 +72,11 @@ def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int)
         if jobs == 1:
             yield from _counted(map(work, items), advance)
             return
-        source, context, running = iter(items), copy_context(), deque[Future[Future[Result] | None]]()
-        reader, workers = ThreadPoolExecutor(1, "enface"), ThreadPoolExecutor(jobs, "enface")
+        source = iter(items)
+        context = copy_context()
+        running = deque[Future[Future[Result] | None]]()
+        reader = _pool(1)
+        workers = _pool(jobs)
 
         def start_next() -> Future[Result] | None:
             return next((workers.submit(work, item) for item in source), None)

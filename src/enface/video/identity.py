@@ -24,6 +24,8 @@ from enface.video.changes import ChangeDetector
 from enface.video.tracklets import Sighting, Tracklet
 
 LOOK_SECONDS = 0.3  # between a face's embeddings, and between questions to the gallery
+SETTLED_LOOK_SECONDS = 0.6  # the same after the first few, while nothing interrupts it
+FIRST_LOOKS = 2
 REMEMBERED_SECONDS = 3.0  # for which someone who is out of sight may come back under their number
 RESUME_RATE = 1e-4  # the chance that a stranger who takes over an interrupted tracklet passes for its person
 GOOD_TURN = 30.0
@@ -74,6 +76,7 @@ class Identity:
         self.best_score = -math.inf  # for its name, in any view
         self._changes = ChangeDetector(sighting.face)
         self._looked = -math.inf
+        self._looks = 0
         self._was_measured = sighting.face.is_measured
         self._is_interrupted = False  # whether someone else may have taken its place since it was last confirmed
         self._views: list[Probe] = []  # the clearest and the latest
@@ -109,7 +112,8 @@ class Identity:
         self.seen = time
         self._was_measured = sighting.face.is_measured
         self._is_interrupted |= is_broken or not sighting.face.is_measured
-        if time - self._looked >= LOOK_SECONDS:
+        is_settled = self._looks >= FIRST_LOOKS and not (is_careful or self._is_interrupted)
+        if time - self._looked >= (SETTLED_LOOK_SECONDS if is_settled else LOOK_SECONDS):
             return True
         is_watched = is_careful or self.name is not None
         return is_watched and (is_broken or has_shown_or_hidden or self._changes.has_drifted(is_careful))
@@ -146,6 +150,7 @@ class Identity:
         With no `checker`, nothing can show that it is still the same person, so a name is earned anew at each look.
         """
         self._looked = time
+        self._looks += 1
         self._changes.note_embedding()
         probe = checker.probe(face) if checker else None
         is_same = False

@@ -22,6 +22,7 @@ from enface.support.parallel import side_by_side
 from enface.video.motion import CutDetector, Motion, Thumbnail
 
 SEARCH_SECONDS = 0.25  # between searches of the whole frame
+COARSE_PIXELS = 960 * 540  # at most, in every second search
 STILL_SEARCH_SECONDS = 2.0  # the same, where nothing moves
 MAX_GAP_SECONDS = 1.0  # between two frames; after a longer one, anybody may have come
 LOST_SECONDS = 1.5  # for which a tracklet outlives its last sure detection
@@ -82,7 +83,7 @@ class Tracklets:
     def prepared(self, pixels: Pixels, time: float, previous_time: float) -> VideoFrame:
         """Return a frame, searched already if `update` is likely to want that. Any thread may call this, ahead."""
         is_likely = self._searches_every_frame or (_is_due(time, previous_time) and not self._is_still)
-        return VideoFrame(pixels, time, self._proposals(Photo(pixels)) if is_likely else None)
+        return VideoFrame(pixels, time, self._proposals(Photo(pixels), time) if is_likely else None)
 
     def update(self, frame: VideoFrame) -> list[Sighting]:
         """Return the frame's faces, the largest first."""
@@ -92,7 +93,7 @@ class Tracklets:
 
         sure = self._followed(frame, [square for each, square in expected.items() if each.is_measured])
         if self._wants_search(frame, previous_time, is_cut, list(expected.values())):
-            proposals = self._proposals(frame) if frame.proposals is None else frame.proposals
+            proposals = self._proposals(frame, frame.time) if frame.proposals is None else frame.proposals
             sure = self._finder.find(frame, sure, proposals)
         assigned = _assigned(expected, [face.frame for face in sure], frame.time)
         seen = {tracklet: sure[index] for tracklet, index in assigned.items()}
@@ -126,13 +127,14 @@ class Tracklets:
         self._tracklets.append(tracklet)
         return tracklet
 
-    def _proposals(self, photo: Photo) -> list[Proposal]:
-        return self._finder.propose(photo, is_thorough=self._searches_every_frame)
+    def _proposals(self, photo: Photo, time: float) -> list[Proposal]:
+        is_fine = self._searches_every_frame or time // SEARCH_SECONDS % 2 == 0
+        return self._finder.propose(photo, self._searches_every_frame, math.inf if is_fine else COARSE_PIXELS)
 
     def _followed(self, frame: VideoFrame, squares: Sequence[Square]) -> list[Face]:
         """Return the faces that the landmark network finds where they are expected, which needs no detector."""
         faces: list[Face] = []
-        for face in side_by_side(partial(self._finder.glimpse, frame), squares, self._jobs):
+        for face in side_by_side(partial(self._finder.follow, frame), squares, self._jobs):
             if face.is_measured and not any(same_place(face.frame, other.frame) for other in faces):
                 faces.append(face)
         return faces
@@ -159,7 +161,7 @@ class Tracklets:
                 weak.append(proposal)
         assigned = _assigned(missing, [each.square for each in weak], frame.time)
         squares = [weak[index].square for index in assigned.values()]
-        faces = side_by_side(partial(self._finder.glimpse, frame), squares, self._jobs)
+        faces = side_by_side(partial(self._finder.follow, frame), squares, self._jobs)
         continued: dict[Tracklet, Face] = {}
         for (tracklet, index), face in zip(assigned.items(), faces, strict=True):
             if not any(same_place(face.frame, other.frame) for other in (*sure, *continued.values())):
