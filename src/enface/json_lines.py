@@ -63,7 +63,7 @@ class IdentifyLine(PoseLine):
     name: str | None
     method: MethodName
     score: float | None
-    threshold: float
+    threshold: float | None  # None for a server's identify token
     candidates: list[CandidateLine]
     reason: Reason | None
 
@@ -114,7 +114,7 @@ class EmbeddingLine(PoseLine):
 class VerifyLine(TypedDict):
     same: bool
     score: float | None  # None only for a false claim under the identify token
-    threshold: float
+    threshold: float | None  # None for a server's identify token
     method: MethodName
     reason: Reason | None  # why it is not shown to be the same
 

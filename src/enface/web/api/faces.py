@@ -34,7 +34,7 @@ def identify(
         return [each.match for faces in frames for each in faces if each.match]
 
     matches = gallery.engine.subjects.by_kind(photo.file.read(), identifier.together, of_clip)
-    return [{"path": photo.filename, **caller.told(match).as_json()} for match in matches]
+    return [{"path": photo.filename, **caller.told(match.as_json())} for match in matches]
 
 
 @router.post("/embed", response_model=list[lines.EmbeddingLine])
@@ -62,9 +62,8 @@ def verify_as(
 ) -> lines.VerifyLine:
     """Say whether a photo shows an enrolled person."""
     rate = caller.allowed(false_accept_rate)
-    line = gallery.verify_as(photo.file.read(), name, method=method, false_accept_rate=rate).as_json()
-    caller.count(line["reason"])
-    return {**line, "score": None} if caller.only_identifies and not line["same"] else line
+    verdict = gallery.verify_as(photo.file.read(), name, method=method, false_accept_rate=rate)
+    return caller.told_of_claim(verdict.as_json())
 
 
 @router.get("/models", response_model=list[lines.ModelLine])

@@ -78,7 +78,7 @@ async def track(
 
     def update(tracker: Tracker) -> list[MatchCard]:
         tracked = tracker.update(photo.file.read(), time)
-        return match_cards(gallery, [caller.told(each.match) for each in tracked if each.match])
+        return [caller.told(card) for card in match_cards(gallery, [each.match for each in tracked if each.match])]
 
     async with trackers.borrowed((camera, caller.only_identifies, method, false_accept_rate, top), make) as tracker:
         return await run_in_threadpool(update, tracker)

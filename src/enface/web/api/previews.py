@@ -77,7 +77,7 @@ def preview_enroll(gallery: ServedGallery, photo: Upload) -> list[Enrollable]:
 
 
 def _picture(gallery: Gallery, caller: Caller, pixels: Pixels, matches: Sequence[AnyMatch]) -> Picture:
-    faces = match_cards(gallery, [*map(caller.told, matches)], pixels)
+    faces = [caller.told(card) for card in match_cards(gallery, matches, pixels)]
     return {"picture": data_url(jpeg(pixels, PICTURE_SIDE)), "faces": faces}
 
 
