@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from enface.video.tracked import Tracked
     from enface.video.tracker import Tracker
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "Embedding",
     "EnfaceError",
