@@ -14,12 +14,11 @@ from enface.recognition.recogniser import Probe, Recogniser
 
 Probes = Mapping[Sample, Probe | None]  # None where no face was found
 
-# Each person's own photos, beside which one more is offered.
+# Each person's own photos, beside which one more is offered. The protocol `cfp` measures CFP beside one photo.
 SETTINGS: dict[str, tuple[Callable[[Path], list[Sample]], Callable[[Sample], bool]]] = {
     "London, beside three photos": (datasets.london, lambda sample: sample.in_three_photos),
     "London, beside one photo": (datasets.london, lambda sample: sample.is_mugshot),
     "CFP, beside three photos": (datasets.cfp, lambda sample: sample.view == "frontal" and sample.path.stem != "04"),
-    "CFP, beside one photo": (datasets.cfp, lambda sample: sample.is_mugshot),
 }
 ANGLES = {"front": "front", "frontal": "front", "3quarter": "three-quarter view", "profile": "profile"}
 
