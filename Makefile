@@ -23,6 +23,7 @@ data: .venv/.product
 benchmark: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.picture
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.manual_pictures
 
 speed: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.speed $(DATA)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import checks, descriptors, finding, footage, grouping
 from benchmarks.ablation import ablation
+from benchmarks.enrolment import one_more_photo
 from benchmarks.frontal_views import frontal_views
 from benchmarks.headlines import publish_headlines
 from benchmarks.occlusion import occluded_faces
@@ -32,6 +33,7 @@ def protocol(name: str, *methods: str) -> Section:
 
 SECTIONS: dict[str, Section] = {
     "cfp": protocol("cfp", "fusion"),
+    "enrolment": one_more_photo,
     "scenes": finding.in_scenes,
     "hard cases": finding.hard_cases,
     "degraded": protocol("degraded", "fusion"),
