@@ -1,7 +1,7 @@
 // What can be done to a person, from the list or from their page. Each resolves to null if the user thinks better of it.
 import { ask, textField } from "./dialogs.js";
 import { download, make, notify } from "./dom.js";
-import { cleanName, loadPeople, meantName, suggestNames } from "./names.js";
+import { chosenName, cleanName, loadPeople, meantName, suggestNames } from "./names.js";
 import { lazyPictures } from "./pictures.js";
 import { Tasks } from "./scope.js";
 
@@ -14,8 +14,11 @@ export function rename(screen, old) {
     title: `Rename ${old}`,
     fields: () => [label],
     action: "Rename",
-    work: async (task) =>
-      (await task.change("rename", { old, new: cleanName(input.value) }, ({ name }) => `${old} is now ${name}.`)).name,
+    work: async (task) => {
+      const typed = cleanName(input.value);
+      if (!typed) throw new Error("Type the new name first.");
+      return (await task.change("rename", { old, new: typed }, ({ name }) => `${old} is now ${name}.`)).name;
+    },
   });
 }
 
@@ -50,7 +53,7 @@ export function merge(screen, old) {
       (
         await task.change(
           "merge",
-          { old, into: meantName(people, input.value), force },
+          { old, into: chosenName(people, input.value), force },
           ({ name }) => `${old} is merged into ${name}.`,
         )
       ).name,

@@ -123,7 +123,8 @@ function verdict({ name, sureness, reason, candidates: [first, second] }) {
 function scores({ candidates, near, threshold }) {
   const listed = candidates.filter(({ name }) => near.includes(name)).slice(0, 3);
   const text = listed.map(({ name, score }) => `${name} ${score.toFixed(2)}`).join(", ");
-  return text && `Scores: ${text}. A name needs ${threshold.toFixed(2)}.`;
+  const needed = threshold === null ? "" : ` A name needs ${threshold.toFixed(2)}.`; // a kiosk isn't told
+  return text && `Scores: ${text}.${needed}`;
 }
 
 const angles = ({ pose, method }) =>
