@@ -79,6 +79,9 @@ class LargeJpeg(Photo):
         self._whole: Photo | None = None
         self._decoding = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LargeJpeg, (self._content, self.halved.pixels, self._size, self.focal)  # a lock can't be pickled
+
     @property
     def pixels(self) -> Pixels:
         with self._decoding, photo_errors():  # its faces are measured side by side
