@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import checks, descriptors, finding, footage, grouping
+from benchmarks import checks, descriptors, finding, footage, grouping, redaction
 from benchmarks.ablation import ablation
 from benchmarks.enrolment import one_more_photo
 from benchmarks.frontal_views import frontal_views
@@ -44,7 +44,7 @@ SECTIONS: dict[str, Section] = {
     "ablation": ablation,
     "tracks": long_tracks,
     "walkers": lambda _, data: [*protocol("walkers")(Engine(), data), *footage.tracks_in_the_street(Engine(), data)],
-    "redaction": footage.redacted,
+    "redaction": redaction.figures,
     "sizes": checks.gallery_sizes,
     "pairs": checks.pair_threshold,
     "grouping": lambda engine, data: grouping.figures(engine, data).figures,

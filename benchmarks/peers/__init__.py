@@ -8,6 +8,10 @@ FOLDER = Path(sys.prefix) / "peers"
 # The arguments of each `pip install`. Their own dependency lists would compile dlib and fetch JAX.
 INSTALLS = {
     "opencv": [["opencv-python-headless==4.12.*"]],  # 5.1 can't load SFace's file
+    "deface": [
+        ["imageio", "imageio-ffmpeg", "onnx", "onnxruntime", "opencv-python-headless", "scikit-image", "tqdm"],
+        ["--no-deps", "deface==1.5.0"],
+    ],
     "dlib": [["dlib-bin", "face_recognition_models", "numpy", "setuptools<80"]],
     "face_recognition": [
         ["dlib-bin", "face_recognition_models", "numpy", "pillow", "setuptools<80"],

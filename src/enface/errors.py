@@ -113,6 +113,10 @@ class UnsupportedRateError(BadArgumentError):
     code = "unsupported_rate"
 
 
+class BadPlanError(EnfaceError):
+    code = "bad_plan"
+
+
 class UnwritableError(EnfaceError):
     code = "unwritable"
 

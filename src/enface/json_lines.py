@@ -12,6 +12,12 @@ class MethodName(StrEnum):
     eigenface = "eigenface"
 
 
+class Cover(StrEnum):
+    blur = "blur"
+    pixelate = "pixelate"
+    solid = "solid"
+
+
 Reason = Literal["empty_gallery", "below_threshold", "poor_face", "too_close", "named_twice", "denied"]
 UngroupedReason = Literal["poor_face", "no_match"]
 
@@ -88,10 +94,27 @@ class EventLine(TypedDict):
 
 class RedactLine(TypedDict):
     path: str
-    copy: str
+    copy: str | None  # None where only a plan was asked for
     hidden: int
     kept: list[str]
+    unsure: list[str]  # who was named, but not surely enough to be kept
     covered: float
+
+
+class PlanLine(TypedDict):
+    """A cover, or a face that stays visible. `redaction.plan.Place` describes the keys."""
+
+    path: str
+    box: list[int]
+    hide: bool
+    name: str | None
+    frame: NotRequired[int]
+    last_frame: NotRequired[int]
+    track: NotRequired[int]
+    ellipse: NotRequired[bool]
+    overhang: NotRequired[list[int]]
+    behind: NotRequired[bool]
+    digest: NotRequired[str]
 
 
 class GroupLine(PoseLine):

@@ -61,7 +61,7 @@ def test_drawings_keep_the_folders_structure(tmp_path):
         return sorted(file.relative_to(tmp_path / folder).as_posix() for file in (tmp_path / folder).rglob("*.*"))
 
     assert drawn("one", "2019") == ["a.jpg", "trip/a.jpg"]
-    assert drawn("two", "2019/trip", "2019/../2020/a.jpg") == ["2019/trip/a.jpg", "2020/a.jpg"]
+    assert drawn("two", "2019/trip", "2019/../2020/a.jpg") == ["2020/a.jpg", "trip/a.jpg"]
     assert drawn("one", "2020/a.jpg") == ["a-2.jpg", "a.jpg", "trip/a.jpg"]
 
 

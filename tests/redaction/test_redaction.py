@@ -1,5 +1,7 @@
 import io
+import json
 from datetime import date
+from functools import partial
 
 import av
 import numpy as np
@@ -8,10 +10,18 @@ import pytest
 from PIL import ExifTags, Image
 
 import enface as library
+from benchmarks.redaction import cover_figures
+from enface.evaluation.scenes import scene_labels
 from enface.imaging.reading import read_photo
 from enface.imaging.video import Clip
-from enface.redaction.redactor import redact
-from tests.support import encoded, enface, rendered, saved, studio, with_sound, write_video
+from enface.imaging.warps import blurred
+from enface.redaction.choice import Choice
+from enface.redaction.redactor import Redactor
+from tests.support import data_with, encoded, enface, rendered, saved, studio, with_sound, write_video
+from tests.web.serving import expire
+
+redact = partial(library.redact, cover="solid")
+SOLID = ("--cover", "solid")
 
 
 def greyed(pixels, box):
@@ -33,7 +43,7 @@ def trio():
 @pytest.mark.parametrize(("yaw", "roll"), [(0, 0), (90, 0), (-60, 90), (30, 180)])
 def test_a_head_is_covered_whole_at_any_angle(tmp_path, yaw, roll):
     pixels = np.pad(rendered("Head A", yaw, 0, roll), ((150, 150), (150, 150), (0, 0)), "edge")
-    [result] = library.redact(saved(tmp_path / "a.jpg", pixels), tmp_path / "out")
+    [result] = redact(saved(tmp_path / "a.jpg", pixels), tmp_path / "out")
     copy = read_photo(result.copy).pixels
     assert (result.copy, result.hidden) == (tmp_path / "out/a.jpg", 1)
     assert greyed(copy, library.find_faces(pixels)[0].box) > 0.99
@@ -51,7 +61,7 @@ def test_a_head_is_covered_whole_at_any_angle(tmp_path, yaw, roll):
 )
 def test_only_those_who_are_kept_stay_visible(london_gallery, trio, tmp_path, options, kept):
     photo, gallery = saved(tmp_path / "trio.jpg", trio[0]), london_gallery.store.location
-    [line] = enface("redact", photo, "-o", tmp_path / "out", "-g", gallery, *options, "--json").lines
+    [line] = enface("redact", photo, "-o", tmp_path / "out", "-g", gallery, *options, *SOLID, "--json").lines
     copy = read_photo(line["copy"]).pixels
     assert (line["kept"], line["hidden"]) == (kept, 3 - len(kept))
     assert [round(greyed(copy, box), 1) for box in trio[1]] == [name not in kept for name in ("002", "004", "008")]
@@ -89,10 +99,90 @@ def test_a_copy_keeps_its_format_and_its_way_up_and_nothing_hidden(trio, tmp_pat
     assert np.abs(copy[-8:].astype(int) - read_photo(content).pixels[-8:]).mean() < 2
 
 
-def test_a_face_under_transparency_is_not_left_in_the_copy(tmp_path):
-    (tmp_path / "a.png").write_bytes(encoded(np.dstack([rendered("Head A"), np.zeros((360, 360), np.uint8)]), "PNG"))
-    with Image.open(redact(tmp_path / "a.png", tmp_path / "out")[0].copy) as copy:
-        assert not np.asarray(copy).any()
+@pytest.mark.parametrize("alpha", [0, 3, 12, "the face, in white"])
+def test_a_face_under_transparency_is_not_left_in_the_copy(tmp_path, alpha):
+    face = rendered("Head A")
+    samples = np.dstack(
+        [np.full_like(face, 255), face[..., 1]] if isinstance(alpha, str) else [face, 0 * face[..., 0] + alpha]
+    )
+    (tmp_path / "a.png").write_bytes(encoded(samples, "PNG"))
+    with Image.open(library.redact(tmp_path / "a.png", tmp_path / "out")[0].copy) as copy:
+        samples = np.asarray(copy)
+    x0, y0, x1, y1 = library.find_faces(face)[0].box
+    assert np.abs(np.diff(samples[y0 + 15 : y1 - 15, x0 + 15 : x1 - 15].astype(int), axis=0)).max() < 6
+
+
+def test_a_face_on_the_seam_of_a_360_degree_photo_is_covered_on_both_sides(tmp_path):
+    whole = np.pad(rendered("Head A"), ((40, 40), (260, 260), (0, 0)), "edge")
+    [result] = redact(saved(tmp_path / "a.jpg", np.roll(whole, 430, axis=1)), tmp_path / "out")
+    assert greyed(np.roll(read_photo(result.copy).pixels, -430, axis=1), library.find_faces(whole)[0].box) > 0.98
+    assert result.hidden == 2
+
+
+def test_only_the_person_to_hide_is_hidden_even_twice_in_one_photo(london_gallery, tmp_path):
+    pixels = np.hstack([studio(2), studio(4), studio(8), studio(4, "neutral_left_profile")])
+    [result] = redact(saved(tmp_path / "a.jpg", pixels), tmp_path / "out", gallery=london_gallery, hide="004")
+    boxes = sorted(face.box for face in library.find_faces(pixels))
+    assert [round(greyed(read_photo(result.copy).pixels, box), 1) for box in boxes] == [0, 1, 0, 1]
+    assert result.kept == ("002",)
+
+
+def test_the_person_to_hide_is_hidden_in_a_video_and_nobody_else(london_gallery, tmp_path):
+    clip = write_video(tmp_path / "a.mp4", [np.hstack([studio(4), studio(8)])] * 4)
+    [result] = redact(clip, tmp_path / "out", gallery=london_gallery, hide="004")
+    for frame in frames_of(result.copy):
+        assert [round(greyed(frame, (left, 100, left + 80, 220)), 1) for left in (110, 410)] == [1, 0]
+
+
+def test_hiding_by_name_is_refused_where_it_could_not_work(gallery_file, tmp_path):
+    command = ["redact", saved(tmp_path / "a.jpg", rendered("Head A")), "-o", tmp_path / "out", "-g", gallery_file]
+    with library.Gallery(gallery_file) as gallery:
+        expire(gallery, "Head A")
+    refusals = {"expired": ["Head A"], "no_such_person": ["Nobody"], "bad_argument": ["Head B", "--keep-enrolled"]}
+    for code, options in refusals.items():
+        assert enface(*command, "--json", "--hide", *options).lines[0]["error"] == code
+    assert not (tmp_path / "out").exists()
+
+
+def test_someone_who_is_named_but_not_surely_is_hidden_and_reported(london_gallery, tmp_path):
+    outcomes = set()
+    for sigma in np.arange(4, 7, 0.25):  # somewhere among these, the face is only just recognised
+        photo = saved(tmp_path / f"{sigma}.jpg", blurred(studio(4), sigma))
+        [result] = redact(photo, gallery=london_gallery, keep="004", save_plan=tmp_path / f"{sigma}.jsonl")
+        assert not (result.kept and result.unsure)
+        assert result.hidden == (not result.kept)
+        outcomes.add(result.unsure)
+    assert outcomes == {(), ("004",)}
+
+
+def test_a_cover_is_steady_on_a_head_that_is_still(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 6, (12, 300, 300, 1))
+    clip = write_video(tmp_path / "a.mp4", list((studio(8) + noise).clip(0, 255).astype(np.uint8)))
+    redact(clip, save_plan=tmp_path / "plan.jsonl")
+    boxes = [json.loads(line)["box"] for line in (tmp_path / "plan.jsonl").read_text().splitlines()]
+    assert len(boxes) == 12
+    assert np.abs(np.diff(boxes, axis=0)).max() <= 2
+
+
+def test_few_covers_are_false_and_few_faces_bare_in_real_scenes():
+    labels = dict(list(scene_labels(data_with("scenes"), validation=True).items())[::16])
+    engine = library.Engine()
+    with library.Gallery(":memory:", engine=engine) as nobody:
+        plans = {path: Redactor(engine, Choice(nobody)).plan(path.read_bytes()) for path in labels}
+    covers = {path: np.reshape([each.whole_box for each in plan.places], (-1, 4)) for path, plan in plans.items()}
+    figures = {each.measure: each.value for each in cover_figures("enface", labels, covers)}
+    assert figures["false covers a photo"] < 2
+    assert figures["clear faces left bare, from 24 px"] < 6
+
+
+def test_a_file_for_which_memory_runs_out_is_one_row(tmp_path, monkeypatch):
+    def failing(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("enface.redaction.redactor.plan_video", failing)
+    paths = write_video(tmp_path / "a.mp4", [rendered("Head A")]), saved(tmp_path / "b.jpg", rendered("Head A"))
+    run = enface("redact", *paths, "-o", tmp_path / "out", "--json")
+    assert [line.get("error") for line in run.lines] == ["out_of_memory", None]
 
 
 @pytest.mark.parametrize(

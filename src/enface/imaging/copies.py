@@ -1,32 +1,46 @@
 """Where the copies of some files go."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 
 from enface.errors import writing_to
-from enface.imaging.sources import lasting_path
 from enface.support.text import file_stem
 
 
 class CopyFolder:
-    """The copies lie as the originals do under the deepest folder that holds all the `inputs`, files or folders."""
+    """A file's copy has its name, and a folder's copies lie as its files do.
+
+    Copies that would clash also get the names of their folders, as many as tell them apart.
+    `inputs` are the folders that were given, and all the files.
+    """
 
     def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
-        self._folder, homes = folder, {_home(path) for path in inputs} - {()}
-        self._shared = len([*takewhile(lambda parts: len(set(parts)) == 1, zip(*homes, strict=False))])
+        self._folder = folder
+        paths = set(map(_absolute, inputs))
+        roots = set(filter(os.path.isdir, paths))
+        self._depths = {path: _depth_under(path, roots) for path in paths - roots}
+        while clashing := self._clashing():
+            for path in clashing:
+                self._depths[path] += 1
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
 
     def same_name(self, source: Path) -> Path:
-        parts = _home(source)[self._shared :]
-        if parts and not self._shared:  # the inputs lie on several of Windows' drives
-            parts = (file_stem(parts[0]), *parts[1:])
-        return self._folder.joinpath(*parts, source.name)
+        path = _absolute(source)
+        folders = path.parts[-self._depths.get(path, 1) : -1]
+        return self._folder.joinpath(*(_plain(name, path) for name in folders), source.name)
 
     def free_name(self, source: Path, suffix: str) -> Path:
         return free_name(self.same_name(source).parent, source.stem[:60], suffix)
+
+    def _clashing(self) -> list[Path]:
+        """Return the files that share a copy's name, and that have another folder to be told apart by."""
+        targets = {path: self.same_name(path) for path in self._depths}
+        counts = Counter(targets.values())
+        return [path for path, target in targets.items() if counts[target] > 1 and self._depths[path] < len(path.parts)]
 
 
 def numbered_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -37,9 +51,15 @@ def free_name(folder: Path, stem: str, suffix: str) -> Path:
     return next(path for path in numbered_names(folder, stem, suffix) if not os.path.lexists(path))
 
 
-def _home(path: Path) -> tuple[str, ...]:
-    """Return the parts of a folder's path, or of the path of a file's folder. A pipe lies in none."""
-    whole = Path(os.path.abspath(path))  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
-    if os.path.isdir(whole):  # noqa: PTH112 - it never raises
-        return whole.parts
-    return whole.parent.parts if lasting_path(path) and str(whole.parent) not in ("/dev", "/dev/fd") else ()
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
+
+
+def _depth_under(path: Path, roots: set[Path]) -> int:
+    """Return how many parts a path has below the outermost of these folders that holds it, or else 1."""
+    return max((depth for depth, parent in enumerate(path.parents, 1) if parent in roots), default=1)
+
+
+def _plain(folder: str, path: Path) -> str:
+    """Return a folder's name so that it is neither hidden nor a drive."""
+    return file_stem(folder) if folder == path.anchor else folder.lstrip(".")

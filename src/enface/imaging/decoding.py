@@ -1,5 +1,6 @@
 """Decoding a photo's file into a PIL image."""
 
+import re
 import warnings
 from functools import cache
 from typing import IO
@@ -19,6 +20,9 @@ from enface.imaging.tones import HDR_TRANSFERS, to_8_bits, tone_mapped
 # Pillow's other formats are not how people keep photos, and some of them run outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 LARGE_PIXELS = 5_000_000  # in a smaller photo, most faces would need the whole of it decoded too
+# Pillow doesn't report a picture's colour code points. By format: where its header ends, and how they are stated.
+CODE_POINTS = {"AVIF": (b"mdat", rb"colrnclx\0(.)\0(.)"), "PNG": (b"IDAT", rb"\0\0\0\x04cICP(.)(.)")}
+MAX_HEADER_BYTES = 2**18
 REFUSALS = {
     Kind.VIDEO: "this is a video, and a photo is needed here",
     Kind.RAW: "this is a camera RAW file, which enface doesn't read; export it as JPEG or PNG",
@@ -36,11 +40,14 @@ def decode(file: IO[bytes], halve: bool = False) -> tuple[Image.Image, tuple[int
     if kind in REFUSALS:
         raise UnreadableImageError(REFUSALS[kind])
     if kind is Kind.HEIF:
-        return (image := _decode_heif(file)), image.size
+        image = _decode_heif(file)
+        _tone_map(image, file)
+        return image, image.size
     image = open_image(file)
     if isinstance(image, TiffImageFile):
         tiff.seek_main_page(image)
-    deep_colour, size = _has_16_bit_colour(image), image.size
+    deep_colour = _has_16_bit_colour(image)
+    size = image.size
     halved = halve and isinstance(image, JpegImageFile) and image.width * image.height >= LARGE_PIXELS
     if halved:
         check_size(*size)
@@ -54,6 +61,7 @@ def decode(file: IO[bytes], halve: bool = False) -> tuple[Image.Image, tuple[int
         return jpeg.decode_unterminated(contents(file)), size
     if deep_colour:
         _restore_low_bits(image, file)
+    _tone_map(image, file)
     return image, size if halved else image.size
 
 
@@ -94,11 +102,29 @@ def _decode_heif(file: IO[bytes]) -> Image.Image:
 
     image = HeifImageFile(file)  # type: ignore[no-untyped-call]
     load(image)
-    colour = image.info.get("nclx_profile") or {}
-    if (transfer := colour.get("transfer_characteristics")) in HDR_TRANSFERS:
-        signal = np.asarray(image.convert("RGB")) * np.uint16(257)
-        image.paste(Image.fromarray(tone_mapped(signal, transfer, colour["color_primaries"])))
     return image
+
+
+def colour_code_points(image: Image.Image, file: IO[bytes]) -> tuple[int, int] | None:
+    """Return the primaries and the transfer, as ITU-T H.273 numbers them, where a HEIF, AVIF or PNG states them."""
+    if nclx := image.info.get("nclx_profile"):
+        return int(nclx["color_primaries"]), int(nclx["transfer_characteristics"])
+    if image.format not in CODE_POINTS:
+        return None
+    start_of_pixels, pattern = CODE_POINTS[image.format]
+    file.seek(0)
+    found = re.search(pattern, file.read(MAX_HEADER_BYTES).partition(start_of_pixels)[0], re.DOTALL)
+    return (found[1][0], found[2][0]) if found else None
+
+
+def _tone_map(image: Image.Image, file: IO[bytes]) -> None:
+    """Bring an HDR picture to sRGB, in place."""
+    primaries, transfer = colour_code_points(image, file) or (0, 0)
+    if transfer in HDR_TRANSFERS and image.mode in ("RGB", "RGBA"):
+        samples = np.array(image)
+        samples[..., :3] = tone_mapped(samples[..., :3] * np.uint16(257), transfer, primaries)
+        image.paste(Image.fromarray(samples))
+        image.info.pop("icc_profile", None)
 
 
 def _has_16_bit_colour(image: Image.Image) -> bool:

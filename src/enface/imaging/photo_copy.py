@@ -1,57 +1,113 @@
 """An altered copy of a photo, in its own format. Of its metadata only the orientation and the colour profile stay."""
 
 import io
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
-from enface.imaging.decoding import decode
+from enface.errors import UnreadableImageError
+from enface.imaging.decoding import colour_code_points, decode
 from enface.imaging.encoding import encoded
-from enface.imaging.reading import UPRIGHT, photo_errors, turn_of
-from enface.support.arrays import Pixels
+from enface.imaging.metadata import UPRIGHT_FROM_STORED
+from enface.imaging.planes import Alter, Plane
+from enface.imaging.reading import UPRIGHT, Photo, photo_errors, read_photo, turn_of
+from enface.imaging.tones import BT709_FROM_WIDE, HDR_TRANSFERS, in_srgb
+from enface.imaging.video import upright_view
+from enface.support.arrays import Array
 
-UNDONE = {Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_270: Image.Transpose.ROTATE_90}
 OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95},
     "WEBP": {"quality": 95},
     "AVIF": {"quality": 90, "speed": 8},
     "TIFF": {"compression": "tiff_adobe_deflate"},
 }
+ANIMATED_FORMATS = ("GIF", "WEBP", "PNG", "AVIF")  # the others' further pictures are pages, previews or depth maps
+GREYS: dict[str, int | tuple[int, ...]] = {"L": 128, "RGB": 128, "RGBA": (128, 128, 128, 255), "CMYK": (0, 0, 0, 128)}
+FAINTEST_ALPHA = 8  # of 255. What is fainter can't be seen, but a program could bring it out.
 
 
-def covered_photo(content: bytes, mask: Pixels) -> bytes:
-    """Return a photo's main picture, grey where the upright `mask` isn't 0."""
+def appearances(content: bytes) -> Iterator[Photo]:
+    """Yield a photo as it is usually shown. One with transparency is then also shown on black, and made opaque."""
+    image = _decoded(content)
+    yield read_photo(image)
+    if image.has_transparency_data:
+        samples = _upright(_samples(image), _orientation(image))
+        colours = samples[..., :3]
+        alpha = samples[..., 3:]
+        if alpha.min() < 255:
+            yield Photo((colours * alpha.astype(np.uint16) // 255).astype(np.uint8))
+            yield Photo(np.ascontiguousarray(colours))
+
+
+def altered_photo(content: bytes, alter: Alter) -> bytes:
+    """Return a copy of a photo's main picture, after `alter` has had its samples."""
+    image = _decoded(content)
     with photo_errors():
-        image, _ = decode(io.BytesIO(content))
-    kind, turn = "JPEG" if image.format in (None, "MPO") else image.format, turn_of(image)
-    if turn is not None:
-        mask = np.asarray(Image.fromarray(mask).transpose(UNDONE.get(turn, turn)))
-    copy, options = _with_grey(image, mask > 0), dict(OPTIONS.get(kind, {}))
-    if image.mode != "CMYK" and (profile := image.info.get("icc_profile")):
+        samples = _samples(image)
+    mode = _mode(image)
+    orientation = _orientation(image)
+    upright = _upright(samples, orientation)
+    alter(Plane(upright, (upright.shape[1], upright.shape[0]), GREYS.get(mode, int(samples.max()) // 2)))
+
+    kind = "JPEG" if image.format in (None, "MPO") else str(image.format)
+    options = dict(OPTIONS.get(kind, {}))
+    primaries, transfer = colour_code_points(image, io.BytesIO(content)) or (0, 0)
+    if profile := image.info.get("icc_profile"):
         options["icc_profile"] = profile
-    if turn is not None:
+    elif primaries in BT709_FROM_WIDE and transfer not in HDR_TRANSFERS and mode in ("RGB", "RGBA"):
+        samples[..., :3] = in_srgb(samples[..., :3], primaries)  # HDR was converted as it was decoded
+    if orientation != 1:
         options["exif"] = Image.Exif()
-        options["exif"][ExifTags.Base.Orientation] = next(tag for tag, each in UPRIGHT.items() if each == turn)
-    if isinstance(image, JpegImagePlugin.JpegImageFile) and image.mode == copy.mode:
+        options["exif"][ExifTags.Base.Orientation] = orientation
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
         # With its own tables, a JPEG loses next to nothing by being saved again.
         options |= {"quality": -1, "qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
-    if kind != "HEIF":
-        return encoded(copy, kind, **options)
+    copy = Image.frombuffer(mode, image.size, samples, "raw", mode, 0, 1)
+    return _as_heif(copy, options) if kind == "HEIF" else encoded(copy, kind, **options)
+
+
+def _decoded(content: bytes) -> Image.Image:
+    with photo_errors():
+        image, _ = decode(io.BytesIO(content))
+        if image.format in ANIMATED_FORMATS and getattr(image, "is_animated", False):
+            raise UnreadableImageError("it is animated, and a copy would be a still; convert it to a video first")
+    return image
+
+
+def _orientation(image: Image.Image) -> int:
+    turn = turn_of(image)
+    return next((tag for tag, each in UPRIGHT.items() if each == turn), 1)
+
+
+def _upright(samples: Array, orientation: int) -> Array:
+    return upright_view(samples, np.transpose(UPRIGHT_FROM_STORED[orientation]))
+
+
+def _mode(image: Image.Image) -> str:
+    """Return the mode of an image's copy."""
+    if image.mode.startswith("I"):
+        return "I;16"
+    if image.has_transparency_data:
+        return "RGBA"
+    return image.mode if image.mode in GREYS else "RGB"
+
+
+def _samples(image: Image.Image) -> Array:
+    mode = _mode(image)
+    if mode == "I;16":
+        return np.array(image, "<u2")
+    samples = np.array(image if image.mode == mode else image.convert(mode))
+    if mode == "RGBA":
+        samples[samples[..., 3] < FAINTEST_ALPHA] = 0
+    return samples
+
+
+def _as_heif(picture: Image.Image, options: dict[str, Any]) -> bytes:
     import pillow_heif
 
-    copy.info.update(options)
-    pillow_heif.from_pillow(copy).save(file := io.BytesIO(), quality=85, enc_params={"preset": "ultrafast"})
+    picture.info.update(options)
+    file = io.BytesIO()
+    pillow_heif.from_pillow(picture).save(file, quality=85, enc_params={"preset": "ultrafast"})
     return file.getvalue()
-
-
-def _with_grey(image: Image.Image, mask: np.ndarray) -> Image.Image:
-    if image.mode.startswith("I"):
-        samples = np.array(image, np.uint16)
-        samples[mask] = samples.max() // 2
-        return Image.fromarray(samples)
-    samples = np.array(image.convert("RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"))
-    samples[mask] = (128, 128, 128, 255) if image.has_transparency_data else 128
-    if image.has_transparency_data:  # no detector has seen the colours of what is transparent
-        samples[samples[:, :, 3] == 0] = 0
-    return Image.fromarray(samples)

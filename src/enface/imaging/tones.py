@@ -7,17 +7,21 @@ import numpy as np
 from enface.support.arrays import Array, Pixels
 
 # Code points of ITU-T H.273, which video and HEIF share.
-PQ, HLG = 16, 18
+PQ = 16
+HLG = 18
 HDR_TRANSFERS = (PQ, HLG)
-BT709_PRIMARIES = 1
+BT709 = 1  # as primaries, as a transfer and as a matrix
 
 REFERENCE_WHITE_NITS = 203  # where SDR's white lies in HDR, by ITU-R BT.2408
-HLG_PEAK_NITS, HLG_SYSTEM_GAMMA = 1000, 1.2
+HLG_PEAK_NITS = 1000
+HLG_SYSTEM_GAMMA = 1.2
 SDR_GAMMA = 2.4
 KNEE = 0.75  # of reference white. Skin lies below it, and brighter light is compressed instead of clipped.
 BRIGHTEST = 64  # times reference white, which is above PQ's peak
 BT2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])
 BT709_FROM_BT2020 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
+BT709_FROM_P3 = np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]])
+BT709_FROM_WIDE = {9: BT709_FROM_BT2020, 11: BT709_FROM_P3, 12: BT709_FROM_P3}  # by the primaries' code point
 
 
 def to_8_bits(samples: Array) -> Pixels:
@@ -39,12 +43,22 @@ def tone_mapped(signal: Array, transfer: int, primaries: int) -> Pixels:
         light *= cv2.transform(light, BT2020_LUMINANCE * REFERENCE_WHITE_NITS / HLG_PEAK_NITS)[..., None] ** (
             HLG_SYSTEM_GAMMA - 1
         )
-    if primaries != BT709_PRIMARIES:
-        light = cv2.transform(light, BT709_FROM_BT2020)
+    if primaries != BT709:
+        light = cv2.transform(light, BT709_FROM_WIDE.get(primaries, BT709_FROM_BT2020))
     # The table is indexed by the square root of light, which keeps the shadows' steps fine.
     root = np.sqrt(light.clip(0, BRIGHTEST, out=light), out=light)
     root *= 65535 / BRIGHTEST**0.5
     return np.asarray(_sdr_from_root()[root.astype(np.uint16)])
+
+
+def in_srgb(pixels: Pixels, primaries: int) -> Pixels:
+    """Return sRGB pixels for (H, W, 3) ones in a wide gamut with sRGB's curve, such as Display P3."""
+    import cv2
+
+    signal = np.linspace(0, 1, 256)
+    levels = np.where(signal < 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4) * 65535
+    light: Array = cv2.transform(np.rint(levels).astype(np.uint16)[pixels], BT709_FROM_WIDE[primaries])
+    return np.asarray(np.rint(np.interp(np.arange(65536), levels, np.arange(256))).astype(np.uint8)[light])
 
 
 @cache

@@ -12,6 +12,7 @@ import numpy as np
 
 from enface.errors import ClipTooLongError, PhotoError, UnreadableImageError
 from enface.imaging.formats import Kind, kind_of
+from enface.imaging.interlacing import deinterlaced
 from enface.imaging.limits import check_size, out_of_memory
 from enface.imaging.sources import lasting_path, opened
 from enface.imaging.tones import HDR_TRANSFERS, tone_mapped
@@ -156,7 +157,11 @@ def _check_length(number: int, time: float, max_seconds: float | None, max_frame
 
 
 def pictures_of(container: "InputContainer", stream: "VideoStream") -> Iterator[tuple["VideoFrame", float]]:
-    """Yield each decoded picture, as it is stored, with its time by the file's own clock."""
+    """Yield each decoded picture, as it is stored, with its time by the file's own clock. None is interlaced."""
+    return deinterlaced(_timed_pictures(container, stream))
+
+
+def _timed_pictures(container: "InputContainer", stream: "VideoStream") -> Iterator[tuple["VideoFrame", float]]:
     stream.codec_context.thread_type = "AUTO"
     clock = Clock()
     step = 1 / float(stream.guessed_rate or 25)
@@ -201,13 +206,13 @@ def display_matrix(picture: "VideoFrame") -> Array:
     return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
 
 
-def as_stored(upright: Pixels, matrix: Array) -> Pixels:
-    """Return a picture turned back to the way in which the file stores it."""
-    return _upright(upright, matrix.T)
-
-
-def _upright(pixels: Pixels, matrix: Array) -> Pixels:
+def upright_view(pixels: Array, matrix: Array) -> Array:
+    """Return a stored picture the way in which it is shown, as a view of the same samples."""
     if abs(matrix[0, 1]) > abs(matrix[0, 0]):
         pixels, matrix = pixels.swapaxes(0, 1), matrix[::-1]
     across, down = (-1 if scale < 0 else 1 for scale in matrix.diagonal())
-    return np.ascontiguousarray(pixels[::down, ::across])
+    return pixels[::down, ::across]
+
+
+def _upright(pixels: Pixels, matrix: Array) -> Pixels:
+    return np.ascontiguousarray(upright_view(pixels, matrix))

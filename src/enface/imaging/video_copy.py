@@ -1,7 +1,10 @@
 """Writing an altered copy of a video, with its sound and its timing. No other stream and no metadata is copied."""
 
+import io
+import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -10,172 +13,184 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from enface.errors import UnwritableError
-from enface.imaging.video import Clip, Clock, as_shown, as_stored, display_matrix, opened_video, pictures_of
+from enface.imaging.planes import Plane
+from enface.imaging.sound_copy import Sound
+from enface.imaging.video import Clip, as_shown, display_matrix, opened_video, pictures_of
+from enface.imaging.video_formats import CONTAINERS, ENCODERS, Container, container_for
+from enface.imaging.video_pictures import COLOUR_TAGS, converted, even_size, fitted, from_rgb, hdr10_options, planes_of
 from enface.support.arrays import Pixels
 
 if TYPE_CHECKING:
     from av import VideoFrame
-    from av.container import InputContainer
+    from av.container import InputContainer, OutputContainer
 
 TICK = Fraction(1, 90_000)
-# Each codec's encoder, with options that lose next to nothing. Any other codec becomes the container's usual one.
-ENCODERS = {
-    "h264": ("libx264", {"crf": "16", "preset": "veryfast"}),
-    "hevc": ("libx265", {"crf": "16", "preset": "ultrafast", "x265-params": "log-level=none"}),
-    "vp9": ("libvpx-vp9", {"crf": "18", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}),
-    "mpeg2video": ("mpeg2video", {"flags": "+qscale", "global_quality": "236", "qmin": "2", "qmax": "2"}),
-    "theora": ("libvpx", {"crf": "6", "b": "50M", "deadline": "realtime"}),
-}
-USUAL_CODECS = {"webm": "vp9", "mpeg": "mpeg2video", "ogg": "theora"}
-COLOUR = ("color_range", "color_primaries", "color_trc", "colorspace")
 
-Write = Callable[["VideoFrame", float], None]
+
+@dataclass(frozen=True)
+class _Encoding:
+    container: Container
+    codec: str
+    size: tuple[int, int]  # of the largest picture, as it is stored
+    pixel_aspect: Fraction = Fraction(1)
+    display_matrix: bytes | None = None
+    x265_options: list[str] = field(default_factory=list)
 
 
 def redrawn(clip: Clip, target: BinaryIO, drawings: Iterator[Pixels]) -> Iterator[None]:
     """Write an MP4 of upright drawings, one for each frame. It yields after each."""
-    import av
-    import cv2
+    from av.video.reformatter import VideoReformatter
 
-    with opened_video(clip.source, is_read_whole=False) as video, _writer(clip, target, "mp4", "h264", None) as write:
-        size = None
-        for pixels, (_, time) in zip(drawings, pictures_of(*video), strict=False):
-            size = size or [max(length // 2 * 2, 2) for length in pixels.shape[1::-1]]
-            drawing = av.VideoFrame.from_ndarray(np.asarray(cv2.resize(pixels, size), np.uint8), "rgb24")
-            write(drawing.reformat(format="yuv420p"), time)
+    converter = VideoReformatter()
+    with opened_video(clip.source, is_read_whole=False) as (source, stream), ExitStack() as stack:
+        for number, (pixels, (picture, time)) in enumerate(zip(drawings, pictures_of(source, stream), strict=False)):
+            if number == 0:
+                largest = _shown_size(_largest_size(clip, picture), stream.sample_aspect_ratio, picture)
+                writer = stack.enter_context(_writing(clip, target, _Encoding(CONTAINERS["mp4"], "h264", largest)))
+            writer.write(converted(from_rgb(pixels), "yuv420p", converter), time)
             yield
 
 
-def covered(
-    clip: Clip, target: BinaryIO, name: str, mask_of: Callable[[int, tuple[int, int]], Pixels]
-) -> Iterator[Callable[[], Pixels]]:
-    """Write a copy in the clip's own format, grey where `mask_of(frame's number, upright size)` isn't 0.
+def altered(
+    clip: Clip, target: BinaryIO, name: str, alter: Callable[[int, Plane], None]
+) -> Iterator[tuple[float, Callable[[], Pixels]]]:
+    """Write a copy in the clip's own kind of file. `alter` gets each plane, with its frame's number.
 
-    The pictures are altered as they are stored, so their rotation, depth and colours stay. After each, it yields a
-    function that returns that picture, upright.
+    The pictures are altered as they are stored, so their rotation stays. After each, it yields the time since the
+    first, and a function that returns the altered picture, upright.
     """
     from av.video.reformatter import VideoReformatter
 
     converter = VideoReformatter()
-    with opened_video(clip.source) as (container, stream):
-        kind, aspect = _container_for(container, name), stream.sample_aspect_ratio or Fraction(1)
-        codec = stream.codec_context.name if stream.codec_context.name in ("hevc", "vp9") else "h264"
-        with _writer(clip, target, kind, USUAL_CODECS.get(kind, codec), aspect) as write:
-            for number, (picture, time) in enumerate(pictures_of(container, stream)):
-                if number == 0:
-                    matrix = display_matrix(picture)
-                size = round(picture.width * aspect), picture.height
-                mask = mask_of(number, size[::-1] if abs(matrix[0, 1]) > abs(matrix[0, 0]) else size)
-                write(altered := _with_grey(picture, as_stored(mask, matrix)), time)
-                yield partial(as_shown, altered, size[0], matrix, converter)
+    with opened_video(clip.source) as (source, stream), ExitStack() as stack:
+        container = container_for(source.format.name, name)
+        aspect = stream.sample_aspect_ratio or Fraction(1)
+        for number, (picture, time) in enumerate(pictures_of(source, stream)):
+            if number == 0:
+                first = picture
+                start = time
+                matrix = display_matrix(first)
+                codec, pixel_format = container.codec_for(stream.codec_context.codec.canonical_name, first)
+                turn = first.side_data.get("DISPLAYMATRIX")
+                size = _largest_size(clip, first)
+                encoding = _Encoding(container, codec, size, aspect, turn and bytes(turn), hdr10_options(first))
+                writer = stack.enter_context(_writing(clip, target, encoding))
+            picture = converted(picture, pixel_format, converter)
+            for plane in planes_of(picture, _shown_size((picture.width, picture.height), aspect, first), matrix):
+                alter(number, plane)
+            writer.write(picture, time)
+            yield time - start, partial(as_shown, picture, round(picture.width * aspect), matrix, VideoReformatter())
 
 
-def _container_for(container: "InputContainer", name: str) -> str:
-    """Return the format to write. FFmpeg reads some families of formats as one, and there the ending tells."""
-    family, ending = container.format.name.split(","), Path(name).suffix.lower()[1:]
-    return ending if ending in family and ending != "m4a" else "mp4" if "mp4" in family else family[0]
+def _shown_size(stored: tuple[int, int], pixel_aspect: Fraction | None, first: "VideoFrame") -> tuple[int, int]:
+    """Return the upright size of a picture that is stored at this one, in a video that starts with `first`."""
+    width = round(stored[0] * (pixel_aspect or 1))
+    matrix = display_matrix(first)
+    is_sideways = abs(matrix[0, 1]) > abs(matrix[0, 0])
+    return (stored[1], width) if is_sideways else (width, stored[1])
 
 
-def _with_grey(picture: "VideoFrame", mask: Pixels) -> "VideoFrame":
-    import cv2
+def _largest_size(clip: Clip, first: "VideoFrame") -> tuple[int, int]:
+    """Return the size of the largest picture. A size changes at a keyframe, so only those are decoded."""
+    import av
 
-    if not (picture.format.name.startswith("yuv") and len(picture.planes) == 3 and not picture.format.is_big_endian):
-        picture = picture.reformat(format="yuv420p")
-    picture.make_writable()  # the decoder still needs its own
-    bits = picture.format.components[0].bits
-    for plane in picture.planes:
-        samples = np.frombuffer(plane, np.uint16 if bits > 8 else np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
-        within = cv2.resize(mask, (plane.width, plane.height), interpolation=cv2.INTER_AREA) > 0
-        samples[:, : plane.width][within] = 2 ** (bits - 1)
-    return picture
+    sizes = [(first.width, first.height)]
+    with opened_video(clip.source, is_read_whole=False) as (source, stream), suppress(av.FFmpegError):
+        stream.codec_context.skip_frame = "NONKEY"
+        for packet in source.demux(stream):
+            if packet.is_keyframe or not packet.size:
+                sizes += [(picture.width, picture.height) for picture in stream.decode(packet)]
+    return max(sizes, key=math.prod)
+
+
+class _Writer:
+    """Takes pictures at times of the source's clock, and puts the source's sound in step with them."""
+
+    def __init__(self, source: "InputContainer", output: "OutputContainer", encoding: _Encoding) -> None:
+        encoder, options = ENCODERS[encoding.codec]
+        options = dict(options)
+        if encoding.codec == "hevc":
+            options["x265-params"] = ":".join([options["x265-params"], *encoding.x265_options])
+        self._output = output
+        self._encoding = encoding
+        rate = source.streams.video[0].guessed_rate or Fraction(25)
+        self._stream: Any = output.add_stream(encoder, rate, options=options)
+        self._sound = Sound(source, output, encoding.container)
+        self._is_avi = source.format.name == "avi"
+        self._tick = 1 / rate if encoding.container.has_fixed_rate else TICK
+        self._origin: float | None = None  # the source's time at which the copy starts
+        self._ticks = -1
+
+    def write(self, picture: "VideoFrame", time: float) -> None:
+        frame = fitted(picture, even_size(*self._encoding.size))
+        if self._origin is None:
+            self._origin = self._first_time(time)
+            self._configure(frame)
+        self._ticks = max(round((time - self._origin) / self._tick), self._ticks + 1)
+        frame.pts = self._ticks
+        frame.time_base = self._tick
+        with _write_errors():
+            self._output.mux(self._stream.encode(frame))
+            self._sound.add_until(time, self._origin)
+
+    def finish(self) -> None:
+        if self._origin is not None:
+            self._output.mux(self._stream.encode())
+            self._sound.add_until(math.inf, self._origin)
+
+    def _first_time(self, picture_time: float) -> float:
+        if self._sound.start is None:
+            return picture_time
+        return min(0.0 if self._is_avi else picture_time, max(self._sound.start, 0))
+
+    def _configure(self, frame: "VideoFrame") -> None:
+        context = self._stream.codec_context
+        context.thread_type = "AUTO"
+        context.pix_fmt = frame.format.name
+        context.width = frame.width
+        context.height = frame.height
+        context.time_base = self._tick
+        context.sample_aspect_ratio = self._encoding.pixel_aspect
+        for tag in COLOUR_TAGS:
+            setattr(context, tag, getattr(frame, tag))
+        if self._encoding.codec == "hevc" and self._encoding.container.is_mp4:
+            context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1
+        if matrix := self._encoding.display_matrix:
+            self._stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
 
 
 @contextmanager
-def _writer(clip: Clip, target: BinaryIO, kind: str, codec: str, aspect: Fraction | None) -> Iterator[Write]:
-    """Yield a function that adds a picture at a time of the clip's clock. The clip's sound is put in step with them."""
+def _writing(clip: Clip, target: BinaryIO, encoding: _Encoding) -> Iterator[_Writer]:
     import av
 
-    with opened_video(clip.source, is_read_whole=False) as (source, original):
+    def read_back(*_: object) -> BinaryIO:
+        """To move its index to the front, FFmpeg opens the copy again."""
+        target.flush()
+        return io.BytesIO(target.getvalue()) if isinstance(target, io.BytesIO) else Path(target.name).open("rb")
+
+    options = {"movflags": "+faststart"} if encoding.container.is_mp4 else {}
+    with opened_video(clip.source, is_read_whole=False) as (source, _):
+        with _write_errors():
+            output = av.open(target, "w", encoding.container.muxer, container_options=options, io_open=read_back)
         try:
-            with av.open(target, "w", format=kind) as output:
-                encoder, options = ENCODERS[codec]
-                stream: Any = output.add_stream(encoder, original.guessed_rate or 25, options=dict(options))
-                stream.thread_type, sound = "AUTO", _sound(source, output)
-                tick = 1 / stream.codec_context.framerate if kind in ("avi", "mpeg", "ogg") else TICK
-                waiting, last, start = next(sound, None), -1, None
-
-                def add_sound(until: float) -> None:
-                    nonlocal waiting
-                    while waiting and waiting[0] <= until:
-                        time, packet = waiting
-                        packet.pts = packet.dts = round((time - (start or 0)) / packet.time_base)
-                        output.mux(packet)
-                        waiting = next(sound, None)
-
-                def write(picture: "VideoFrame", time: float) -> None:
-                    nonlocal last, start
-                    if start is None:
-                        start = time if source.format.name != "avi" or not waiting else 0.0
-                        start = min(start, max(waiting[0], 0)) if waiting else start
-                        _configure(stream, picture, tick, aspect)
-                    picture = picture.reformat(stream.width, stream.height, stream.pix_fmt)
-                    last = max(round((time - start) / tick), last + 1)
-                    picture.pts, picture.time_base, picture.pict_type = last, tick, 0
-                    output.mux(stream.encode(picture))
-                    add_sound(time)
-
-                yield write
-                if start is not None:
-                    output.mux(stream.encode())
-                    add_sound(np.inf)
-        except (av.FFmpegError, OSError) as error:
-            if isinstance(error, av.InvalidDataError):
-                raise  # of the clip, and not of the copy
-            raise UnwritableError(f"can't write the copy: {error.strerror}") from error
+            with _write_errors():
+                writer = _Writer(source, output, encoding)
+            yield writer
+            with _write_errors():
+                writer.finish()
+                output.close()
+        finally:
+            with suppress(av.FFmpegError, OSError):  # an earlier error is on its way
+                output.close()
 
 
-def _configure(stream: Any, picture: "VideoFrame", tick: Fraction, aspect: Fraction | None) -> None:
-    context, formats = stream.codec_context, [each.name for each in stream.codec_context.codec.video_formats]
-    is_odd = picture.width % 2 or picture.height % 2  # then most encoders can't halve the colours
-    usual = "yuv444p" if is_odd and "yuv444p" in formats else "yuv420p"
-    stream.pix_fmt = picture.format.name if picture.format.name in formats and not is_odd else usual
-    stream.width, stream.height, context.time_base = picture.width, picture.height, tick
-    for name in COLOUR:
-        setattr(context, name, getattr(picture, name))
-    if aspect:
-        context.sample_aspect_ratio = aspect
-    if matrix := picture.side_data.get("DISPLAYMATRIX"):
-        stream.set_display_matrix(np.frombuffer(bytes(matrix), np.int32).tolist())
-
-
-def _sound(source: "InputContainer", output: Any) -> Iterator[tuple[float, Any]]:
-    """Add the source's sound streams to the output, and return their packets in order, each with its time.
-
-    A stream is copied as it is if the output can hold its codec, and is otherwise encoded again.
-    """
+@contextmanager
+def _write_errors() -> Iterator[None]:
     import av
 
-    copies, clocks = {}, {}
-    for each in (each for each in source.streams.audio if each.codec_context):
-        is_copied = each.codec_context.codec.canonical_name in output.supported_codecs
-        is_copied |= output.format.name in source.format.name.split(",")
-        copy = output.add_stream_from_template(each) if is_copied else output.add_stream("aac", 48_000)
-        copies[each.index], clocks[each.index] = (copy, is_copied), Clock()
-
-    def packets() -> Iterator[tuple[float, Any]]:
-        with suppress(av.InvalidDataError):  # the pictures report a damaged file
-            for packet in source.demux(list(copies)) if copies else ():
-                copy, is_copied = copies[packet.stream.index]
-                clock = clocks[packet.stream.index]
-                if is_copied and packet.size:
-                    packet.stream = copy
-                    yield timed(packet, clock)
-                elif not is_copied:
-                    frames = [*packet.decode(), *[None] * (not packet.size)]
-                    yield from (timed(each, clock) for frame in frames for each in copy.encode(frame))
-
-    def timed(packet: Any, clock: Clock) -> tuple[float, Any]:
-        time = None if packet.pts is None else float(packet.pts * packet.time_base)
-        return clock(time, float((packet.duration or 1) * packet.time_base)), packet
-
-    return packets()
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (av.FFmpegError, OSError, ValueError) as error:  # PyAV reports a missing encoder as a ValueError
+        raise UnwritableError(f"can't write the copy: {getattr(error, 'strerror', None) or error}") from error

@@ -1,81 +1,127 @@
-"""What a redacted copy covers. Where there is a doubt, it covers more."""
+"""Covers: where one lies on a head, and how it is drawn."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from enface.faces.finder import is_within
+from enface.errors import BadPlanError
+from enface.imaging.planes import Plane
 from enface.imaging.warps import Square
-from enface.support.arrays import Pixels
-from enface.video.tracklets import LOST_SECONDS
+from enface.json_lines import Cover
+from enface.redaction.plan import Place
+from enface.support.arrays import Array, Floats, ramp
 
-# A head's ellipse, in sides of its face's square. It holds the hair, and the back of a head in profile.
-WIDTH, HEIGHT, RISE = 1.25, 1.45, 0.1
-EXTENDED_SECONDS, NEIGHBOUR_FRAMES = 0.4, 2
-
-
-@dataclass
-class Seen:
-    """What one picture shows."""
-
-    time: float
-    proposed: list[Square]  # all that may be a face, however faint
-    hidden: dict[int, Square] = field(default_factory=dict)  # by track
-    kept: list[Square] = field(default_factory=list)
-
-
-def covers(frames: Sequence[Seen]) -> list[list[Square]]:
-    """Return the heads to cover in each frame of a video, or in the one of a photo."""
-    guessed: list[list[Square]] = [[] for _ in frames]
-    tracks, times = defaultdict[int, list[tuple[float, Square]]](list), [frame.time for frame in frames]
-    for number, frame in enumerate(frames):
-        for neighbour in guessed[max(number - NEIGHBOUR_FRAMES, 0) : number + NEIGHBOUR_FRAMES + 1]:
-            neighbour += frame.proposed
-        for track, square in frame.hidden.items():
-            tracks[track].append((frame.time, square))
-    for sightings in tracks.values():
-        for start, end, first, second in _unseen(sightings):
-            for number in range(bisect_right(times, start), bisect_left(times, end)):
-                guessed[number].append(_on_line(first, second, times[number]))
-    return [
-        [*frame.hidden.values(), *(each for each in squares if not any(is_within(each, at) for at in frame.kept))]
-        for frame, squares in zip(frames, guessed, strict=True)
-    ]
+# A head's ellipse, in sides of its face's square. It holds the hair, and most of the back of a head in profile.
+HEAD_WIDTH = 1.2
+HEAD_HEIGHT = 1.42
+HEAD_RISE = 0.06
+# Edges, as the shares of that ellipse's radius between which something fades out.
+EDGES = {Cover.blur: (0.8, 1.0), Cover.pixelate: (0.9, 0.92), Cover.solid: (0.9, 0.92)}
+FACE_EDGE = (0.62, 0.72)
+RIGHT_BEHIND = 0.35  # of that radius, between the middles of two heads
+CELLS = 4  # across a cover's shorter side, which on a head leaves about two across the face
+BLURRED_CELL = 8  # pixels, at which size the cells are blurred
+SHARE_SAMPLES = 200
+STRIP_PIXELS = 2**20  # that are blended at once, which bounds the memory for a close-up
 
 
-def mask_of(heads: Iterable[Square], size: tuple[int, int]) -> Pixels:
-    mask = np.zeros(size[::-1], np.uint8)
-    for head in heads:
-        centre = head.photo_from_patch(1) @ (0, -RISE, 1)
-        cv2.ellipse(mask, (centre.tolist(), (WIDTH * head.side, HEIGHT * head.side), head.angle), 255, -1)
-    return mask
+def head_place(square: Square, size: tuple[int, int], hide: bool, name: str | None = None) -> Place | None:
+    """Return the place of the head around a face's square, unless it lies outside a picture of this size."""
+    cos = math.cos(math.radians(square.angle))
+    sin = math.sin(math.radians(square.angle))
+    centre = np.array([square.x + HEAD_RISE * square.side * sin, square.y - HEAD_RISE * square.side * cos])
+    width = math.hypot(HEAD_WIDTH * cos, HEAD_HEIGHT * sin)
+    height = math.hypot(HEAD_WIDTH * sin, HEAD_HEIGHT * cos)
+    reach = square.side / 2 * np.array([width, height])
+    whole = np.rint([centre - reach, centre + reach]).astype(int)
+    within = whole.clip(0, size)
+    x0, y0, x1, y1 = within.ravel().tolist()
+    left, top, right, bottom = np.abs(whole - within).ravel().tolist()
+    return Place((x0, y0, x1, y1), hide, name, True, (left, top, right, bottom)) if x0 < x1 and y0 < y1 else None
 
 
-_Sighting = tuple[float, Square]
+def behind_faces(cover: Place, places: Sequence[Place]) -> Place | None:
+    """Return a cover whose own face isn't clear, put behind the visible faces. Right behind one, it is needless."""
+    visible = [place for place in places if not place.hide]
+    x0, y0, x1, y1 = cover.whole_box
+    if any(_radii(place.whole_box, (x0 + x1) / 2, (y0 + y1) / 2) < RIGHT_BEHIND for place in visible):
+        return None
+    return replace(cover, is_behind=any(_overlap(cover, place) for place in visible))
 
 
-def _unseen(sightings: list[_Sighting]) -> Iterator[tuple[float, float, _Sighting, _Sighting]]:
-    """Yield the spans before, between and after a track's sightings, each with two that show where it then is."""
-    runs = [sightings[:1]]
-    for before, after in pairwise(sightings):
-        if after[0] - before[0] > LOST_SECONDS:
-            runs.append([])
-        else:
-            yield before[0], after[0], before, after
-        runs[-1].append(after)
-    for run in runs:
-        for edge, inner, reach in ((run[0], run[:6][-1], -EXTENDED_SECONDS), (run[-1], run[-6:][0], EXTENDED_SECONDS)):
-            start, end = sorted((edge[0], edge[0] + reach))
-            yield start, end, edge, edge  # they may have stopped
-            yield start, end, edge, (inner[0], replace(inner[1], side=edge[1].side))
+def draw(plane: Plane, places: Sequence[Place], style: Cover) -> None:
+    """Draw one picture's covers. A head's cover spares the visible faces, except where its own face is before them."""
+    visible = [place for place in places if not place.hide]
+    width, height = plane.shown_size
+    for cover in places:
+        x0, y0, x1, y1 = cover.box
+        if x0 >= width or y0 >= height or x1 <= 0 or y1 <= 0:
+            raise BadPlanError(f"the plan's box {list(cover.box)} lies outside the picture, of {width} x {height}")
+        if cover.hide:
+            _draw_one(plane, cover, [place for place in visible if _overlap(cover, place)], style)
 
 
-def _on_line(first: _Sighting, second: _Sighting, time: float) -> Square:
-    (start, a), (end, b) = first, second
-    share = (time - start) / (end - start) if end != start else 0
-    return Square(a.x + share * (b.x - a.x), a.y + share * (b.y - a.y), max(a.side, b.side), a.angle)
+def covered_share(places: Sequence[Place], size: tuple[int, int]) -> float:
+    """Return the share of a picture that the covers hide, from drawing them small."""
+    samples = np.zeros((SHARE_SAMPLES, SHARE_SAMPLES), np.uint8)
+    draw(Plane(samples, size, 255), places, Cover.solid)
+    return float(samples.mean()) / 255
+
+
+def _draw_one(plane: Plane, cover: Place, spared: Sequence[Place], style: Cover) -> None:
+    samples_per_pixel = np.divide(plane.samples.shape[1::-1], plane.shown_size)
+    corners = np.reshape(cover.box, (2, 2)) * samples_per_pixel
+    left, top = np.floor(corners[0]).clip(0).astype(int).tolist()
+    right, bottom = np.ceil(corners[1]).astype(int).tolist()
+    region = plane.samples[top:bottom, left:right]
+    filling = _filling(region, cover, style, plane.grey)
+    if not cover.is_ellipse:
+        region[:] = filling
+        return
+    height, width = region.shape[:2]
+    xs = ((left + 0.5 + np.arange(width)) / samples_per_pixel[0]).astype(np.float32)
+    ys = ((top + 0.5 + np.arange(height)) / samples_per_pixel[1]).astype(np.float32)
+    step = math.ceil(STRIP_PIXELS / width)
+    for rows in (slice(start, start + step) for start in range(0, height, step)):
+        opacity = _opacity(cover, spared, style, xs, ys[rows, None])
+        opacity = opacity[..., None] if region.ndim == 3 else opacity
+        original = region[rows].astype(np.float32)
+        region[rows] = original + opacity * (filling[rows] - original) + 0.5
+
+
+def _opacity(cover: Place, spared: Sequence[Place], style: Cover, xs: Floats, ys: Floats) -> Floats:
+    radii = _radii(cover.whole_box, xs, ys)
+    opacity = 1 - ramp(radii, *EDGES[style])
+    for place in spared:
+        opacity *= ramp(_radii(place.whole_box, xs, ys), *FACE_EDGE)
+    return np.maximum(opacity, 1 - ramp(radii, *FACE_EDGE)) if spared and not cover.is_behind else opacity
+
+
+def _filling(region: Array, cover: Place, style: Cover, grey: int | tuple[int, ...]) -> Array:
+    """Return what takes a region's place. Only the means of a few cells go into it."""
+    if style is Cover.solid:
+        return np.broadcast_to(np.array(grey, region.dtype), region.shape)
+    x0, y0, x1, y1 = cover.box
+    cell = np.ptp(np.reshape(cover.whole_box, (2, 2)), axis=0).min() / CELLS
+    size = region.shape[1::-1]
+    columns, rows = np.clip(np.rint([(x1 - x0) / cell, (y1 - y0) / cell]), 1, size).astype(int).tolist()
+    cells = cv2.resize(np.ascontiguousarray(region), (columns, rows), interpolation=cv2.INTER_AREA)
+    if style is Cover.pixelate:
+        return cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    enlarged = cv2.resize(cells, (BLURRED_CELL * columns, BLURRED_CELL * rows))
+    return cv2.resize(cv2.GaussianBlur(enlarged, (0, 0), BLURRED_CELL / 3), size)
+
+
+def _radii(box: Sequence[int], xs: Floats | float, ys: Floats | float) -> Floats:
+    """Return how far points are from a box's middle: 1 on the ellipse that fits in it."""
+    x0, y0, x1, y1 = box
+    across = (2 * xs - x0 - x1) / max(x1 - x0, 1)
+    down = (2 * ys - y0 - y1) / max(y1 - y0, 1)
+    return np.asarray(np.sqrt(across**2 + down**2))
+
+
+def _overlap(first: Place, second: Place) -> bool:
+    return all(first.box[axis] < second.box[axis + 2] and second.box[axis] < first.box[axis + 2] for axis in (0, 1))

@@ -1,7 +1,9 @@
-"""Copies of photos and videos in which every face is hidden, but for those of people who are named."""
+"""Copies of photos and videos in which faces are hidden: each file gets a plan, and then a copy that follows it."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -10,29 +12,44 @@ import numpy as np
 from PIL import Image
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, EnfaceError, MissingModelError, PhotoError, UnwritableError
+from enface.errors import (
+    BadArgumentError,
+    BadPlanError,
+    EnfaceError,
+    MissingModelError,
+    OutOfMemoryError,
+    PhotoError,
+    UnwritableError,
+    writing_to,
+)
 from enface.gallery.gallery import Gallery, gallery_or_empty
 from enface.imaging.contact_sheets import Section, pages, sheet
 from enface.imaging.copies import CopyFolder, free_name
 from enface.imaging.encoding import encoded
 from enface.imaging.folders import media_in
 from enface.imaging.media import portable
-from enface.imaging.photo_copy import covered_photo
+from enface.imaging.photo_copy import altered_photo
+from enface.imaging.planes import Plane
 from enface.imaging.reading import read_photo
 from enface.imaging.video import Clip, is_video
-from enface.imaging.video_copy import covered
-from enface.json_lines import RedactLine
+from enface.imaging.video_copy import altered
+from enface.json_lines import Cover, RedactLine
 from enface.models.manifest import YUNET
-from enface.redaction.covers import Seen, covers, mask_of
+from enface.redaction.choice import Choice
+from enface.redaction.covers import covered_share, draw
+from enface.redaction.photo_plans import plan_photo
+from enface.redaction.plan import Media, Plan, PlayedPlan, plans_for, read_plans
+from enface.redaction.video_plans import plan_video
 from enface.support.arguments import checked_path, checked_paths
 from enface.support.arrays import Pixels
-from enface.support.outputs import replacing, write_outputs
-from enface.video.backdating import backdated
-from enface.video.tracked import Tracked
-from enface.video.tracker import TrackerOptions
+from enface.support.outputs import creating, replacing, write_outputs
+from enface.support.progress import bar
 
-KEEP_RATE = 0.001  # a stranger who gets a name is published, so this is stricter than for `identify`
-TILE, TILES_OF_A_VIDEO = 392, 12
+TILE = 392
+TILES_OF_A_VIDEO = 12
+
+PathLike = str | os.PathLike[str]
+Tiles = Sequence[tuple[str, bytes]]
 
 
 @dataclass(frozen=True)
@@ -41,138 +58,213 @@ class Redacted:
 
     path: Path
     copy: Path | None = None
-    hidden: int = 0  # a photo's faces, or a video's tracks. Faint detections are covered too, and not counted.
+    hidden: int = 0  # a photo's covers, or a video's tracks that have one
     kept: tuple[str, ...] = ()
-    covered: float = 0.0  # the share of the pixels
+    covered: float = 0.0  # the share of the pixels; 0 where no copy was asked for
     error: EnfaceError | None = None
-    _tiles: Sequence[tuple[str, bytes]] = field(default=(), repr=False)
+    unsure: tuple[str, ...] = ()  # who was named, but not surely enough to be kept
+    _plan: Plan | None = field(default=None, repr=False, compare=False)
+    _tiles: Tiles = field(default=(), repr=False, compare=False)
 
     def as_json(self) -> RedactLine:
-        paths = str(self.path), str(self.copy)
         return RedactLine(
-            path=paths[0], copy=paths[1], hidden=self.hidden, kept=[*self.kept], covered=round(self.covered, 4)
+            path=str(self.path),
+            copy=str(self.copy) if self.copy else None,
+            hidden=self.hidden,
+            kept=list(self.kept),
+            unsure=list(self.unsure),
+            covered=round(self.covered, 4),
         )
 
 
+@dataclass(frozen=True)
+class Outputs:
+    """Where a run's results go. It needs at least one of the two."""
+
+    folder: Path | None
+    plan: Path | None = None
+
+
 def redact(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    folder: str | os.PathLike[str],
+    paths: PathLike | Iterable[PathLike],
+    folder: PathLike | None = None,
     *,
     gallery: Gallery | None = None,
     keep: str | Iterable[str] = (),
     keep_enrolled: bool = False,
-    false_accept_rate: float = KEEP_RATE,
+    hide: str | Iterable[str] = (),
+    cover: str = Cover.blur,
+    plan: PathLike | None = None,
+    save_plan: PathLike | None = None,
+    false_accept_rate: float | None = None,
     engine: Engine | None = None,
 ) -> list[Redacted]:
     """Write copies of photos, videos or folders of them into `folder`, with a contact sheet. No file is replaced.
 
     Every face is hidden, but for those that the `gallery` names as someone to `keep`, or with `keep_enrolled` as
-    anyone. `false_accept_rate` is the chance that a stranger is taken for one of them.
+    anyone. With `hide`, only those people are. `false_accept_rate` is the chance that a stranger is taken for one
+    of them. `save_plan` is a new file for what is covered, and with such a `plan`, exactly that is covered.
     """
-    given, keep = checked_paths(paths), [keep] if isinstance(keep, str) else list(keep)
-    if gallery is None and (keep or keep_enrolled):
-        raise BadArgumentError("keeping someone visible needs the gallery that they are in")
+    given = checked_paths(paths)
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    hide = [hide] if isinstance(hide, str) else list(hide)
+    if gallery is None and (keep or keep_enrolled or hide):
+        raise BadArgumentError("keeping or hiding someone by name needs the gallery that they are in")
+    if cover not in list(Cover):
+        raise BadArgumentError(f"the cover must be one of {', '.join(Cover)}")
+    outputs = Outputs(_optional_path(folder, "the folder"), _optional_path(save_plan, "the plan to save"))
     with gallery_or_empty(gallery, engine) as people:
-        redactor = Redactor(people, keep, keep_enrolled, false_accept_rate)
-        return list(redactor.files(list(media_in(given)), checked_path(folder, "the folder"), given))
+        redactor = Redactor(people.engine, Choice(people, keep, keep_enrolled, hide, false_accept_rate), Cover(cover))
+        return list(redactor.files(list(media_in(given)), given, outputs, _optional_path(plan, "the plan")))
 
 
 class Redactor:
-    def __init__(
-        self, gallery: Gallery, keep: Sequence[str] = (), keep_enrolled: bool = False, rate: float = KEEP_RATE
-    ) -> None:
-        self._engine, self._finder = gallery.engine, gallery.engine.finder
+    def __init__(self, engine: Engine, choice: Choice, cover: Cover = Cover.blur) -> None:
+        self._engine = engine
+        self._choice = choice
+        self._cover = cover
+
+    def files(
+        self, media: Sequence[Path], given: Sequence[Path], outputs: Outputs, plan_file: Path | None = None
+    ) -> Iterator[Redacted]:
+        """Yield each file's result once it is done. `given` are the paths that the `media` were found by."""
+        media = list(dict.fromkeys(media))
+        _check_outputs(outputs, plan_file)
+        plans = self._read(plan_file, media) if plan_file else None
+        if plans is None:
+            self._check_models()
+        sections = []
+        with ExitStack() as stack:
+            saved = stack.enter_context(_new_private_file(outputs.plan)) if outputs.plan else None
+            copies = CopyFolder(outputs.folder, [*given, *media]) if outputs.folder else None
+
+            def of_photo(path: Path) -> Redacted | None:  # a video has threads of its own
+                return None if is_video(path) else self._file(path, plans, copies)
+
+            for path, done in zip(media, self._engine.in_threads(of_photo, media, "Hiding faces"), strict=True):
+                result = done or self._file(path, plans, copies)
+                if saved and result._plan:
+                    saved.writelines(f"{json.dumps(line)}\n".encode() for line in result._plan.as_json(str(path)))
+                if result.copy:  # the sheet lies among the copies, so it names nobody
+                    heading = f"{result.hidden} hidden" + f", {len(result.kept)} kept" * bool(result.kept)
+                    sections.append(Section(heading, bool(result.kept), result._tiles, TILE))
+                yield replace(result, _plan=None, _tiles=())
+        if outputs.plan and not outputs.plan.stat().st_size:  # no file could be read
+            outputs.plan.unlink()
+        for page in pages(sections):
+            assert outputs.folder
+            write_outputs({free_name(outputs.folder, "contact-sheet", ".jpg"): sheet(page)})
+
+    def plan(self, media: Media) -> Plan:
+        self._check_models()
+        if isinstance(media, Clip):
+            return plan_video(self._engine.finder, self._choice, media, self._engine.jobs)
+        return plan_photo(self._engine.finder, self._choice, media)
+
+    def given_plans(self, content: bytes) -> dict[str, Plan]:
+        """Return the plans in a plan's file, by path."""
+        if self._choice.needs_names:
+            raise BadArgumentError("a plan already says who is hidden, so name nobody to keep or to hide")
+        return read_plans(content)
+
+    def copy(self, media: Media, plan: Plan, name: str, target: BinaryIO) -> tuple[float, Tiles]:
+        """Write the copy of a file of this name. Return the share that is covered, and pictures to check it by."""
+        played = PlayedPlan(plan)
+        shares: dict[int | None, float] = {}
+        tiles = []
+
+        def alter(number: int | None, plane: Plane) -> None:
+            places = plan.places if number is None else played.at(number)
+            draw(plane, places, self._cover)
+            if number not in shares:
+                shares[number] = covered_share(places, plane.shown_size)
+
+        if isinstance(media, Clip):
+            count = media.count_frames()
+            wanted = set(np.linspace(0, count - 1, TILES_OF_A_VIDEO).round().tolist())
+            with bar("Writing frames", count) as advance:
+                for number, (time, picture) in enumerate(altered(media, target, name, alter)):
+                    tiles += [(f"{name}, {time:.1f} s", _tile(picture()))] if number in wanted else []
+                    advance(1)
+        else:
+            content = altered_photo(media, lambda plane: alter(None, plane))
+            target.write(content)
+            tiles.append((name, _tile_of_file(content)))
+        return float(np.mean(list(shares.values()))), tiles
+
+    def _check_models(self) -> None:
+        self._engine.finder  # noqa: B018 - loading it shows what is missing
         if YUNET in self._engine.models.missing:
             raise MissingModelError("hiding faces needs YuNet, since enface's own detector alone misses many", "models")
-        self._keep = None if keep_enrolled else {gallery.record(name).person.name for name in keep}
-        self._identifier = gallery.identifier(None, rate) if keep or keep_enrolled else None
 
-    def files(self, media: Sequence[Path], folder: Path, given: Sequence[Path] = ()) -> Iterator[Redacted]:
-        """Yield each file's result once its copy is written, and then write the contact sheets."""
-        copies, sections, media = CopyFolder(folder, [*given, *media]), [], list(dict.fromkeys(media))
+    def _read(self, plan_file: Path, media: Sequence[Path]) -> dict[Path, Plan]:
+        try:
+            content = plan_file.read_bytes()
+        except OSError as error:
+            raise BadPlanError(f"can't read the plan {plan_file}: {error.strerror}") from error
+        return plans_for(media, self.given_plans(content))
 
-        def one(path: Path) -> Redacted:
-            try:
-                if os.path.lexists(target := copies.same_name(path)):
-                    raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
-                if not isinstance(source := portable(path), bytes | Clip):
-                    read_photo(source)  # which says why it can't be
-                assert isinstance(source, bytes | Clip)
-                with replacing(target) as partial, partial.open("wb") as file:
-                    return replace(self.copy(source, path, file), copy=target)
-            except (PhotoError, UnwritableError) as error:
-                return Redacted(path, error=error.detached())
-
-        # A video has threads of its own.
-        photos = self._engine.in_threads(lambda path: None if is_video(path) else one(path), media, "Hiding faces")
-        for path, done in zip(media, photos, strict=True):
-            yield (result := done or one(path))
-            if not result.error:
-                kept = f", kept {', '.join(result.kept)}" if result.kept else ""
-                sections.append(Section(f"{result.hidden} hidden{kept}", bool(kept), result._tiles, TILE))
-        for page in pages(sections):
-            write_outputs({free_name(folder, "contact-sheet", ".jpg"): sheet(page)})
-
-    def copy(self, source: bytes | Clip, path: Path, target: BinaryIO) -> Redacted:
-        """Write the copy of a photo's bytes, or of a video. `path` is what the original is called."""
-        if isinstance(source, bytes) and not is_video(source):
-            return self._photo(source, Redacted(path), target)
-        return self._video(Clip(source) if isinstance(source, bytes) else source, Redacted(path), target)
-
-    def _is_kept(self, name: str | None) -> bool:
-        return name is not None and (self._keep is None or name in self._keep)
-
-    def _photo(self, content: bytes, result: Redacted, target: BinaryIO) -> Redacted:
-        proposals = self._finder.propose(photo := read_photo(content), is_thorough=True)
-        faces, seen, kept = (
-            self._finder.find(photo, (), proposals),
-            Seen(0, self._finder.possible_faces(proposals)),
-            set(),
-        )
-        names = [each.name for each in self._identifier.together(faces)] if self._identifier else [None] * len(faces)
-        for number, (face, name) in enumerate(zip(faces, names, strict=True)):
-            if name and self._is_kept(name):
-                seen.kept.append(face.photo_frame)
-                kept.add(name)
+    def _file(self, path: Path, plans: dict[Path, Plan] | None, copies: CopyFolder | None) -> Redacted:
+        try:
+            target = copies.same_name(path) if copies else None
+            if target and os.path.lexists(target):
+                raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
+            media = media_of(path)
+            if plans is None:
+                plan = self.plan(media)
+            elif path in plans:
+                plan = plans[path]
+                plan.check_fit(media)
             else:
-                seen.hidden[number] = face.photo_frame
-        copy = covered_photo(content, mask := mask_of(covers([seen])[0], photo.size))
-        target.write(copy)
-        tiles, share = [(result.path.name, _tile(read_photo(copy).pixels))], np.count_nonzero(mask) / mask.size
-        return replace(result, hidden=len(seen.hidden), kept=(*sorted(kept),), covered=share, _tiles=tiles)
+                raise BadPlanError("the plan has no line for this file; make a new plan, or leave the file out")
+            result = Redacted(path, None, plan.hidden, plan.kept, unsure=plan.unsure, _plan=plan)
+            if target is None:
+                return result
+            with replacing(target) as partial, partial.open("wb") as file:
+                covered, tiles = self.copy(media, plan, path.name, file)
+            return replace(result, copy=target, covered=covered, _tiles=tiles)
+        except (PhotoError, BadPlanError, UnwritableError, OutOfMemoryError) as error:
+            return Redacted(path, error=error.detached())
+        except MemoryError:
+            return Redacted(path, error=OutOfMemoryError("memory ran out; free some, or use fewer threads"))
 
-    def _video(self, clip: Clip, result: Redacted, target: BinaryIO) -> Redacted:
-        frames, kept, shares = list[Seen](), set[str](), list[float]()
-        plain = self._engine.subjects.tracker(TrackerOptions(searches_every_frame=True))
 
-        def tracked() -> Iterator[list[Tracked]]:
-            for faces, frame in (self._identifier.tracker(is_careful=True) if self._identifier else plain).through(
-                clip
-            ):
-                frames.append(Seen(frame.time, self._finder.possible_faces(frame.proposals or ())))
-                yield faces
+def media_of(source: Path | bytes) -> Media:
+    held = portable(source)
+    if not isinstance(held, bytes | Clip):
+        read_photo(held)  # which says why it can't be read
+    assert isinstance(held, bytes | Clip)
+    return Clip(held) if isinstance(held, bytes) and is_video(held) else held
 
-        for number, faces in enumerate(backdated(tracked())):
-            for each in faces:
-                if each.name and self._is_kept(each.name):
-                    frames[number].kept.append(each.face.photo_frame)
-                    kept.add(each.name)
-                else:
-                    frames[number].hidden[each.track] = each.face.photo_frame
-        heads = covers(frames)
 
-        def mask(number: int, size: tuple[int, int]) -> Pixels:
-            shares.append(np.count_nonzero(drawn := mask_of(heads[number], size)) / drawn.size)
-            return drawn
+def _optional_path(path: PathLike | None, what: str) -> Path | None:
+    return None if path is None else checked_path(path, what)
 
-        wanted, tiles = set(np.linspace(0, len(frames) - 1, TILES_OF_A_VIDEO).round().tolist()), []
-        for number, picture in enumerate(covered(clip, target, result.path.name, mask)):
-            if number in wanted:
-                tiles.append((f"{result.path.name}, {frames[number].time:.1f} s", _tile(picture())))
-        hidden = len({track for frame in frames for track in frame.hidden})
-        return replace(result, hidden=hidden, kept=(*sorted(kept),), covered=float(np.mean(shares)), _tiles=tiles)
+
+def _check_outputs(outputs: Outputs, plan_file: Path | None) -> None:
+    if outputs.folder is None and (outputs.plan is None or plan_file):
+        raise BadArgumentError(
+            "give a folder for the copies" + ("" if plan_file else ", or a file to save the plan in")
+        )
+    for path in filter(None, (outputs.plan, plan_file)):
+        if outputs.folder and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(outputs.folder)):
+            raise BadArgumentError(f"a plan holds names, so it can't lie among the copies in {outputs.folder}")
+    if outputs.plan and os.path.lexists(outputs.plan):
+        raise UnwritableError(f"{outputs.plan} is already there; remove it, or choose another name")
+
+
+def _new_private_file(path: Path) -> AbstractContextManager[BinaryIO]:
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return creating(path)
+
+
+def _tile_of_file(content: bytes) -> bytes:
+    photo = read_photo(content)
+    return _tile((photo.halved if min(photo.size) > 2 * TILE else photo).pixels)
 
 
 def _tile(pixels: Pixels) -> bytes:
-    (picture := Image.fromarray(pixels)).thumbnail((TILE, TILE))
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((TILE, TILE))
     return encoded(picture, "JPEG", quality=85)
