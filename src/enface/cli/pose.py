@@ -26,6 +26,7 @@ def pose(
     fov: Annotated[
         float | None, Option(metavar="DEGREES", help="The camera's horizontal field of view; else EXIF's, or 60.")
     ] = None,
+    min_face: opt.MinFace = None,
     draw: opt.Draw = None,
     landmarks: opt.Landmarks = None,
     as_json: opt.Json = False,
@@ -40,7 +41,7 @@ def pose(
 
     with reporting(as_json, as_csv) as output:
         options = PoseOptions(points, expression, fov)
-        engine = opt.engine_for(jobs, device, scheduler=scheduler, landmarks=landmarks)
+        engine = opt.engine_for(jobs, device, scheduler=scheduler, landmarks=landmarks, min_face=min_face)
         if address := live_address(sources, draw=draw, landmarks=landmarks, scheduler=scheduler):
             _pose_live(output, engine, options, address)
             return
