@@ -250,3 +250,29 @@ def test_an_old_search_does_not_hide_who_was_just_enrolled(visit):
     visit.go("People")
     expect(listed(visit)).to_have_text(["Dee", "Head A", "Head B", "Head C"])
     expect(page.get_by_label("Search")).to_have_value("")
+
+
+def test_a_name_that_will_not_do_is_answered_with_a_step_that_works(visit):
+    page = visit.open_person("Head A")
+    visit.click("Rename")
+    for typed, advice in {"   ": "Type the new name first.", "head b": "choose another name, or merge"}.items():
+        page.get_by_label("New name").fill(typed)
+        visit.click("Rename")
+        expect(visit.failure).to_contain_text(advice)
+    visit.click("Cancel")
+    visit.click("Merge into…")
+    expect(visit.button("Head C")).to_be_visible()
+    page.get_by_label("Their other name").fill("head")
+    visit.click("Merge")
+    expect(visit.failure).to_have_text("“head” fits 2 people. Choose one, or type more of the name.")
+
+
+def test_a_kiosk_names_a_face_though_it_is_told_no_threshold(visit, server):
+    token = "a-kiosks-token-of-some-length"
+    with serving_here(server.people, "a-token-of-some-length", token) as guarded:
+        visit.page.goto(f"{guarded.url}/#identify")
+        visit.choose(file("visitor.jpg", rendered("Head A", 15)))
+        visit.page.get_by_label("Token", exact=True).fill(token)
+        visit.page.keyboard.press("Enter")
+        expect(visit.front).to_contain_text("Scores: Head A")
+        expect(visit.front).not_to_contain_text("A name needs")
