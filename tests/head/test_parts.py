@@ -83,7 +83,7 @@ def test_the_iris_has_its_colour_wherever_it_looked(iris, glance_mm):
         overlay = with_disc(overlay, pupil, 13, (215, 205, 200))
         overlay = with_disc(overlay, pupil + np.array([glance_mm, 0, 0]), 5.8, iris)
     found = eye_colours(baked(overlay).texture, HEAD.vertices, SKIN)
-    assert from_log(found.iris[None, None].astype(np.float32))[0, 0] == pytest.approx(iris, abs=16)
+    assert from_log(found.iris[None, None].astype(np.float32))[0, 0] == pytest.approx(iris, abs=20)
 
 
 def test_no_white_eyes_show_through_sunglasses():

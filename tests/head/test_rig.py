@@ -81,7 +81,7 @@ def test_each_camera_puts_the_head_on_its_photo(head, glb):
         x, y, z = Rotation.from_quat(node["rotation"]).inv().apply(posed[landmarks] - node["translation"]).T
         across, up = np.array([x / lens["aspectRatio"], y]) / -z / np.tan(lens["yfov"] / 2)
         drawn = np.column_stack([(1 + across) * width - 1, (1 - up) * height - 1]) / 2
-        assert np.linalg.norm(drawn - enface.find_faces(photo)[0].points, axis=1)[17:].mean() < 1.5
+        assert np.linalg.norm(drawn - enface.pose(photo, points=True)[0].points, axis=1)[17:].mean() < 1.5
         assert lens["znear"] < -z.max() < -z.min() < lens["zfar"]
 
 

@@ -21,6 +21,10 @@ class SurfacePoints:
     def at_vertices(cls, vertices: Indices) -> "SurfacePoints":
         return cls(vertices[:, None].repeat(3, axis=1), np.tile([1.0, 0.0, 0.0], (len(vertices), 1)))
 
+    def twice(self) -> "SurfacePoints":
+        """Return each point twice in a row."""
+        return SurfacePoints(self.corners.repeat(2, axis=0), self.barycentric.repeat(2, axis=0))
+
     def on(self, values: Floats) -> Floats:
         """Values at the vertices (V, C) -> values at these points (N, C)."""
         shares = self.barycentric.astype(values.dtype)

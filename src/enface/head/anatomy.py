@@ -16,6 +16,7 @@ HAIRLINE = (
 JAWLINE = ((20, 55, 78, 90, 110, 180), (88, 66, 36, 18, -5, -5))
 # An ear from the side is an ellipse: its centre and its two half axes, each as height and depth in mm.
 EAR_CENTRE, EAR_AXES = (-10.5, 93.5), ((-29.0, 10.0), (5.0, 14.5))
+FRINGE_MM = -80.0
 SKULL_CENTRE = np.array([0.0, -45.0, 85.0])
 EYEBALL_MM, IRIS_MM = 14.0, 5.8  # radii. The ball is larger than a real one, since it has no bulging cornea
 PUPIL_OFFSET_MM = (-0.9, -0.7, 0.0)  # outward and down from the middle of the lids, when the gaze is straight
@@ -60,6 +61,13 @@ def above_hairline_mm() -> Floats:
     line = np.column_stack([np.interp(depths, *HAIRLINE), depths])
     distances: Floats = KDTree(line).query(np.column_stack([y, z]))[0]
     return np.where(y < np.interp(z, *HAIRLINE), distances, -distances)
+
+
+@cache
+def on_bare_face() -> Mask:
+    """Return the face's vertices below where a fringe usually ends."""
+    generic = generic_head()
+    return generic.is_face & (generic.vertices[:, 1] > FRINGE_MM)
 
 
 @cache

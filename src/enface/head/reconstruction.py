@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from PIL import Image
 
 from enface.faces.face import Face
+from enface.faces.features import FeatureReader
 from enface.faces.landmarks import MARKED
 from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
@@ -22,7 +23,7 @@ from enface.head.fitting.dense_fit import DenseFit
 from enface.head.fitting.hair import hair_offsets
 from enface.head.fitting.lips import closing_offsets
 from enface.head.fitting.overlay import Overlay
-from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine
+from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine, spread_directions
 from enface.head.motion import Motion
 from enface.head.parts import joined, parts_of, skin_targets
 from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
@@ -37,6 +38,7 @@ from enface.support.arguments import checked_path
 from enface.support.arrays import Floats, ramp
 
 TEXTURE_SIZE = 1024
+FINE_POINTS_DEGREES = 60.0  # in a profile, the finer points distort the brows and the lips
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
 PORTRAIT_TOP_MM, PORTRAIT_BACK_MM = -160.0, 194.0
@@ -102,14 +104,25 @@ class Head:
         save_model(self.model, checked_path(path, "the head's path"), rig=rig)
 
 
+def with_fine_points(faces: Sequence[Face]) -> list[Face]:
+    """Return the faces with the feature network's points for their brows, lids and lips."""
+    return [_feature_reader()(face).face if face.pose.turn < FINE_POINTS_DEGREES else face for face in faces]
+
+
+@cache
+def _feature_reader() -> FeatureReader:
+    return FeatureReader()
+
+
 def fit_shape(faces: Sequence[Face]) -> DenseFit:
-    """Return the fit of the shape modes to the dense points and the outline, from the generic head."""
+    """Return the fit of the shape modes to the dense points, the outlines and the matches, from the generic head."""
     start = DenseFit.starting_at([view_of(face, generic_head().vertices) for face in faces])
     return refine([_annotated(face) for face in faces], start)
 
 
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     """Return one person's head."""
+    faces = with_fine_points(faces)
     overlays = weighted_overlays(faces, fit := fit_shape(faces))
     hair = hair_offsets(overlays)
     overlays = [overlay.with_hair(hair) for overlay in overlays]
@@ -131,12 +144,7 @@ def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
 
 def spread_views(faces: Sequence[Face], count: int) -> list[Face]:
     """Return the most frontal, and then in turn the one that looks furthest from those chosen."""
-    forward = np.array([face.pose.rotation[2] for face in faces])
-    chosen = [int(forward[:, 2].argmax())]
-    while len(chosen) < min(count, len(faces)):
-        likeness = (forward @ forward[chosen].T).max(axis=1)
-        likeness[chosen] = np.inf
-        chosen.append(int(likeness.argmin()))
+    chosen = spread_directions(np.array([face.pose.rotation[2] for face in faces]), count)
     return [faces[index] for index in chosen]
 
 

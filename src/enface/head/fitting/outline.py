@@ -5,6 +5,7 @@ import numpy as np
 from enface.geometry.camera import View
 from enface.geometry.mesh import SurfacePoints, facing, vertex_normals
 from enface.geometry.raster import covers
+from enface.head.anatomy import on_bare_face
 from enface.head.fitting.dense_fit import Measurements
 from enface.imaging.warps import sample
 from enface.models.generic_head import generic_head
@@ -15,7 +16,6 @@ STEP_MM = 0.25
 BEYOND_MM = 0.8
 EDGE_SIGMA_MM = 1.0
 MIN_CONTRAST = 14.0  # grey levels across a millimetre
-HAIRLINE_MM = -80.0
 
 
 def outline_measurements(pixels: Pixels, view: View, vertices: Floats, search_mm: float = SEARCH_MM) -> Measurements:
@@ -24,7 +24,7 @@ def outline_measurements(pixels: Pixels, view: View, vertices: Floats, search_mm
     normals = vertex_normals(vertices, generic.triangles)
     projected = view.project(vertices)
     grazing = np.abs(facing(vertices, normals, view)) < 0.25
-    bare = generic.is_face & (generic.vertices[:, 1] > HAIRLINE_MM) & (generic.vertices[:, 2] < 60)
+    bare = on_bare_face() & (generic.vertices[:, 2] < 60)
     chosen = np.flatnonzero(grazing & bare)
     outward = unit(normals[chosen] @ view.rotation[:2].T)
 

@@ -29,8 +29,8 @@ def eye_colours(texture: Pixels, vertices: Floats, skin: Floats) -> EyeColours:
     between = np.vstack([patch[opening] for patch, opening in open_eyes])
     white = between[between[:, 0] >= np.quantile(between[:, 0], 0.85)].mean(axis=0)
     if around > skin[0] - SUNGLASSES:  # a small or turned eye shows its white only mixed with the lids
-        white = np.array([max(white[0], around - 0.1), *((white + usual_white) / 2)[1:]])
-        iris[0] = min(iris[0], white[0] - 0.65)
+        white = np.array([max(white[0] - 0.05, around - 0.2), *((white + usual_white) / 2)[1:]])
+        iris[0] = min(iris[0], white[0] - 0.75)
         iris[1] = min(iris[1], 0.6 * iris[2] + 0.02)  # any more red is the lids'
     return EyeColours(iris, white)
 
@@ -53,4 +53,9 @@ def _iris(patch: Floats, opening: Mask) -> Floats:
     brightness = (discs @ patch[lower, 0] + patch[lower, 0].max()) / (discs.sum(axis=1) + 1)
     darkest = brightness.argmin()
     ring = discs[darkest] & (radii[darkest] > IRIS_RING_MM[0])
-    return np.asarray(np.median(patch[lower][ring] if ring.any() else patch[lower], axis=0))
+    return np.asarray(_darker_half(patch[lower][ring] if ring.any() else patch[lower]))
+
+
+def _darker_half(colours: Floats) -> Floats:
+    """Return its mean. Reflections and the white beside an iris only ever lighten it."""
+    return np.asarray(colours[colours[:, 0] <= np.median(colours[:, 0])].mean(axis=0))

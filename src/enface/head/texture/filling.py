@@ -92,7 +92,7 @@ def _bridged(found: Floats, known: Floats, elsewhere: Floats) -> Floats:
         np.asarray(cv2.GaussianBlur(each, (0, 0), 4.5, sigmaY=1.0), np.float32)
         for each in (scaled(found, known**2), known**2)
     )
-    middle = regions().front * regions().below_brows * ramp(weight, 0.002, 0.04)
+    middle = regions().front * regions().face * ramp(weight, 0.002, 0.04)
     return mixed(elsewhere, scaled(sums, 1 / (weight + 1e-5)), middle)
 
 
