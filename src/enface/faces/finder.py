@@ -18,20 +18,23 @@ from enface.models.shipped import TRAINED, trained
 from enface.support.parallel import side_by_side
 
 SEARCHED_PIXELS = (128 * 128, 1920 * 1080)  # a smaller or a larger photo is searched as if it had this many
-# Beside YuNet, our own detector only has to add the faces that aren't upright.
-YUNET_SCALE, OWN_SCALE, OWN_SCALE_ALONE = 0.75, 0.375, 1.0
-THOROUGH_PIXELS, THOROUGH_ZOOM = (256 * 256, 16_000_000), 1 / YUNET_SCALE
-WINDOW, WINDOW_SIDES = 128, 3.0  # pixels of the window that is searched around a face, and the faces that it spans
+YUNET_SCALE = 0.75
+OWN_SCALE = 0.375  # beside YuNet, our own detector only has to add the faces that aren't upright
+OWN_SCALE_ALONE = 1.0
+WINDOW = 128  # pixels of the window that is searched around a face
+WINDOW_SIDES = 3.0  # the faces that it spans
 SMALLEST_SIDE = 24  # of a face's square, in the pixels that are searched
 # Chosen on the validation scenes.
 OWN_WEIGHT = 0.35  # of our detector's logit, beside YuNet's
 MIN_SCORES = {"with_yunet": 0.25, "alone": 0.7}
-POSSIBLE_SCORE = -3.5  # below it, covering a proposal costs much of a picture and hides few faces
-# The landmark network's, for points that mean nothing, for a dog as often as for a covered face, and for a clear one.
-LOST_LOGIT, NEUTRAL_LOGIT, CLEAR_LOGIT = -3.0, 4.0, 9.0
+# The landmark network's logits.
+LOST_LOGIT = -3.0  # its points mean nothing
 VETO_LOGIT = -1.5  # a lower logit counts as this one
+NEUTRAL_LOGIT = 4.0  # as likely for a dog as for a covered face
+CLEAR_LOGIT = 9.0
 # Other detectors draw their boxes tightly or loosely, so a box is tried at several sizes, and each way up.
-FRAMES_PER_BOX, ROLLS = (1.3, 1.9, 0.85), (0.0, 180.0, 90.0, -90.0)
+FRAMES_PER_BOX = (1.3, 1.9, 0.85)
+ROLLS = (0.0, 180.0, 90.0, -90.0)
 SURE_ROLL = 0.9
 ENOUGH_PIXELS_PER_MM = 1.0  # with less in a large JPEG's half, a face is worth decoding the whole for
 HALVING = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25]])
@@ -79,13 +82,10 @@ class FaceFinder:
                 faces.append(face)
         return sorted(faces, key=lambda face: -face.area) if len(faces) > 1 else faces
 
-    def propose(self, photo: Photo, is_thorough: bool = False, max_pixels: float = math.inf) -> list[Proposal]:
-        """Return the squares where either detector sees a face, the surest first. A thorough search has more pixels."""
+    def propose(self, photo: Photo, max_pixels: float = math.inf) -> list[Proposal]:
+        """Return the squares where either detector sees a face, the surest first."""
         area = math.prod(photo.size)
-        scale = math.sqrt(np.clip(area, *(THOROUGH_PIXELS if is_thorough else SEARCHED_PIXELS)) / area)
-        scale *= THOROUGH_ZOOM if is_thorough else 1
-        if self._min_face:
-            scale = SMALLEST_SIDE / self._min_face
+        scale = SMALLEST_SIDE / self._min_face if self._min_face else math.sqrt(np.clip(area, *SEARCHED_PIXELS) / area)
         scale = min(scale, math.sqrt(max_pixels / area))
         proposals = self.propose_at(photo, scale * YUNET_SCALE, scale * (OWN_SCALE if self._yunet else OWN_SCALE_ALONE))
         return [each for each in proposals if scale * each.square.side >= SMALLEST_SIDE]
@@ -163,10 +163,6 @@ class FaceFinder:
 
     def passes(self, proposal: Proposal, face_logit: float) -> bool:
         return self._score(proposal, face_logit) >= MIN_SCORES[self.setup]
-
-    def possible_faces(self, proposals: Iterable[Proposal]) -> list[Square]:
-        """Return the squares that may be faces, whatever the landmark network says. A large one must be surer."""
-        return [each.square for each in proposals if self._score(each, VETO_LOGIT) >= POSSIBLE_SCORE]
 
     def _score(self, proposal: Proposal, face_logit: float) -> float:
         return float(trained("face_score")[self.setup] @ evidence(proposal, face_logit))

@@ -24,7 +24,7 @@ from enface.video.changes import ChangeDetector
 from enface.video.tracklets import Sighting, Tracklet
 
 LOOK_SECONDS = 0.3  # between a face's embeddings, and between questions to the gallery
-SETTLED_LOOK_SECONDS = 0.6  # the same after the first few, while nothing interrupts it
+SETTLED_LOOK_SECONDS = 0.6  # the same after the first few, while the face hardly changes
 FIRST_LOOKS = 2
 REMEMBERED_SECONDS = 3.0  # for which someone who is out of sight may come back under their number
 RESUME_RATE = 1e-4  # the chance that a stranger who takes over an interrupted tracklet passes for its person
@@ -112,11 +112,12 @@ class Identity:
         self.seen = time
         self._was_measured = sighting.face.is_measured
         self._is_interrupted |= is_broken or not sighting.face.is_measured
-        is_settled = self._looks >= FIRST_LOOKS and not (is_careful or self._is_interrupted)
+        has_drifted = self._changes.has_drifted(is_careful)
+        is_settled = self._looks >= FIRST_LOOKS and not (is_careful or has_drifted or self._is_interrupted)
         if time - self._looked >= (SETTLED_LOOK_SECONDS if is_settled else LOOK_SECONDS):
             return True
         is_watched = is_careful or self.name is not None
-        return is_watched and (is_broken or has_shown_or_hidden or self._changes.has_drifted(is_careful))
+        return is_watched and (is_broken or has_shown_or_hidden or has_drifted)
 
     def move_to(self, sighting: Sighting, time: float) -> None:
         """Go on in another tracklet, whose face has matched surely."""

@@ -26,7 +26,7 @@ class TrackerOptions:
 
     checker: Recogniser | None = None  # whose embeddings keep each track with one person
     naming: Naming | None = None
-    searches_every_frame: bool = False  # and more finely, so that nobody is missed
+    searches_every_frame: bool = False  # so that nobody is missed as they walk in
     checks_every_change: bool = False  # of any face, where otherwise only a named one is watched
 
 

@@ -129,7 +129,7 @@ class Tracklets:
 
     def _proposals(self, photo: Photo, time: float) -> list[Proposal]:
         is_fine = self._searches_every_frame or time // SEARCH_SECONDS % 2 == 0
-        return self._finder.propose(photo, self._searches_every_frame, math.inf if is_fine else COARSE_PIXELS)
+        return self._finder.propose(photo, math.inf if is_fine else COARSE_PIXELS)
 
     def _followed(self, frame: VideoFrame, squares: Sequence[Square]) -> list[Face]:
         """Return the faces that the landmark network finds where they are expected, which needs no detector."""
