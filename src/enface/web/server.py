@@ -83,8 +83,11 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
         app.add_route(address, file.answer, include_in_schema=False)
 
     @app.get("/healthz")
-    async def health() -> dict[str, str]:
-        return {"status": "ok", "method": app.state.method} | ({"library": "on"} if index else {})
+    async def health(request: Request) -> dict[str, str]:
+        state = {"status": "ok", "method": app.state.method} | ({"library": "on"} if index else {})
+        if tokens:  # so that the page offers only what its token allows
+            state["access"] = tokens.role_of(request.headers.get("authorization", "")) or "none"
+        return state
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
