@@ -30,6 +30,7 @@ class SetName(StrEnum):
     degraded = "degraded"
     scenes = "scenes"
     walkers = "walkers"
+    eyes = "eyes"
     heads = "heads"
     folders = "folders"
     pairs = "pairs"

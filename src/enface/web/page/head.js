@@ -1,6 +1,7 @@
 // The 3D head: its panel, which a person's page has too, and its screen.
 import { sentence } from "./api.js";
 import { download, fromTemplate, onFiles, say } from "./dom.js";
+import { followSwitch } from "./follow.js";
 import { loadPeople, meantName, suggestNames } from "./names.js";
 import { Tasks } from "./scope.js";
 import { headViewer } from "./viewer.js";
@@ -30,16 +31,19 @@ export function openHead(screen) {
 }
 
 export function headPanel(screen) {
-  const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront } = fromTemplate("head-panel");
+  const parts = fromTemplate("head-panel");
+  const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront, follow, video } = parts;
   const [fits, saving] = [new Tasks(screen, status), new Tasks(screen, status)];
   let viewer = null;
   let refresh = () => {};
+  let showRigged = null;
+  followSwitch({ button: follow, video, status }, fits, (task) => showRigged(task));
 
   function show(name, meshCommand, frontCommand, fields) {
     refresh = () => show(name, meshCommand, frontCommand, fields);
     saving.stop();
     fits.run("Fitting the head…", async (task) => {
-      canvas.hidden = tools.hidden = hint.hidden = retry.hidden = true;
+      canvas.hidden = tools.hidden = follow.hidden = hint.hidden = retry.hidden = true;
       empty.hidden = false;
       say(leftOut, fields.photos ? leftOut.textContent : "");
       const mesh = await withUsablePhotos(task, meshCommand, fields).catch((error) => {
@@ -51,10 +55,14 @@ export function headPanel(screen) {
         saving.run("Drawing the front view…", async (own) =>
           download(await own.call(frontCommand, fields), `${name}.png`),
         );
+      showRigged = async (own) => {
+        await viewer.show(own, await own.call(meshCommand, { ...fields, rig: true }));
+        return viewer;
+      };
       tools.hidden = false;
       viewer ??= headViewer(screen, canvas);
       await viewer.show(task, mesh);
-      canvas.hidden = hint.hidden = false;
+      canvas.hidden = follow.hidden = hint.hidden = false;
       empty.hidden = true;
     });
   }
