@@ -18,7 +18,8 @@ from enface import Engine, Gallery, Index, Pose, group
 from enface.errors import PhotoError
 from enface.evaluation.datasets import by_person
 from enface.evaluation.results import Figure
-from enface.library.face_records import FaceRecord
+from enface.library.face_records import Described, FaceRecord
+from enface.library.picture_hashes import HASH_BYTES
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import StoredFace, StoredFile
 from enface.support.arrays import Floats, Indices
@@ -26,14 +27,18 @@ from enface.support.arrays import Floats, Indices
 PHOTOS, FACES, ADDED, INSTALMENTS = 5000, 100_000, 100, 5
 
 
-def add_faces(index: Index, recogniser: Recogniser, keys: Floats, photos: Indices) -> None:
+def add_faces(
+    index: Index, recogniser: Recogniser, keys: Floats, photos: Indices, folder: Path = Path("/made")
+) -> None:
     """Index made faces, as if they were in files with these numbers."""
-    numbers, order = FaceRecord((0, 0, 99, 99), 1, (99, 99), 0, 0, Pose(), 1, 1, (50, 50, 99), 0, ()).packed(), {}
+    record = FaceRecord((0, 0, 99, 99), (99, 99), Pose(), 1, 1, (50, 50, 99), 1, 0, 0, 0, ())
+    random = np.random.default_rng(int(photos[0]))
+    order: dict[int, list[StoredFace]] = {}
     for row, photo in enumerate(photos.tolist()):
-        order.setdefault(photo, []).append(StoredFace(0, 0, False, numbers, keys[row].tobytes()))
+        order.setdefault(photo, []).append(Described(record, keys[row], random.bytes(HASH_BYTES)).stored())
     with index.store.writing():
         for photo, faces in order.items():
-            index.store.put_file(f"/made/{photo}.jpg", StoredFile(0, 0, photo.to_bytes(32), recogniser.model), faces)
+            index.store.put_file(f"{folder}/{photo}.jpg", StoredFile(0, 0, photo.to_bytes(32), recogniser.model), faces)
 
 
 def command(*arguments: object) -> tuple[float, float]:
@@ -63,7 +68,7 @@ def large(engine: Engine, data: Path, folder: Path) -> list[Figure]:
     with Index(folder / "large.db", engine=engine) as index:
         add_faces(index, recogniser, keys, photos)
         started = time.monotonic()
-        index.table()
+        index.catalogue()
         rows = {"grouping them all": (time.monotonic() - started, "s")}
         index.name("Ada", groups=30)
     added = [each.path for each in pile(data, validation=False)[:ADDED]]

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Literal, Self
 if TYPE_CHECKING:
     from enface.json_lines import FailureLine
 
-Remedy = Literal["force", "face", "track", "terms", "photos", "enroll", "calibrate", "models", "cpu", "folder", "index"]
+Remedy = Literal[
+    "force", "face", "track", "terms", "photos", "enroll", "calibrate", "models", "cpu", "folder", "index", "unenrolled"
+]
 
 
 class EnfaceError(Exception):

@@ -75,10 +75,15 @@ def test_what_is_known_beforehand_holds(recogniser, seed):
 
 
 def test_two_faces_of_one_photo_share_a_group_only_on_strong_evidence(recogniser):
-    for rate, sizes in ((3e-5, [1, 1]), (3e-6, [2])):
-        score = recogniser.calibration.threshold(rate)
+    for score, sizes in ((0.64, [1, 1]), (0.69, [1, 1]), (0.72, [2])):  # two brothers have scored 0.64
         keys = keys_scoring([[1, score], [score, 1]])
         assert (sizes_of(recogniser, keys), sizes_of(recogniser, keys, np.zeros(2, int))) == ([2], sizes)
+
+
+def test_two_brothers_on_one_photo_booth_strip_stay_apart(recogniser):
+    keys = keys_scoring(blocks([3, 3], [[0.85, 0.64], [0.64, 0.85]]))
+    assert sizes_of(recogniser, keys) == [6]
+    assert sizes_of(recogniser, keys, np.zeros(6, int)) == [3, 3]
 
 
 def test_a_photo_booth_strip_does_not_split_its_person():
@@ -88,7 +93,7 @@ def test_a_photo_booth_strip_does_not_split_its_person():
 
 
 def test_a_stranger_who_joins_a_group_by_chance_gets_no_name(london_gallery, monkeypatch):
-    monkeypatch.setattr("enface.library.grouping.cluster", lambda _, keys, *rest: np.zeros(len(keys), int))
+    monkeypatch.setattr("enface.library.regrouping.cluster", lambda _, keys, *rest: np.zeros(len(keys), int))
     photos = [*(london(1, view) for view in ("smiling_front", "neutral_left_3quarter", VIEWS[1])), london(8)]
     faces = [face for [face] in library.group(photos, gallery=london_gallery).photos]
     assert [(face.group, face.name) for face in faces] == [(1, "001")] * 3 + [(None, None)]

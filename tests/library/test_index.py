@@ -1,7 +1,6 @@
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
@@ -14,47 +13,9 @@ import enface as library
 from benchmarks.grouping import pair_counts, synthetic_pile
 from benchmarks.library import add_faces
 from enface.defaults import default_engine
-from enface.library import regrouping, scanning
-from tests.storage.support import FORMATS
+from enface.library import regrouping
+from tests.library.support import VIEWS, faces, stems
 from tests.support import enface, london, saved, studio
-
-VIEWS = ("neutral_front", "smiling_front", "neutral_left_3quarter")
-
-
-@pytest.fixture(scope="module")
-def indexed(tmp_path_factory):
-    """People 1 to 3 have three photos each, and person 8 has one."""
-    folder = tmp_path_factory.mktemp("library")
-    for person, view in [(person, view) for person in (1, 2, 3) for view in range(3)] + [(8, 0)]:
-        saved(folder / f"photos/{person}-{view}.jpg", studio(person, VIEWS[view]))
-    enface("group", folder / "photos", "--index", folder / "faces.db")
-    return folder
-
-
-@pytest.fixture
-def index(indexed, tmp_path):
-    shutil.copytree(indexed, tmp_path, dirs_exist_ok=True)
-    with sqlite3.connect(tmp_path / "faces.db") as connection:
-        connection.execute("UPDATE files SET path = CAST(replace(path, ?, ?) AS BLOB)", [str(indexed), str(tmp_path)])
-    with library.Index(tmp_path / "faces.db") as opened:
-        yield opened
-
-
-@pytest.fixture
-def read(monkeypatch):
-    """The names of the files that are measured."""
-    names, describe = [], scanning.describe
-    monkeypatch.setattr(scanning, "describe", lambda engine, path: names.append(path[-7:-4]) or describe(engine, path))
-    return names
-
-
-def faces(index, folder=None):
-    found = index.group(folder)
-    return {path.stem: each[0] for path, each in zip(found.sources, found.photos, strict=True) if each}
-
-
-def stems(found):
-    return sorted(each.path.stem for each in found)
 
 
 def test_an_index_gives_what_a_run_without_one_does_and_reads_nothing_twice(indexed, london_gallery, read):
@@ -84,7 +45,7 @@ def test_moved_changed_new_and_deleted_photos(index, tmp_path, read):
     ]
 
 
-def test_decisions_stick_through_new_photos_a_new_model_and_a_missing_disk(index, tmp_path, read):
+def test_decisions_stick_through_new_photos_a_new_model_and_a_time_away(index, tmp_path, read):
     at, photos = faces(index), tmp_path / "photos"
     index.name("Ada", groups=at["1-0"].group)
     index.name("Cy", faces=at["8-0"].id)
@@ -107,9 +68,10 @@ def test_decisions_stick_through_new_photos_a_new_model_and_a_missing_disk(index
     check()
     assert len(read) == 12
     photos.rename(tmp_path / "away")
-    photos.mkdir()
-    assert (faces(index, photos), index.store.files()) == ({}, {})
-    photos.rmdir()
+    (photos / "empty").mkdir(parents=True)
+    assert faces(index, photos) == {}
+    assert index.store.files() == {}
+    shutil.rmtree(photos)
     (tmp_path / "away").rename(photos)
     check()
 
@@ -183,7 +145,7 @@ def test_instalments_are_grouped_as_well_as_one_pile_and_keep_their_numbers(tmp_
             groups = np.zeros(0, int)
             for rows in np.array_split(order, parts):
                 add_faces(index, recogniser, keys[rows], rows)
-                before, groups = groups, index.table().groups
+                before, groups = groups, index.catalogue().table.groups
                 assert np.count_nonzero((before > 0) & (before != groups[: len(before)])) <= 0.03 * len(before)
         right, grouped, true = pair_counts([each or None for each in groups.tolist()], people[order].tolist())
         figures.append((right / grouped, right / true))
@@ -203,14 +165,6 @@ def test_a_run_that_is_killed_loses_no_decision_and_the_next_goes_on(index, tmp_
     held = len(index.store.files())
     assert (len(faces(index, tmp_path / "photos")), len(read)) == (50, 50 - held)
     assert stems(index.find("Ada")) == ["1-0", "1-1", "1-2"]
-
-
-def test_an_index_of_the_first_format_opens_whole(tmp_path):
-    """Never write that file again. It holds rendered heads."""
-    with library.Index(shutil.copy(FORMATS / "index-1.db", tmp_path)) as index:
-        verdicts = sorted(each.verdict for each in index.store.decisions())
-        assert (verdicts, index.store.groups()) == (["ignored", "is", "is", "not"], {1: "Zoë 山田", 2: None})
-        assert (len(index.store.files()), index.record(1)[1].size) == (5, (360, 360))
 
 
 def test_a_face_in_no_group_has_the_gallerys_name_until_that_is_denied(london_gallery, tmp_path):

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 
 from enface import find_faces
 from enface.errors import BadSidecarError
+from enface.library import tagged_people
 from enface.library.sidecars import read_regions, sidecar_of, write_regions
-from enface.workflows import tagged_people
 from tests.support import enface, need, rendered, saved
 
 # By EXIF orientation: the pixels that are stored for an upright picture.
@@ -273,6 +273,27 @@ def test_a_bad_sidecar_is_refused_with_the_cause_and_left_as_it_is(photo, conten
         with pytest.raises(BadSidecarError, match=cause):
             attempt(photo)
     assert sidecar_of(photo).read_text() == content
+
+
+def test_a_name_that_enface_wrote_is_no_tag_to_enrol_from(scene, gallery_file, tmp_path):
+    photo = saved(tmp_path / "a.jpg", scene)
+    enface("identify", photo, "--xmp", "-g", gallery_file)
+    enface("forget", "Head A", "-g", gallery_file)
+    run = enface("enroll", "--from-xmp", photo, "-g", gallery_file)
+    assert (run.status, "1 region that enface named" in run.err) == (2, True)
+    assert "Head A" not in enface("list", "-g", gallery_file).out
+
+
+def test_the_regions_of_a_photo_that_was_cropped_to_the_same_shape_are_refused(tmp_path):
+    """The first region now lies on a neighbour's head, and the others on the wall."""
+    pixels = np.full((200, 800, 3), 150, np.uint8)
+    pixels[:, 170:370] = rendered("stranger", size=200)
+    regions = [("Ada", 0.33, 0.5, 0.15, 0.6), ("Bea", 0.65, 0.5, 0.15, 0.6), ("Cy", 0.88, 0.5, 0.15, 0.6)]
+    photo = saved(tmp_path / "a.jpg", pixels)
+    sidecar_of(photo).write_text(packet(*regions, size=(1600, 400)))
+    run = enface("enroll", "--from-xmp", photo, "-g", tmp_path / "people.db", "--json")
+    assert [line.get("error") for line in run.lines] == ["bad_sidecar"]
+    assert "2 of its 3" in run.lines[0]["message"]
 
 
 def test_a_gallery_starts_from_the_regions_that_are_named(scene, tmp_path, monkeypatch):

@@ -239,3 +239,13 @@ def test_a_gallery_that_a_newer_version_upgrades_meanwhile_is_refused(store, loc
     for call in (store.people, lambda: add(store, "Bea")):
         with pytest.raises(BadGalleryError, match="newer"):
             call()
+
+
+def test_an_old_gallerys_lasting_ids_are_the_same_whenever_it_is_upgraded(old, opened, tmp_path):
+    while_old = opened(old).by_lasting_id()
+    assert enface("backup", tmp_path / "backup.db", "-g", old).status == 0
+    opened(old).rename("Head A", "Ada")
+    assert len(while_old) == 2
+    assert (
+        opened(old).by_lasting_id().keys() == opened(tmp_path / "backup.db").by_lasting_id().keys() == while_old.keys()
+    )

@@ -9,7 +9,7 @@ import pytest
 
 from enface.errors import BadGalleryError, NameTakenError, UnwritableError
 from enface.recognition.calibration import ImpostorDistribution
-from enface.storage.records import OwnCalibration, Person
+from enface.storage.records import Departure, OwnCalibration, Person
 from enface.storage.transfer import back_up, backup_blocks, copy_people
 from tests.storage.support import MODEL, YESTERDAY, add, amend, names, python
 from tests.support import enface
@@ -163,3 +163,19 @@ def test_a_full_disk_is_unwritable_and_the_room_of_one_copy_is_enough(store, loc
     fill(3_600_000)
     back_up(store, small_disk / "copy.db")
     assert opened(small_disk / "copy.db").people() == store.people()
+
+
+def test_a_copy_holds_the_lasting_ids_and_what_became_of_those_who_left(source, store):
+    for name in ("Ada", "forgotten", "merged", "expired"):
+        add(source, name)
+    ids = {person.name: lasting_id for lasting_id, person in source.by_lasting_id().items()}
+    source.erase("forgotten")
+    source.save(source.record("Ada"), {}, absorbed=source.record("merged"))
+    amend(source, "expired", expires=YESTERDAY)
+    copy_people(source, store)
+    assert list(store.by_lasting_id()) == [ids.pop("Ada")]
+    assert {name: store.departures()[lasting_id].fate for name, lasting_id in ids.items()} == {
+        name: name for name in ids
+    }
+    store.erase("expired")
+    assert store.departures()[ids["expired"]] == Departure("forgotten")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ from typer import Argument, Option
 
 from enface.cli import options as opt
 from enface.cli.inputs import photos_at
+from enface.cli.library import list_indexed, report_erasure
 from enface.cli.live import filmed_views, live_address
 from enface.cli.output import ANGLES, Column, Output, reporting
 from enface.errors import BadArgumentError, NoSuchPersonError
@@ -19,6 +19,7 @@ from enface.support.text import counted
 from enface.video.addresses import is_live
 
 if TYPE_CHECKING:
+    from enface.engine import Engine
     from enface.faces.face import Face
     from enface.library.tagged_people import Boxed
 
@@ -64,7 +65,7 @@ def enroll(
         elif from_xmp:
             if face or landmarks:
                 raise BadArgumentError("the regions say where each face is; leave out --face and --landmarks")
-            people = _named_in_xmp(output, [Path(each) for each in (name, *(photos or ()), folder) if each])
+            people = _named_in_xmp(output, engine, [Path(each) for each in (name, *(photos or ()), folder) if each])
         elif folder and name is None:
             people = labelled_media(folder, passed_over)
         elif name is not None and photos and not folder:
@@ -90,27 +91,44 @@ def enroll(
                 )
 
 
-def _named_in_xmp(output: Output, paths: list[Path]) -> list[tuple[str, list["Boxed"]]]:
+def _named_in_xmp(output: Output, engine: "Engine", paths: list[Path]) -> list[tuple[str, list["Boxed"]]]:
     from enface.library.tagged_people import MAX_REGIONS, named_regions
 
     if not paths:
         raise BadArgumentError("give --from-xmp the photos, or folders of them")
-    found = named_regions(photos_at(output, paths), output.failure)
+    found = named_regions(engine, photos_at(output, paths), output.failure)
     output.passed_over(Counter({"with no named face region": found.photos_without}))
+    if found.own_names:
+        output.remark(f"Passed over {counted(found.own_names, 'region')} that enface named, and not a person.")
     if found.left_out:
         output.remark(f"Passed over {counted(found.left_out, 'region')}: {MAX_REGIONS} of one person are enough.")
     if not found.people and not output.failed:
-        raise BadArgumentError("no face is named in these photos' XMP; have your photo manager write its face tags")
+        raise BadArgumentError("nobody has named a face in these photos' XMP; have your photo manager write its tags")
     return found.people
 
 
-def list_people(gallery: opt.GalleryAt = None, as_json: opt.Json = False, as_csv: opt.Csv = False) -> None:
-    """List the people in the gallery."""
+def list_people(
+    gallery: opt.GalleryAt = None,
+    index: Annotated[Path | None, Option(metavar="FILE", help="List the people in this index instead.")] = None,
+    descriptor: opt.Descriptor = None,
+    as_json: opt.Json = False,
+    as_csv: opt.Csv = False,
+) -> None:
+    """List the people in the gallery, or in an index."""
     from rich.cells import cell_len
 
     from enface.gallery.gallery import Gallery
 
-    with reporting(as_json, as_csv) as output, Gallery(gallery, must_exist=True) as opened:
+    with (
+        reporting(as_json, as_csv) as output,
+        Gallery(gallery, must_exist=bool(gallery or not index), descriptor=descriptor) as opened,
+    ):
+        if index:
+            from enface.library.index import Index
+
+            with Index(index, gallery=opened) as library:
+                list_indexed(output, library)
+            return
         people = opened.people()
         width = max((cell_len(person.name) for person in people), default=0)
         output.columns = [
@@ -176,21 +194,28 @@ def forget(
     index: Annotated[
         Path | None, Option(metavar="FILE", help="Erase their faces and name from this index too.")
     ] = None,
+    descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
 ) -> None:
     """Erase a person or one of their photos, and all that was derived from that."""
     from enface.gallery.gallery import Gallery
 
-    with reporting(as_json) as output, Gallery(gallery, must_exist=bool(gallery or not index)) as opened:
+    with (
+        reporting(as_json) as output,
+        Gallery(gallery, must_exist=bool(gallery or not index), descriptor=descriptor) as opened,
+    ):
         if index and photo is not None:
             raise BadArgumentError("--index erases the whole person; leave out --photo")
-        if index:  # first, since the gallery's photos tell which faces are theirs
+        if index:
             from enface.library.index import Index
 
             with Index(index, gallery=opened) as library:
-                output.remark(f"Erased {counted(library.forget(name), 'face')} from {index}.")
-        with suppress(*[NoSuchPersonError] * bool(index)):
-            opened.forget(name, photo=photo)
+                report_erasure(output, library.erase(name), index)
+        else:
+            try:
+                opened.forget(name, photo=photo)
+            except NoSuchPersonError as error:  # the usual advice is to enrol them
+                raise NoSuchPersonError(f"{error}; add --index FILE to erase a name that an index has") from error
         if photo is None:
             output.result(ForgetLine(forgotten=name), f"{name} is erased.")
         else:

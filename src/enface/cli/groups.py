@@ -82,7 +82,7 @@ def _list_faces(output: Output, photos: list[Path], found: "Grouping") -> None:
         output.succeeded = True
         for face in faces:
             output.result({"path": str(path), **face.as_json()}, face=face.number)
-        if not faces:
+        if not faces and index not in found.all_hidden:
             output.remark(f"{path}: no face")
     if output.succeeded:
         grouped, total = sum(len(each.faces) for each in found.groups), sum(map(len, found.photos))

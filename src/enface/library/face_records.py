@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -18,6 +18,8 @@ from enface.imaging.media import read_media
 from enface.imaging.region import Region
 from enface.imaging.video import Clip
 from enface.json_lines import MethodName, PoseLine
+from enface.library.picture_hashes import picture_hash
+from enface.storage.index import StoredFace
 from enface.support.arrays import Floats
 from enface.video.identity import REMEMBERED_SECONDS
 from enface.video.tracker import TrackerOptions
@@ -89,17 +91,32 @@ class FaceRecord(Measurement):
         return head.rotate(90 * round(self.pose.roll / 90), expand=True)
 
 
-def describe(engine: Engine, source: Source) -> list[tuple[FaceRecord, Floats]]:
-    """Return each face of a photo, or the best few views of each track of a video, with its key."""
+class Described(NamedTuple):
+    record: FaceRecord
+    key: Floats
+    picture_hash: bytes
+
+    def stored(self) -> StoredFace:
+        record = self.record
+        key = self.key.astype("<f4").tobytes()
+        return StoredFace(record.track, record.frame, record.is_poor, record.packed(), key, self.picture_hash)
+
+
+def describe(engine: Engine, source: Source) -> list[Described]:
+    """Describe each face of a photo, or the best few views of each track of a video."""
     recogniser = engine.recogniser(MethodName.fusion)
 
-    def of_photo(faces: list[Face]) -> list[tuple[FaceRecord, Floats]]:
-        boxes = [face.box for face in faces]
-        return [(FaceRecord.of(face, boxes), recogniser.probe(face).key) for face in faces]
+    def described(record: FaceRecord, face: Face) -> Described:
+        probe = recogniser.probe(face)
+        return Described(record, probe.key, picture_hash(probe.face))
 
-    def of_clip(clip: Clip) -> list[tuple[FaceRecord, Floats]]:
-        views = [(record, recogniser.probe(face).key) for record, face in _views(engine, clip)]
-        return sorted(views, key=lambda each: (each[0].frame, each[0].number))
+    def of_photo(faces: list[Face]) -> list[Described]:
+        boxes = [face.box for face in faces]
+        return [described(FaceRecord.of(face, boxes), face) for face in faces]
+
+    def of_clip(clip: Clip) -> list[Described]:
+        views = [described(record, face) for record, face in _views(engine, clip)]
+        return sorted(views, key=lambda each: (each.record.frame, each.record.number))
 
     return engine.subjects.by_kind(source, of_photo, of_clip)
 

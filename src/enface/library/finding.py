@@ -1,26 +1,30 @@
-"""Finding one person's photos in an index."""
+"""Which of an index's faces are one person's. `find` lists their files, and `forget` erases them."""
 
 import filecmp
+import logging
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, reduce
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
-from enface.errors import writing_to
+from enface.errors import NoSuchPersonError, writing_to
 from enface.imaging.copies import free_name, numbered_names
 from enface.json_lines import FindLine
+from enface.library.catalogue import Catalogue
 from enface.library.face_records import FaceRecord
-from enface.recognition.recogniser import Recogniser
-from enface.storage.index import IndexStore, Table
-from enface.support.arrays import Floats, Mask
+from enface.recognition.clustering import twice_threshold
+from enface.support.arrays import Floats, Indices, Mask
 from enface.support.outputs import replacing
+from enface.support.text import counted
 
-# The chance that a stranger's face is among the results, and the same for a stranger's group.
-STRANGER_RATE, FEWEST_COMPARED = 0.05, 50
+STRANGER_RATE = 0.05  # the chance that a stranger's face is among the results, and the same for a stranger's group
+FEWEST_COMPARED = 50
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,41 +37,163 @@ class Found(FaceRecord):
         return {"path": str(self.path), **FaceRecord.as_json(self), "score": round(self.score, 4), "id": self.id}
 
 
-def matching(
-    store: IndexStore, recogniser: Recogniser, table: Table, person: Floats, own: int | None
-) -> tuple[Floats, Mask]:
-    """Return each face's score against a person's keys, and whether it is theirs. `own` is their group, if any.
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Someone who is looked for, by all that is known of them."""
 
-    A group that matches on average brings its profiles, which wouldn't match alone.
-    """
-    scores, threshold = (table.keys @ person.T).max(axis=1), recogniser.calibration.threshold
-    sizes = np.bincount(table.groups, minlength=1)
+    people: Collection[int] = ()  # in the index
+    groups: Collection[int] = ()
+    template: Floats | None = None  # the keys of their photos
+    is_anonymous: bool = False  # only a photo is known of them, so they may be anyone who has a name
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, people: Collection[int], template: Floats | None = None) -> "Subject":
+        return cls(people, {catalogue.verdicts.group_of_person(person) for person in people} - {0}, template)
+
+    @classmethod
+    def called(cls, catalogue: Catalogue, name: str) -> "Subject":
+        people = [person.id for person in catalogue.people_called(name)]
+        if lasting_id := catalogue.lasting_id_of(name):
+            return cls.of(catalogue, people, template_keys(catalogue, catalogue.enrolled[lasting_id].name))
+        if not people:
+            raise nobody_called(name)
+        return cls.of(catalogue, people)
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """Masks over the index's rows. Ignored faces count like any others."""
+
+    scores: Floats
+    is_theirs: Mask
+    is_disputed: Mask  # theirs only by being in their group, while the gallery recognises somebody else
+    is_said_otherwise: Mask  # like them, but the user has said that it is not them
+
+
+def nobody_called(name: str) -> NoSuchPersonError:
+    return NoSuchPersonError(f"nobody is called {name}, in the index or in the gallery")
+
+
+def template_keys(catalogue: Catalogue, name: str) -> Floats:
+    template = catalogue.search.template_of(name) or catalogue.recogniser.template(
+        catalogue.gallery.record(name).faces()
+    )
+    return template.keys
+
+
+def thresholds(catalogue: Catalogue) -> tuple[float, float]:
+    """Return the score at which a face is taken for a person, and the mean score at which a group is."""
+    groups = np.count_nonzero(np.bincount(catalogue.table.groups))
+    threshold = catalogue.recogniser.calibration.threshold
+    of_faces = threshold(STRANGER_RATE, max(len(catalogue.table.ids), FEWEST_COMPARED))
+    return of_faces, threshold(STRANGER_RATE, max(int(groups), FEWEST_COMPARED))
+
+
+def match(catalogue: Catalogue, subject: Subject) -> Matched:
+    """A group that matches on average brings its profiles, which wouldn't match alone."""
+    table = catalogue.table
+    is_member = np.isin(table.groups, list(subject.groups))
+    is_said = np.isin(catalogue.said, list(subject.groups))
+    is_recognised = np.isin(table.known_as, list(subject.people))
+    is_another = catalogue.is_known_as_another(subject.people) & (not subject.is_anonymous)
+    is_otherwise = catalogue.is_decided_otherwise(subject.people, subject.groups) & (not subject.is_anonymous)
+
+    # A wrong merge puts someone else's faces in their group. A group that is all someone else's overrules the gallery.
+    is_disputed = is_member & is_another & ~catalogue.has_shot(catalogue.verdicts.picked)
+    if subject.template is None and not (is_recognised | (is_member & ~is_disputed)).any():
+        is_disputed[:] = False
+
+    examples = (is_said if subject.people else is_member) & ~is_disputed
+    others = catalogue.mean_key(is_recognised & ~is_otherwise) if subject.template is None else subject.template
+    keys = np.vstack([catalogue.mean_key(examples), others])
+    scores = (table.keys @ keys.T).max(axis=1) if len(keys) else np.zeros(len(table.ids))
+
+    of_faces, of_groups = thresholds(catalogue)
+    sizes = np.bincount(table.groups, table.is_current, minlength=1)
     means = np.bincount(table.groups, scores, minlength=1) / np.maximum(sizes, 1)
-    is_theirs = means >= threshold(STRANGER_RATE, max(int(np.count_nonzero(sizes)), FEWEST_COMPARED))
-    is_match = scores >= threshold(STRANGER_RATE, max(len(scores), FEWEST_COMPARED))
-    is_match |= (table.groups > 0) & (is_theirs[table.groups] | (table.groups == own))
-    names = store.groups() if own else {}
-    is_match[
-        table.rows_of(
-            each.face
-            for each in store.decisions()
-            if each.verdict == "ignored"
-            or (each.about == own if each.verdict == "not" else each.about != own and names.get(each.about or 0))
-        )
-    ] = False
-    return scores, is_match
+    is_alike = (scores >= of_faces) | ((table.groups > 0) & (means[table.groups] >= of_groups)) | is_recognised
+    is_contested = is_another & (is_alike | is_member)
+    is_another = (is_another & ~is_contested) | _nearer_to_another(catalogue, is_contested, scores)
+    is_disputed &= is_another
+    is_eligible = is_member | ~(is_another | is_otherwise)
+    is_theirs = is_alike & is_eligible
+    is_theirs[outdone(catalogue, table.groups, np.flatnonzero(is_theirs), keys, is_eligible, is_said)] = False
+    is_theirs |= is_member | is_said
+    return Matched(scores, is_theirs & ~is_otherwise, is_disputed, is_alike & is_otherwise)
 
 
-def best_of_each_file(store: IndexStore, table: Table, scores: Floats, is_match: Mask) -> list[Found]:
-    rows = np.flatnonzero(is_match)
-    rows = rows[np.argsort(-scores[rows], kind="stable")]
-    rows = rows[np.sort(np.unique(table.files[rows], return_index=True)[1])]
-    held = store.faces(ids := table.ids[rows].tolist())
-    return [
-        Found(**FaceRecord.unpacked(held[face][1].numbers).fields(), path=Path(held[face][0]), score=score, id=face)
-        for face, score in zip(ids, scores[rows].tolist(), strict=True)
-        if face in held and os.path.exists(held[face][0])  # noqa: PTH110 - it never raises
+def _nearer_to_another(catalogue: Catalogue, is_known: Mask, scores: Floats) -> Mask:
+    """Return those of the faces that are more like whoever the gallery knows them as than their `scores` say."""
+    table = catalogue.table
+    is_nearer = is_known.copy()
+    for person in np.unique(table.known_as[is_known]).tolist():
+        for link in catalogue.enrolled.keys() & catalogue.people[person].links:
+            rows = np.flatnonzero(is_known & table.is_current & (table.known_as == person))
+            keys = template_keys(catalogue, catalogue.enrolled[link].name)
+            is_nearer[rows] = (table.keys[rows] @ keys.T).max(axis=1) > scores[rows]
+    return is_nearer
+
+
+def outdone(
+    catalogue: Catalogue, groups: Indices, rows: Indices, person: Floats, is_eligible: Mask, is_said: Mask
+) -> Indices:
+    """Return those of the rows that can't be this person, since they or their group are seen beside a likelier face.
+
+    A brother may score well above the threshold, but one photo of the two together tells them apart.
+    """
+    table = catalogue.table
+    if not (len(rows) and len(person)):
+        return rows[:0]
+    units = np.where(groups, groups, -table.ids)  # a group, or a face that is in none
+
+    def scores_of(these: Indices) -> Floats:
+        return np.where(is_said[these], np.inf, (table.keys[these] @ person.T).max(axis=1))
+
+    @cache
+    def mean_of(unit: int) -> float:
+        return float(scores_of(np.flatnonzero(units == unit)).mean())
+
+    beside = np.flatnonzero(np.isin(table.pictures, table.pictures[rows]) & is_eligible)
+    beside = beside[np.argsort(scores_of(beside), kind="stable")]
+    likeliest = dict(zip(table.pictures[beside].tolist(), beside.tolist(), strict=True))
+    rivals = np.array([likeliest.get(table.pictures[row], row) for row in rows.tolist()])
+    is_contested = units[rivals] != units[rows]
+    rival_keys = catalogue.recogniser.normalisation.as_person_keys(table.keys[rivals[is_contested]])
+    likeness = (table.keys[rows[is_contested]] * rival_keys).sum(axis=1)
+    is_contested[is_contested] = likeness < twice_threshold(catalogue.recogniser)
+    contests = set(zip(units[rows[is_contested]].tolist(), units[rivals[is_contested]].tolist(), strict=True))
+    return rows[np.isin(units[rows], [own for own, rival in contests if mean_of(rival) > mean_of(own)])]
+
+
+def files_showing(catalogue: Catalogue, subjects: Sequence[Subject]) -> list[Found]:
+    """Return the first subject's best face in each file that shows them all, by the lowest of their scores."""
+    table = catalogue.table
+    matches = [match(catalogue, subject) for subject in subjects]
+    best = [_best_row_by_file(table.files, each.scores, each.is_theirs & ~catalogue.is_ignored) for each in matches]
+    anyone = reduce(np.logical_or, (each.is_theirs for each in matches))
+    faces_in_file = np.bincount(table.files[anyone])
+    scores = {
+        int(table.ids[row]): min(float(each.scores[rows[file]]) for each, rows in zip(matches, best, strict=True))
+        for file, row in best[0].items()
+        if all(file in rows for rows in best) and faces_in_file[file] >= len(subjects)
+    }
+    held = catalogue.store.faces(scores)
+    found = [
+        Found(**FaceRecord.unpacked(face.numbers).fields(), path=Path(path), score=scores[number], id=number)
+        for number, (path, face) in held.items()
+        if os.path.exists(path)  # noqa: PTH110 - it never raises
     ]
+    if missing := len(held) - len(found):
+        logger.warning(
+            "left out %s that can't be reached; `enface group` follows files that have moved", counted(missing, "file")
+        )
+    return sorted(found, key=lambda each: (-each.score, each.id))
+
+
+def _best_row_by_file(files: Indices, scores: Floats, is_chosen: Mask) -> dict[int, int]:
+    rows = np.flatnonzero(is_chosen)
+    rows = rows[np.argsort(scores[rows], kind="stable")]
+    return dict(zip(files[rows].tolist(), rows.tolist(), strict=True))
 
 
 def collect(originals: Iterable[Path], folder: Path) -> None:

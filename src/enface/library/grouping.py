@@ -1,8 +1,8 @@
 """Sorting a pile of photos and videos by person."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,13 +15,14 @@ from enface.gallery.gallery import Gallery, gallery_or_empty
 from enface.imaging.reading import as_iterable
 from enface.imaging.sources import lasting_path
 from enface.json_lines import GroupLine, MethodName, UngroupedReason
+from enface.library.catalogue import Catalogue
 from enface.library.face_records import FaceRecord, describe
 from enface.library.group_folders import write_groups
-from enface.library.group_names import NAMING_SHARE, face_namer, name_groups
+from enface.library.group_names import NAMING_SHARE, names_for
+from enface.library.regrouping import regroup
 from enface.recognition.calibration import DEFAULT_RATE, check_rate
-from enface.recognition.clustering import Known, cluster
+from enface.storage.index import IndexStore, StoredFile
 from enface.support.arguments import checked_path
-from enface.support.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,19 +56,51 @@ class Grouping:
     groups: list[Group]
     photos: list[list[GroupedFace]]  # each file's faces, the largest first
     errors: dict[int, EnfaceError]  # by the index of a file that couldn't be read
+    all_hidden: set[int]  # the indices of the files whose every face is ignored or erased
     sources: Sequence[Source] = field(repr=False)
     _engine: Engine = field(repr=False)
 
     @classmethod
     def of(
-        cls, faces: Iterable[GroupedFace], errors: dict[int, EnfaceError], sources: Sequence[Source], engine: Engine
+        cls,
+        catalogue: Catalogue,
+        paths: Sequence[str],
+        sources: Sequence[Source],
+        errors: dict[int, EnfaceError],
+        rate: float,
+        with_ids: bool = True,
     ) -> "Grouping":
-        groups, photos = dict[int, Group](), [list[GroupedFace]() for _ in sources]
-        for face in faces:
-            photos[face.photo].append(face)
-            if face.group:
-                groups.setdefault(face.group, Group(face.group, face.name, [])).faces.append(face)
-        return cls([groups[number] for number in sorted(groups)], photos, errors, sources, engine)
+        """Return the faces of the sources, which the index has under these paths."""
+        store = catalogue.store
+        ids = catalogue.table.ids
+        engine = catalogue.gallery.engine
+        with store.reading():
+            held = [
+                (photo, face.id or 0, face.numbers)
+                for photo, path in enumerate(paths)
+                if photo not in errors
+                for face in store.faces_of(path)
+            ]
+        is_wanted = np.isin(ids, [face for _, face, _ in held])
+        names = names_for(catalogue, is_wanted, rate)
+        shown = np.flatnonzero(is_wanted & ~catalogue.is_ignored)
+        rows = dict(zip(ids[shown].tolist(), shown.tolist(), strict=True))
+
+        photos: list[list[GroupedFace]] = [[] for _ in sources]
+        for photo, face, packed in held:
+            if (row := rows.get(face)) is not None:
+                number = int(names.groups[row]) or None
+                record = FaceRecord.unpacked(packed).fields()
+                face_id = face if with_ids else None
+                photos[photo].append(GroupedFace(**record, photo=photo, group=number, name=names.of(row), id=face_id))
+        groups: dict[int, Group] = {}
+        for faces in photos:
+            faces.sort(key=lambda each: (each.frame, each.number))
+            for each in faces:
+                if each.group:
+                    groups.setdefault(each.group, Group(each.group, each.name, [])).faces.append(each)
+        all_hidden = {photo for photo, faces in enumerate(photos) if not faces and catalogue.sightings_in(paths[photo])}
+        return cls([groups[number] for number in sorted(groups)], photos, errors, all_hidden, sources, engine)
 
     @property
     def ungrouped(self) -> list[GroupedFace]:
@@ -96,52 +129,24 @@ def group(
     chance that a stranger gets a name.
     """
     check_rate(false_accept_rate)
-    with gallery_or_empty(gallery, engine) as people:
-        engine, search = people.engine, people.search(MethodName.fusion)
+    with gallery_or_empty(gallery, engine) as people, closing(IndexStore.in_memory()) as store:
+        search = people.search(MethodName.fusion)
         search.check(NAMING_SHARE * false_accept_rate)
-        given, sources = as_iterable(photos), list[Source]()
+        file = StoredFile(0, 0, b"", search.recogniser.model)
+        given = as_iterable(photos)
         total = len(given) if isinstance(given, Sized) else None
-        faces, found_keys, errors = list[tuple[int, FaceRecord]](), list[Floats](), dict[int, EnfaceError]()
-        for index, found in enumerate(
-            batch(engine, describe, _kept(engine, given, sources), "Describing faces", total)
-        ):
-            if isinstance(found, Failure):
-                errors[index] = found.error
-            else:
-                faces += [(index, record) for record, _ in found]
-                found_keys += [key for _, key in found]
-        usable = [row for row, (_, record) in enumerate(faces) if not record.is_poor]
-        keys, members = np.array(found_keys), defaultdict[int, list[int]](list)
-        files, frames, tracks = np.array([(i, r.frame, r.track) for i, r in faces], int).reshape(-1, 3)[usable].T
-        known = Known(by_track(files, tracks), 0 * files)
-        for row, label in zip(
-            usable, cluster(search.recogniser, keys[usable], by_picture(files, frames), known), strict=True
-        ):
-            members[label].append(row)
-        groups = dict(enumerate(sorted((rows for rows in members.values() if len(rows) > 1), key=len, reverse=True), 1))
-        name_of = face_namer(search, false_accept_rate, keys, lambda row: faces[row][1])
-        names, doubtful = name_groups(search.recogniser, false_accept_rate, groups, keys, name_of)
-        numbers = {row: number for number, rows in groups.items() for row in rows if row not in doubtful}
-        grouped = (
-            GroupedFace(
-                **record.fields(),
-                photo=index,
-                group=numbers.get(row),
-                name=names.get(numbers[row]) if row in numbers else name_of(row),
-            )
-            for row, (index, record) in enumerate(faces)
-        )
-        return Grouping.of(grouped, errors, sources, engine)
-
-
-def by_picture(files: Indices, frames: Indices) -> Indices:
-    """Return a number that the faces of one photo, or of one frame, share."""
-    return files << 32 | frames
-
-
-def by_track(files: Indices, tracks: Indices) -> Indices:
-    """Return a number that the views of one track share, and 0 for a photo's faces."""
-    return np.where(tracks, (files + 1) << 32 | tracks, 0)
+        sources: list[Source] = []
+        errors: dict[int, EnfaceError] = {}
+        described = batch(people.engine, describe, _kept(people.engine, given, sources), "Describing faces", total)
+        with store.writing():
+            for index, found in enumerate(described):
+                if isinstance(found, Failure):
+                    errors[index] = found.error
+                else:
+                    store.put_file(str(index), file, [each.stored() for each in found])
+        regroup(store, search.recogniser)
+        paths = [str(index) for index in range(len(sources))]
+        return Grouping.of(Catalogue.read(store, people), paths, sources, errors, false_accept_rate, with_ids=False)
 
 
 def _kept(engine: Engine, photos: Iterable[Source], sources: list[Source]) -> Iterator[Source]:

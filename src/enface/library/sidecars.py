@@ -143,8 +143,28 @@ def _add(packet: Packet, frame: _Frame, name: str, box: Box, remark: Callable[[s
         packet.add_face(name, frame.area_of(box), frame.size)
 
 
+@dataclass(frozen=True)
+class Tags:
+    named: list[tuple[str, Box]]  # by anyone but enface
+    own_names: int  # how many enface named. They are its guesses, and may be of someone who was forgotten since.
+    boxes: list[Box]  # of every face region
+    is_for_another_size: bool
+
+
+def read_tags(photo: Path) -> Tags:
+    """Return the face regions of a photo's sidecar or, if that has none, of the photo's own XMP."""
+    with _regions_of(photo) as (packet, frame):
+        boxes = {region: frame.box_of(region.area) for region in packet.faces() if region.area}
+        return Tags(
+            named=[(region.name, box) for region, box in boxes.items() if region.name and not region.is_ours],
+            own_names=sum(region.is_ours for region in boxes),
+            boxes=list(boxes.values()),
+            is_for_another_size=packet.size is not None and sorted(packet.size) != sorted(frame.size),
+        )
+
+
 def read_regions(photo: Path) -> list[tuple[str, Box]]:
-    """Return the named faces of a photo's sidecar or, if that has no regions, of the photo's own XMP."""
+    """Return the named faces among those, whoever named them."""
     with _regions_of(photo) as (packet, frame):
         return [(region.name, frame.box_of(region.area)) for region in packet.faces() if region.name and region.area]
 

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
+from scipy.sparse.csgraph import connected_components
 
 from enface.recognition.fitting import ALIKE_SPREADS
 from enface.recognition.normalisation import CONDITIONS, TERMS
@@ -20,19 +21,26 @@ from enface.support.arrays import Floats, Indices, Mask
 # Chosen on validation people, to keep precision above 99% in piles with one to eight photos of each. Choose them again
 # when the normalisation changes. A rate is the share of strangers' pairs that pass, by the recogniser's calibration.
 # It falls in proportion as a pile grows past the size beside it, so a face's risk stays the same.
-LINK_RATE, LINK_CLUSTERS = 1e-4, 1000
-JOIN_RATES, JOIN_GROUPS = (3e-3, 1.3e-2), 125  # for any fragment, and for one of profiles
+LINK_RATE = 1e-4
+LINK_CLUSTERS = 1000
+JOIN_RATES = (3e-3, 1.3e-2)  # for any fragment, and for one of profiles
+JOIN_GROUPS = 125
 JOIN_LEAD_SPREADS = 0.6
 FRAGMENT = 3  # a cluster this small may join a larger one
 JOINED_SIZES = (3, 2)  # the smallest group that may be joined, in each pass; a pair is often itself a fragment
 TURNED = 0.7  # a cluster's mean turn, from 0 at the front to 1 at profile, beyond which it is one of profiles
 TURN_COLUMN = CONDITIONS.index("turned") - TERMS  # in a probe's key
 PILE_SHARE = 0.85
-SAMPLED_FACES, FEW_FACES, STRANGERS_SPREADS = 400, 25, 3.1
-TWICE_RATE = 1e-5  # the chance that a photo of strangers seems to show somebody twice
+SAMPLED_FACES = 400
+FEW_FACES = 25
+STRANGERS_SPREADS = 3.1
+# Two faces of one picture are one person only at a score, about 0.70, that is well above the 0.64 that two brothers
+# have reached. It linked the frontal and three-quarter views on each of 22 strips of one sitting.
+TWICE_RATE = 1e-9
 BLOCK_SCORES = 2**22  # held at once
 TIE = 1e-5  # copies of a photo differ by rounding alone
-SURE_SPREADS, SLIGHT = 1.5, 1 / 8  # above the threshold; of a cluster's size
+SURE_SPREADS = 1.5  # above the threshold
+SLIGHT = 1 / 8  # of a cluster's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,23 +49,27 @@ class Known:
 
     together: Indices  # those with one number start as one cluster
     people: Indices  # those with two numbers never share one
-    denials: Sequence[tuple[int, int]] = ()  # (face, person): it never joins that person
+    denials: Sequence[tuple[int, int]] = ()  # (face, a number in `together`): it never joins that cluster
     is_settled: Mask | None = None  # these have been compared with each other before
 
 
 def cluster(recogniser: Recogniser, keys: Floats, photos: Indices, known: Known | None = None) -> Indices:
     """Return a label (N,) for each probe's key (N, D).
 
-    Two faces with the same number in `photos` don't share one, unless that photo surely shows somebody twice.
+    Two faces with the same number in `photos` don't share one, unless they surely are one person, as on a photo-booth
+    strip.
     """
     if len(keys) < 2:
         return np.arange(len(keys))
-    known, faces = known or Known(*np.zeros((2, len(keys)), int)), np.arange(len(keys))
-    costs, marks = _pile_costs(recogniser, keys), _marks(_without_collages(recogniser, keys, photos), known)
+    known = known or Known(*np.zeros((2, len(keys)), int))
+    faces = np.arange(len(keys))
+    costs = _pile_costs(recogniser, keys)
+    has, cannot_link = _constraints(recogniser, keys, photos, known)
     is_new = np.ones(len(keys), bool) if known.is_settled is None else ~known.is_settled
     starts = np.where(known.together, -known.together, faces)
     _, firsts, inverse = np.unique(starts, return_index=True, return_inverse=True)
-    clusters = _Clusters(faces, keys, np.ones(len(keys), np.float32), *marks, is_new).merged(faces, firsts[inverse])[0]
+    clusters = _Clusters(faces, keys, np.ones(len(keys), np.float32), has, cannot_link, is_new)
+    clusters, _ = clusters.merged(faces, firsts[inverse])
     clusters.means[:, -1] -= np.bincount(clusters.labels, costs) / clusters.sizes
     clusters = _linked(recogniser, clusters)
     for smallest in JOINED_SIZES:
@@ -65,31 +77,63 @@ def cluster(recogniser: Recogniser, keys: Floats, photos: Indices, known: Known 
     return clusters.labels
 
 
-def _without_collages(recogniser: Recogniser, keys: Floats, photos: Indices) -> Indices:
-    """Number the photos from 0. Each face of a strip, a collage or a mirror counts as a photo of its own."""
-    photos, order = photos.copy(), np.argsort(photos, kind="stable")
-    spare = int(photos.max()) + 1
-    for faces in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
-        if len(faces) > 1:
-            scores = np.triu(keys[faces] @ recogniser.normalisation.as_person_keys(keys[faces]).T, 1)
-            if scores.max() >= recogniser.calibration.threshold(TWICE_RATE, len(faces) * (len(faces) - 1) // 2):
-                photos[faces] = spare + faces
-    return np.unique(photos, return_inverse=True)[1]
+def twice_threshold(recogniser: Recogniser) -> float:
+    """Return the score at which two faces of one picture are taken for one person."""
+    return recogniser.calibration.threshold(TWICE_RATE)
 
 
-def _marks(photos: Indices, known: Known) -> tuple[csr_array, csr_array]:
-    """Return what each face has and what it shuns. The columns are photos, people, denials of them, and "a person"."""
-    faces, claimed = np.arange(len(photos)), np.flatnonzero(known.people)
+def _constraints(recogniser: Recogniser, keys: Floats, photos: Indices, known: Known) -> tuple[csr_array, csr_array]:
+    """Return the marks that each face has, and those that it can't be linked with. Each is (faces, marks)."""
+    faces = np.arange(len(keys))
+
+    def marked(rows: Indices, columns: Indices, width: int = len(keys)) -> csr_array:
+        return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (len(keys), width))
+
+    photo_marks, photo_bars = _photo_marks(recogniser, keys, photos)
+    in_photo = marked(faces, photo_marks)
+    not_in_photo = marked(*photo_bars.T)
+
+    claimed = np.flatnonzero(known.people)
+    decided = marked(claimed, np.zeros_like(claimed), 1)
+
     deniers, denied = np.array(known.denials, int).reshape(-1, 2).T
-    count = int(max(known.people.max(), denied.max(initial=0))) + 1
-    person, denial, anyone = (len(photos) + count * block for block in range(3))
+    numbers, places = np.unique(denied, return_inverse=True)
+    members = np.flatnonzero(np.isin(known.together, numbers))
+    denying = marked(deniers, places, len(numbers))
+    in_denied = marked(members, np.searchsorted(numbers, known.together[members]), len(numbers))
 
-    def matrix(of_claims: int, of_denials: int) -> csr_array:
-        rows = np.concatenate([faces, claimed, deniers, claimed])
-        columns = np.concatenate([photos, of_claims + known.people[claimed], of_denials + denied, 0 * claimed + anyone])
-        return csr_array((np.ones(len(rows), np.float32), (rows, columns)), (len(photos), anyone + 1))
+    # No cluster may be linked with itself. A face that bars its own photo's mark sees to that already.
+    barring, barred = photo_bars.T
+    free = np.setdiff1d(faces, barring[barred == photo_marks[barring]])
+    own = marked(free, free)
+    has = hstack([in_photo, decided, in_denied, denying, own], "csr")
+    return has, hstack([not_in_photo, decided, denying, in_denied, own], "csr")
 
-    return matrix(person, denial), matrix(denial, person)
+
+def _photo_marks(recogniser: Recogniser, keys: Floats, photos: Indices) -> tuple[Indices, Indices]:
+    """Return each face's mark, and the pairs (face, mark) that can't be linked. A mark is the row of a face.
+
+    A photo's faces usually share one mark, and bar it. Where it shows somebody twice, each person has a mark, and bars
+    the others'.
+    """
+    _, firsts, inverse = np.unique(photos, return_index=True, return_inverse=True)
+    marks = firsts[inverse]
+    is_plain = np.ones(len(keys), bool)
+    bars = []
+    threshold = twice_threshold(recogniser)
+    order = np.argsort(photos, kind="stable")
+    for faces in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
+        if len(faces) < 2:
+            continue
+        is_twice = np.triu(keys[faces] @ recogniser.normalisation.as_person_keys(keys[faces]).T >= threshold, 1)
+        if is_twice.any():
+            _, people = connected_components(is_twice, directed=False)
+            own = faces[np.unique(people, return_index=True)[1]]
+            marks[faces] = own[people]
+            is_plain[faces] = False
+            rows, columns = np.nonzero(marks[faces][:, None] != own)
+            bars.append(np.column_stack([faces[rows], own[columns]]))
+    return marks, np.vstack([np.column_stack([np.flatnonzero(is_plain), marks[is_plain]]), *bars])
 
 
 def _pile_costs(recogniser: Recogniser, keys: Floats) -> Floats:
@@ -112,8 +156,8 @@ class _Clusters:
     labels: Indices  # of each face
     means: Floats  # (C, D): of each cluster's keys
     sizes: Floats
-    has: csr_array  # (C, marks): a cluster never joins one that has what it shuns, such as a face of the same photo
-    shuns: csr_array
+    has: csr_array  # (C, marks): a cluster never joins one that has a mark in its `cannot_link`
+    cannot_link: csr_array
     is_new: Mask
 
     def __len__(self) -> int:
@@ -122,18 +166,20 @@ class _Clusters:
     def compatible(self, sources: Indices, targets: Indices, scores: Floats) -> tuple[Indices, Indices]:
         """Return those of the moves that can be made together, the best first.
 
-        No cluster both moves and receives, so nothing is chained. None receives two that shun each other.
+        No cluster both moves and receives, so nothing is chained. None receives two that can't be linked.
         """
-        moves, receiving, gained = dict[int, int](), set[int](), set[tuple[int, int]]()
+        moves: dict[int, int] = {}
+        receiving: set[int] = set()
+        gained: set[tuple[int, int]] = set()
         order = np.argsort(-scores, kind="stable")
         for source, target in zip(sources[order].tolist(), targets[order].tolist(), strict=True):
             if source in receiving or target in moves:
                 continue
-            has, shuns = (
+            has, cannot_link = (
                 {(target, mark) for mark in each.indices[each.indptr[source] : each.indptr[source + 1]].tolist()}
-                for each in (self.has, self.shuns)
+                for each in (self.has, self.cannot_link)
             )
-            if gained.isdisjoint(shuns):
+            if gained.isdisjoint(cannot_link):
                 moves[source] = target
                 receiving.add(target)
                 gained |= has
@@ -148,20 +194,22 @@ class _Clusters:
         sums = csr_array((np.ones(len(self), np.float32), (new, old)))
         sizes = sums @ self.sizes
         shares = csr_array((self.sizes / sizes[new], (new, old)))
-        marks, is_new = (sums @ self.has, sums @ self.shuns), sums @ self.is_new > 0
+        marks = (sums @ self.has, sums @ self.cannot_link)
+        is_new = sums @ self.is_new > 0
         return _Clusters(new[self.labels], shares @ self.means, sizes, *marks, is_new), new
 
     def scores(self, recogniser: Recogniser, rows: Indices, columns: Indices) -> Iterator[tuple[Indices, Floats]]:
         """Yield blocks of the rows, with their mean scores against the columns.
 
-        Clusters that shun each other score −∞, and so does a cluster against itself.
+        Clusters that can't be linked score −∞, and so does a cluster against itself.
         """
         others = recogniser.normalisation.as_person_keys(self.means[columns]).T
-        marks, step = self.has[columns].T.tocsr(), max(BLOCK_SCORES // max(len(columns), 1), 1)
+        marks = self.has[columns].T.tocsr()
+        step = max(BLOCK_SCORES // max(len(columns), 1), 1)
         for start in range(0, len(rows), step):
             block = rows[start : start + step]
             scores = self.means[block] @ others
-            scores[(self.shuns[block] @ marks).nonzero()] = -np.inf
+            scores[(self.cannot_link[block] @ marks).nonzero()] = -np.inf
             yield block, scores
 
 
@@ -177,7 +225,8 @@ def _linked(recogniser: Recogniser, clusters: _Clusters) -> _Clusters:
     best = np.full(len(clusters), np.inf, np.float32)  # for a stale or settled cluster, an upper bound
     stale: Mask = np.ones(len(clusters), bool)
     while True:
-        active, threshold = np.flatnonzero(best >= lowest), _threshold(recogniser, LINK_RATE, LINK_CLUSTERS, len(best))
+        active = np.flatnonzero(best >= lowest)
+        threshold = _threshold(recogniser, LINK_RATE, LINK_CLUSTERS, len(best))
         for block, scores in clusters.scores(
             recogniser, np.flatnonzero(stale & clusters.is_new & (best >= threshold)), active
         ):
@@ -204,11 +253,10 @@ def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clus
 
     A fragment is a small cluster, or one of profiles alone, however large.
     """
-    sizes, is_turned = clusters.sizes, clusters.means[:, TURN_COLUMN] > TURNED
-    groups, fragments = (
-        np.flatnonzero(sizes >= smallest),
-        np.flatnonzero(((sizes <= FRAGMENT) | is_turned) & clusters.is_new),
-    )
+    sizes = clusters.sizes
+    is_turned = clusters.means[:, TURN_COLUMN] > TURNED
+    groups = np.flatnonzero(sizes >= smallest)
+    fragments = np.flatnonzero(((sizes <= FRAGMENT) | is_turned) & clusters.is_new)
     if not (len(groups) and len(fragments)):
         return clusters
     of_faces, of_profiles = (_threshold(recogniser, rate, JOIN_GROUPS, len(groups)) for rate in JOIN_RATES)

@@ -1,23 +1,27 @@
-"""The queries of a photo library's index. It is a file like a gallery's, with tables of its own."""
+"""The queries of a photo library's index: its files, and their faces. CONTRIBUTING.md describes the tables."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from enface.errors import BadGalleryError
-from enface.storage.migrations import INDEX
-from enface.storage.sqlite_file import FileStore
-from enface.storage.store import mark_erasure
+from enface.storage.database import mark_erasure
+from enface.storage.index_decisions import DecisionLog
+from enface.storage.index_people import People
+from enface.storage.index_shots import Shots
+from enface.storage.migrations import INDEX, Query, new_stamp
+from enface.storage.sqlite import SqliteDatabase, listed
+from enface.storage.sqlite_file import FileDatabase
 from enface.support.arrays import Floats, Indices, Mask
-from enface.support.text import name_key
 
-Verdict = Literal["is", "not", "ignored", "erased"]
-BOX_BYTES = 16  # a face's `numbers` begin with its box
 ROWS_AT_ONCE = 4000
+NOT_LOOKED_AT = -1
 
 
 class StoredFile(NamedTuple):
@@ -33,41 +37,112 @@ class StoredFace(NamedTuple):
     is_poor: bool
     numbers: bytes
     key: bytes
+    picture_hash: bytes | None = b""  # None in a face from format 1
     group: int | None = None
-    id: int = 0
+    shot: int | None = None
+    known_as: int | None = None
+    id: int | None = None
 
 
-class Decision(NamedTuple):
-    face: int | None  # None while its photo is missing
-    verdict: Verdict
-    about: int | None  # a group
-    track: int
-    box: bytes
-    id: int
+class State(NamedTuple):
+    revision: int  # changes with everything but a decision
+    clustered: int  # how many faces there were when all were last grouped afresh
+    gallery: str  # the state of the gallery that was last followed
+    has_new_faces: bool  # that wait to be grouped
+    has_unrecognised_faces: bool  # that no gallery has looked at
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Every face that one model measured, in the order of their ids."""
+    """Every face, in the order of their ids. 0 stands for none."""
 
     ids: Indices
     files: Indices
     tracks: Indices
     frames: Indices
-    groups: Indices  # 0 for none
+    groups: Indices
+    shots: Indices
+    known_as: Indices  # the person whom a gallery recognised, or NOT_LOOKED_AT
     is_poor: Mask
     is_new: Mask
+    is_current: Mask  # false where another model measured it and its file is away. Its key is then zero.
     keys: Floats
 
-    def rows_of(self, ids: Iterable[int | None]) -> Indices:
-        return np.flatnonzero(np.isin(self.ids, [each for each in ids if each is not None]))
+    @cached_property
+    def pictures(self) -> Indices:
+        """A number that the faces of one photo, or of one frame, share."""
+        return self.files << 32 | self.frames
+
+    @cached_property
+    def whole_tracks(self) -> Indices:
+        """A number that the views of one track share, and 0 for a photo's faces."""
+        return np.where(self.tracks, self.files << 32 | self.tracks, 0)
+
+    def rows_of(self, ids: Iterable[int]) -> Indices:
+        return np.flatnonzero(np.isin(self.ids, list(ids)))
 
 
-class IndexStore(FileStore):
+class _IndexFile(FileDatabase):
     schema = INDEX
 
+
+class _IndexInMemory(SqliteDatabase):
+    schema = INDEX
+
+
+class IndexStore:
+    def __init__(self, database: SqliteDatabase) -> None:
+        self.database = database
+        self.people = People(database)
+        self.shots = Shots(database)
+        self.log = DecisionLog(database)
+
+    @classmethod
+    def at(cls, path: Path) -> "IndexStore":
+        return cls(_IndexFile(path))
+
+    @classmethod
+    def in_memory(cls) -> "IndexStore":
+        return cls(_IndexInMemory("an index in memory"))
+
+    def copy_in_memory(self) -> "IndexStore":
+        assert isinstance(self.database, FileDatabase)
+        copy = IndexStore(_IndexInMemory(self.location, self.database.copy_in_memory()))
+        with copy.writing():  # by which it exists
+            return copy
+
+    @property
+    def location(self) -> str:
+        return self.database.location
+
+    def exists(self) -> bool:
+        return self.database.exists()
+
     def missing(self) -> BadGalleryError:
-        return BadGalleryError(f"there is no index at {self.location}", "index")
+        return self.database.missing()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def reading(self) -> AbstractContextManager[Query]:
+        return self.database.reading()
+
+    def writing(self) -> AbstractContextManager[Query]:
+        return self.database.writing()
+
+    def state(self) -> State:
+        with self.reading() as query:
+            [row] = query(
+                "SELECT revision, clustered, gallery_state, EXISTS (SELECT 1 FROM faces WHERE is_new),"
+                " EXISTS (SELECT 1 FROM faces WHERE known_as IS NULL) FROM state"
+            )
+        return State(*row)
+
+    def set_gallery_state(self, state: str) -> None:
+        with self.writing() as query:
+            query("UPDATE state SET gallery_state = ?", state)
+
+    # Files
 
     def files(self) -> dict[str, StoredFile]:
         with self.reading() as query:
@@ -79,51 +154,30 @@ class IndexStore(FileStore):
             rows = query("SELECT size, modified, digest, model FROM files WHERE path = ?", os.fsencode(path))
         return StoredFile(*rows[0]) if rows else None
 
-    def outdated(self, model: str) -> list[Path]:
-        with self.reading() as query:
-            return [Path(os.fsdecode(path)) for (path,) in query("SELECT path FROM files WHERE model != ?", model)]
+    def outdated(self, model: str) -> list[str]:
+        return self._paths("model != ?", model)
 
-    def faces_of(self, path: str) -> list[StoredFace]:
-        return [face for _, face in self._faces("path = ?", os.fsencode(path))]
+    def unhashed(self) -> list[str]:
+        """Return the files that format 1 measured, whose faces have no picture hash yet."""
+        return self._paths(
+            "id IN (SELECT file FROM faces WHERE picture_hash IS NULL)"
+            " OR digest IN (SELECT digest FROM sightings WHERE picture_hash IS NULL)"
+        )
 
-    def faces(self, ids: Iterable[int]) -> dict[int, tuple[str, StoredFace]]:
-        """Return those of these faces that are held, each with its file's path."""
-        return {face.id: (path, face) for path, face in self._faces(f"faces.id IN {_listed(ids)}")}
-
-    def members(self, groups: Iterable[int]) -> list[int]:
-        with self.reading() as query:
-            return [face for (face,) in query(f"SELECT id FROM faces WHERE in_group IN {_listed(groups)} ORDER BY id")]
-
-    def table(self, model: str, width: int) -> Table:
-        measured = "FROM faces JOIN files ON files.id = file WHERE model = ?"
-        with self.reading() as query:
-            [(count,)] = query(f"SELECT count(*) {measured}", model)
-            columns, keys = np.zeros((count, 7), int), np.zeros((count, width), np.float32)
-            for start in range(0, count, ROWS_AT_ONCE):  # all the rows at once would take three times the memory
-                *integers, blobs = zip(
-                    *query(
-                        "SELECT faces.id, file, track, frame, coalesce(in_group, 0), is_poor, is_new, key"
-                        f" {measured} AND faces.id > ? ORDER BY faces.id LIMIT {ROWS_AT_ONCE}",
-                        model,
-                        int(columns[start - 1, 0]) if start else 0,
-                    ),
-                    strict=True,
-                )
-                columns[start : start + len(blobs)] = np.transpose(integers)
-                keys[start : start + len(blobs)] = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, width)
-        ids, files, tracks, frames, groups, is_poor, is_new = columns.T
-        return Table(ids, files, tracks, frames, groups, is_poor > 0, is_new > 0, keys)
-
-    def put_file(self, path: str, file: StoredFile, faces: Sequence[StoredFace]) -> list[int]:
-        """Store a file in place of any at its path, and return its faces' ids."""
+    def put_file(self, path: str, file: StoredFile, faces: Sequence[StoredFace]) -> None:
+        """Store a file in place of any at its path. A face that has an id keeps it."""
         with self.writing() as query:
             query("DELETE FROM files WHERE path = ?", os.fsencode(path))
             query("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", os.fsencode(path), *file)
             [(row,)] = query("SELECT last_insert_rowid()")
             for face in faces:
-                values = (face.track, face.frame, face.is_poor, face.group, face.numbers, face.key)
-                query("INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, 1, ?, ?, ?)", row, *values)
-            return [face for (face,) in query("SELECT id FROM faces WHERE file = ? ORDER BY id", row)]
+                query(
+                    "INSERT INTO faces (file, is_new, track, frame, is_poor, numbers, key, picture_hash, in_group,"
+                    " shot, known_as, id) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    row,
+                    *face,
+                )
+            query("UPDATE state SET revision = ?", new_stamp())
 
     def move_file(self, old: str, new: str, file: StoredFile) -> None:
         with self.writing() as query:
@@ -136,104 +190,84 @@ class IndexStore(FileStore):
                 query("DELETE FROM files WHERE path = ?", os.fsencode(path))
             mark_erasure(query)
 
-    def decisions(self, path: str | None = None, digest: bytes | None = None) -> list[Decision]:
-        """Return all the decisions, or those about what was at this path and about a file with this digest."""
-        held = "digest IN (?, (SELECT digest FROM files WHERE path = ?))"
-        chosen, values = ("1", ()) if path is None else (held, (digest, os.fsencode(path)))
+    # Faces
+
+    def faces_of(self, path: str) -> list[StoredFace]:
+        return [face for _, face in self._faces("path = ? ORDER BY faces.id", os.fsencode(path))]
+
+    def faces(self, ids: Iterable[int]) -> dict[int, tuple[str, StoredFace]]:
+        """Return those of these faces that are held, each with its file's path."""
+        return {face.id or 0: (path, face) for path, face in self._faces(f"faces.id IN {listed(ids)}")}
+
+    def table(self, model: str, width: int) -> Table:
         with self.reading() as query:
-            rows = query(
-                f"SELECT face, verdict, about, track, box, id FROM decisions WHERE {chosen} ORDER BY id", *values
-            )
-        return [Decision(*row) for row in rows]
-
-    def carry(self, decision: Decision, face: int | None, digest: bytes, box: bytes) -> None:
-        """Let a decision hold for a face that has been measured again."""
-        with self.writing() as query:
-            query("DELETE FROM decisions WHERE id = ? AND face IS NULL", decision.id)
-            values = (face, digest, decision.track, box, decision.verdict, decision.about)
-            query("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)", *values)
-
-    def decide(self, faces: Collection[int], verdict: Verdict | None, about: int | None = None) -> None:
-        """Record a decision in place of those that it contradicts, and move the faces. None takes all back."""
-        these = _listed(faces)
-        with self.writing() as query:
-            if verdict in ("is", "not"):
-                contradicted = "about = ? OR verdict = 'ignored'" + " OR verdict = 'is'" * (verdict == "is")
-                query(f"DELETE FROM decisions WHERE face IN {these} AND ({contradicted})", about)
-            else:
-                query(f"DELETE FROM decisions WHERE face IN {these}")
-            if verdict:
-                query(
-                    f"INSERT INTO decisions SELECT NULL, faces.id, digest, track, substr(numbers, 1, {BOX_BYTES}), ?, ?"
-                    f" FROM faces JOIN files ON files.id = file WHERE faces.id IN {these}",
-                    verdict,
-                    about,
+            [(count,)] = query("SELECT count(*) FROM faces")
+            columns = np.zeros((count, 10), int)
+            keys = np.zeros((count, width), np.float32)
+            for start in range(0, count, ROWS_AT_ONCE):  # all the rows at once would take three times the memory
+                rows = query(
+                    "SELECT faces.id, file, track, frame, coalesce(in_group, 0), coalesce(shot, 0),"
+                    f" coalesce(known_as, {NOT_LOOKED_AT}), is_poor, is_new, model = ?1,"
+                    f" CASE model WHEN ?1 THEN key ELSE zeroblob({4 * width}) END"
+                    " FROM faces JOIN files ON files.id = file"
+                    f" WHERE faces.id > ?2 ORDER BY faces.id LIMIT {ROWS_AT_ONCE}",
+                    model,
+                    int(columns[start - 1, 0]) if start else 0,
                 )
-            if verdict == "not":
-                query(f"UPDATE faces SET is_new = 1, in_group = nullif(in_group, ?) WHERE id IN {these}", about)
-            else:
-                query(f"UPDATE faces SET is_new = 1, in_group = ? WHERE id IN {these}", about)
+                *integers, blobs = zip(*rows, strict=True)
+                columns[start : start + len(rows)] = np.transpose(integers)
+                keys[start : start + len(rows)] = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, width)
+        ids, files, tracks, frames, groups, shots, known_as, is_poor, is_new, is_current = columns.T
+        return Table(ids, files, tracks, frames, groups, shots, known_as, is_poor > 0, is_new > 0, is_current > 0, keys)
 
-    def erase_faces(self, faces: Collection[int], group: int | None) -> None:
-        """Erase these faces and this group. A box stays for each, so that measuring again doesn't bring it back."""
-        with self.writing() as query:
-            self.decide(faces, "erased")
-            query(f"DELETE FROM faces WHERE id IN {_listed(faces)}")
-            query("UPDATE decisions SET verdict = 'erased', about = NULL WHERE about = ? AND verdict = 'is'", group)
-            query("DELETE FROM faces WHERE in_group = ?", group)
-            query("DELETE FROM groups WHERE number = ?", group)
-            mark_erasure(query)
-
-    def groups(self) -> dict[int, str | None]:
+    def count_faces(self, shots: Iterable[int]) -> int:
         with self.reading() as query:
-            return dict(query("SELECT number, name FROM groups"))
+            return int(query(f"SELECT count(*) FROM faces WHERE shot IN {listed(shots)}")[0][0])
 
-    def group_called(self, name: str) -> int | None:
-        with self.reading() as query:
-            return next((row[0] for row in query("SELECT number FROM groups WHERE name_key = ?", name_key(name))), None)
-
-    def put_group(self, number: int | None = None, name: str | None = None) -> int:
-        """Name a group, or make one with a number that none has ever had."""
+    def set_known_as(self, faces: Indices, people: Indices) -> None:
         with self.writing() as query:
-            values = (number, name, name and name_key(name))
-            change = "name = excluded.name, name_key = excluded.name_key"
-            query(f"INSERT INTO groups VALUES (?, ?, ?) ON CONFLICT (number) DO UPDATE SET {change}", *values)
-            return number or int(query("SELECT last_insert_rowid()")[0][0])
+            for person in np.unique(people).tolist():
+                query(f"UPDATE faces SET known_as = ? WHERE id IN {listed(faces[people == person])}", person)
 
-    def absorb(self, groups: Collection[int], into: int) -> None:
+    # Groups
+
+    def new_groups(self, count: int) -> range:
+        """Return numbers that no group has ever had."""
         with self.writing() as query:
-            faces = self.members([*groups, into])
-            query(f"UPDATE decisions SET about = ? WHERE about IN {_listed(groups)}", into)
-            query(f"DELETE FROM groups WHERE number IN {_listed(groups)} AND number != ?", into)
-            self.decide(faces, "is", into)  # which ends any "not" among them
+            [(last,)] = query("SELECT last_group FROM state")
+            query("UPDATE state SET last_group = ?", last + count)
+        return range(last + 1, last + count + 1)
 
-    def pending(self) -> tuple[bool, int]:
-        """Return whether any face waits to be grouped, and how many there were when all last were."""
+    def groups_of_faces(self) -> Indices:
+        """Return each face's group, or 0, in the order of their ids."""
         with self.reading() as query:
-            [(is_pending, count)] = query("SELECT EXISTS (SELECT 1 FROM faces WHERE is_new), clustered FROM state")
-        return bool(is_pending), count
+            return np.array([group for (group,) in query("SELECT coalesce(in_group, 0) FROM faces ORDER BY id")], int)
 
-    def set_groups(self, moves: Iterable[tuple[int, int]], clustered: int) -> None:
+    def set_groups(self, faces: Indices, groups: Indices) -> None:
         """Put each face in its group, or with 0 in none."""
         with self.writing() as query:
-            for face, group in moves:
+            for face, group in zip(faces.tolist(), groups.tolist(), strict=True):
                 query("UPDATE faces SET in_group = ? WHERE id = ?", group or None, face)
+
+    def unsettle(self, faces: Iterable[int]) -> None:
+        """Let these faces wait to be grouped again."""
+        with self.writing() as query:
+            query(f"UPDATE faces SET is_new = 1 WHERE id IN {listed(faces)}")
+
+    def settle(self, clustered: int) -> None:
+        with self.writing() as query:
             query("UPDATE faces SET is_new = 0 WHERE is_new")
             query("UPDATE state SET clustered = ?", clustered)
-            query(
-                "DELETE FROM groups WHERE NOT EXISTS (SELECT 1 FROM faces WHERE in_group = number)"
-                " AND NOT EXISTS (SELECT 1 FROM decisions WHERE about = number)"
-            )
+
+    def _paths(self, chosen: str, *values: object) -> list[str]:
+        with self.reading() as query:
+            return [os.fsdecode(path) for (path,) in query(f"SELECT path FROM files WHERE {chosen}", *values)]
 
     def _faces(self, chosen: str, *values: object) -> list[tuple[str, StoredFace]]:
         with self.reading() as query:
             rows = query(
-                "SELECT path, track, frame, is_poor, numbers, key, in_group, faces.id"
-                f" FROM faces JOIN files ON files.id = file WHERE {chosen} ORDER BY faces.id",
+                "SELECT path, track, frame, is_poor, numbers, key, picture_hash, in_group, shot, known_as, faces.id"
+                f" FROM faces JOIN files ON files.id = file WHERE {chosen}",
                 *values,
             )
         return [(os.fsdecode(path), StoredFace(*rest)) for path, *rest in rows]
-
-
-def _listed(numbers: Iterable[int]) -> str:
-    return f"({', '.join(str(int(each)) for each in numbers)})"

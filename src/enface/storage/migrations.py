@@ -4,11 +4,13 @@ A new gallery takes every step, so it can't differ from an upgraded one. To chan
 have already taken those that are here.
 """
 
+import hashlib
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from enface.errors import Remedy
 from enface.support.text import name_key
 
 # Runs one statement, with `?` for each value, and returns its rows.
@@ -32,6 +34,7 @@ class Schema:
     """One kind of file."""
 
     noun: str
+    remedy: Remedy  # where there is none yet
     application_id: int  # SQLite's
     steps: tuple[Callable[[Query, Dialect], None], ...]
 
@@ -133,6 +136,25 @@ def _format_3(query: Query, dialect: Dialect) -> None:
         query("UPDATE calibrations SET fitted_centre = ?, fitted_spread = ? WHERE family = ?", *impostors, family)
 
 
+def _format_4(query: Query, dialect: Dialect) -> None:
+    """Lasting ids, what became of those who have left, and when each photo was enrolled."""
+    _run(
+        query,
+        dialect,
+        "ALTER TABLE people ADD COLUMN lasting_id TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE photos ADD COLUMN enrolled BIGINT NOT NULL DEFAULT 0",
+        """CREATE TABLE departures (
+            lasting_id TEXT PRIMARY KEY, fate TEXT NOT NULL, successor TEXT, name_digest {bytes})""",
+        "CREATE INDEX departures_by_digest ON departures (name_digest)",
+    )
+    # An old gallery that is only read is upgraded anew each time, and so is its backup. All must give the same ids.
+    first_photo = "SELECT fingerprint FROM photos WHERE person = people.id ORDER BY photos.id LIMIT 1"
+    for person, name, fingerprint in query(f"SELECT id, name, ({first_photo}) FROM people"):
+        lasting_id = hashlib.sha256(name.encode() + (fingerprint or b"")).hexdigest()[:32]
+        query("UPDATE people SET lasting_id = ? WHERE id = ?", lasting_id, person)
+    query("CREATE UNIQUE INDEX people_by_lasting_id ON people (lasting_id)")
+
+
 def _index_1(query: Query, dialect: Dialect) -> None:
     """Files, their faces, groups, and decisions. A decision outlives its face, and is known again by digest and box."""
     _run(
@@ -162,11 +184,65 @@ def _index_1(query: Query, dialect: Dialect) -> None:
     )
 
 
+def _index_2(query: Query, dialect: Dialect) -> None:
+    """People with links to a gallery, a log of decisions, and shots, by which a decision finds its face again."""
+    old_decisions = query("SELECT face, digest, track, box, verdict, about FROM decisions ORDER BY id")
+    names = query("SELECT number, name FROM groups WHERE name IS NOT NULL")
+    [(last_group,)] = query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'groups'")
+    _run(
+        query,
+        dialect,
+        "DROP TABLE decisions",
+        "DROP TABLE groups",
+        "DROP INDEX faces_by_group",
+        "ALTER TABLE state ADD COLUMN last_group BIGINT NOT NULL DEFAULT 0",
+        "ALTER TABLE state ADD COLUMN gallery_state TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE people (id {id}, name TEXT, name_digest {bytes} NOT NULL, since BIGINT NOT NULL)",
+        "CREATE TABLE links (lasting_id TEXT PRIMARY KEY, person BIGINT NOT NULL REFERENCES people ON DELETE CASCADE)",
+        "CREATE TABLE shots (id {id}, is_erased INTEGER NOT NULL)",
+        """CREATE TABLE sightings (
+            shot BIGINT NOT NULL REFERENCES shots ON DELETE CASCADE, digest {bytes} NOT NULL, track INTEGER NOT NULL,
+            frame INTEGER NOT NULL, box {bytes} NOT NULL, picture_hash {bytes})""",
+        "CREATE INDEX sightings_by_shot ON sightings (shot)",
+        "CREATE INDEX sightings_by_digest ON sightings (digest)",
+        "ALTER TABLE faces ADD COLUMN picture_hash {bytes}",
+        "ALTER TABLE faces ADD COLUMN shot BIGINT",
+        "ALTER TABLE faces ADD COLUMN known_as BIGINT",
+        "CREATE INDEX unrecognised_faces ON faces (id) WHERE known_as IS NULL",
+        "CREATE INDEX unhashed_faces ON faces (file) WHERE picture_hash IS NULL",
+        """CREATE TABLE steps (
+            id {id}, revision BIGINT NOT NULL, last_face BIGINT NOT NULL, groups_before {bytes} NOT NULL)""",
+        """CREATE TABLE decisions (
+            id {id}, step BIGINT REFERENCES steps ON DELETE CASCADE, verb TEXT NOT NULL, shots {bytes} NOT NULL,
+            of_group BIGINT NOT NULL, person BIGINT NOT NULL, whole_groups {bytes} NOT NULL)""",
+    )
+    query("UPDATE state SET last_group = ?", last_group)
+    for number, name in names:
+        query("INSERT INTO people VALUES (?, ?, ?, 0)", number, name, hashlib.sha256(name_key(name).encode()).digest())
+
+    shots: dict[object, int] = {}
+    decided: dict[tuple[str, int], set[int]] = {}
+    for face, digest, track, box, verdict, about in old_decisions:
+        # A face keeps its own decisions. One that is away, or was erased, is known by its place in a file's content.
+        shot = shots.setdefault(face or (digest, track or box, verdict == "erased"), len(shots) + 1)
+        query("INSERT OR IGNORE INTO shots VALUES (?, ?)", shot, verdict == "erased")
+        query("UPDATE faces SET shot = ? WHERE id = ?", shot, face)
+        [(frame,)] = query("SELECT coalesce((SELECT frame FROM faces WHERE id = ?), 0)", face)
+        query("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, NULL)", shot, digest, track, frame, box)
+        decided.setdefault((verdict, about or 0), set()).add(shot)
+    named = {number for number, _ in names}
+    for verdict, verb in (("is", "same"), ("not", "not"), ("ignored", "ignore")):
+        for group in [group for kind, group in decided if kind == verdict]:
+            packed = b"".join(shot.to_bytes(8, "little") for shot in sorted(decided[verdict, group]))
+            person = group if group in named else 0
+            query("INSERT INTO decisions VALUES (NULL, NULL, ?, ?, ?, ?, x'')", verb, packed, group, person)
+
+
 def _run(query: Query, dialect: Dialect, *statements: str) -> None:
     for statement in statements:
         query(statement.format(**TYPES[dialect]))
 
 
-GALLERY = Schema("gallery", int.from_bytes(b"enfc"), (_format_1, _format_2, _format_3))
-INDEX = Schema("index", int.from_bytes(b"enfi"), (_index_1,))
+GALLERY = Schema("gallery", "enroll", int.from_bytes(b"enfc"), (_format_1, _format_2, _format_3, _format_4))
+INDEX = Schema("index", "index", int.from_bytes(b"enfi"), (_index_1, _index_2))
 FORMAT_VERSION = GALLERY.version

@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import time
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -53,6 +55,7 @@ class StoredPhoto:
     points: bytes  # the dense points, as little-endian float32 rows of x, y, depth and sigma
     landmark_model: str  # which measured them; empty where that is unknown
     is_checked: bool = True  # false until it is known to show the person whom their other photos do
+    enrolled: int | None = field(default=None, compare=False)  # when, by `now`; None until it is stored
 
     @classmethod
     def of(cls, face: Face) -> "StoredPhoto":
@@ -82,6 +85,7 @@ class StoredPerson:
     photos: list[StoredPhoto]
     revision: int = 0  # the gallery's, when this was stored; 0 for a person who is new
     former_names: frozenset[bytes] = frozenset()  # digests of those that were renamed or merged away
+    lasting_id: str = ""  # the same through renames, copies and backups; empty until they are stored
 
     @classmethod
     def new(cls, name: str) -> "StoredPerson":
@@ -128,12 +132,26 @@ class Lapse:
 
 
 @dataclass(frozen=True)
+class Departure:
+    """What became of a lasting id that nobody has any more. An index follows it."""
+
+    fate: Literal["forgotten", "expired", "merged"]
+    successor: str | None = None  # the id that they were merged into
+    name_digest: bytes | None = None  # of someone who expired, so that they can still be forgotten
+
+
+@dataclass(frozen=True)
 class OwnCalibration:
     """The impostors that a gallery's owner measured, and the model whose scores it describes."""
 
     model: str
     impostors: ImpostorDistribution
     fitted: ImpostorDistribution | None  # that model's own, by which they are carried over to a later one
+
+
+def now() -> int:
+    """Return the microseconds since 1970."""
+    return time.time_ns() // 1000
 
 
 def name_digest(name: str) -> bytes:

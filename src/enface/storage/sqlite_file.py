@@ -1,4 +1,4 @@
-"""A gallery in one SQLite file, which other processes may write, replace or delete at any time."""
+"""A database in one SQLite file, which other processes may write, replace or delete at any time."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from enface.storage.migrations import Query
-from enface.storage.sqlite import SqliteStore, connect
+from enface.storage.sqlite import SqliteDatabase, SqliteStore, connect
 from enface.storage.store import Store
 
 SMALL_BYTES = 256 * 2**20  # up to this, a file is checked whole when it is opened, and rewritten by way of memory
@@ -19,7 +19,7 @@ _temporary_folder = threading.Lock()  # SQLite has one for the whole process
 logger = logging.getLogger(__name__)
 
 
-class FileStore(SqliteStore):
+class FileDatabase(SqliteDatabase):
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
         self._path = path.absolute()
@@ -33,22 +33,13 @@ class FileStore(SqliteStore):
                 self._follow()
             return super().exists()
 
-    def revision(self) -> int:
-        with self._lock:
-            return hash((super().revision(), self._file))
-
-    def copy_if_outdated(self, target: Store) -> bool:
-        with self._lock:
+    def copy_in_memory(self) -> sqlite3.Connection:
+        """Return a copy in today's format, which may be written to though the file may not."""
+        with self._lock, self._translated(writing=False):
             self._follow()
-            if is_outdated := self._upgraded is not None:
-                assert self._connection is not None
-                assert isinstance(target, SqliteStore)
-                target.overwrite_with(self._connection)
-        return is_outdated
-
-    def scratch_folder(self) -> Path:
-        folder = self._path.resolve().parent
-        return folder if os.access(folder, os.W_OK) else super().scratch_folder()
+            if self._connection is None:
+                raise self.missing()
+            return self._upgraded_copy(self._upgraded or self._connection)
 
     def close(self) -> None:
         with self._lock:
@@ -86,7 +77,7 @@ class FileStore(SqliteStore):
             self._file, self._modified, self._made = file, modified, version > 0
 
     def _refuse_foreign_file(self) -> None:
-        """Raise if the file is not a gallery.
+        """Raise if the file is of another kind.
 
         It is read without locks or recovery, because merely opening another program's database can change it.
         """
@@ -153,6 +144,27 @@ class FileStore(SqliteStore):
                 self.location,
                 str(error) or "out of memory",
             )
+
+
+class FileStore(FileDatabase, SqliteStore):
+    """A gallery in a file."""
+
+    def revision(self) -> int:
+        with self._lock:
+            return hash((super().revision(), self._file))
+
+    def copy_if_outdated(self, target: Store) -> bool:
+        with self._lock:
+            self._follow()
+            if is_outdated := self._upgraded is not None:
+                assert self._connection is not None
+                assert isinstance(target, SqliteStore)
+                target.overwrite_with(self._connection)
+        return is_outdated
+
+    def scratch_folder(self) -> Path:
+        folder = self._path.resolve().parent
+        return folder if os.access(folder, os.W_OK) else super().scratch_folder()
 
 
 def file_uri(path: PurePath) -> str:

@@ -1,55 +1,35 @@
-"""Every query that SQLite and PostgreSQL share."""
+"""A gallery's queries, which SQLite and PostgreSQL share."""
 
-import logging
-import threading
+import secrets
 import zlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 
-from enface.errors import BadGalleryError, NameTakenError, NoSuchPersonError
+from enface.errors import NameTakenError, NoSuchPersonError
 from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.method import Template
+from enface.storage.database import Database, mark_erasure
 from enface.storage.migrations import GALLERY, Query, new_stamp
-from enface.storage.records import Lapse, OwnCalibration, Person, StoredPerson, StoredPhoto, name_digest
+from enface.storage.records import Departure, Lapse, OwnCalibration, Person, StoredPerson, StoredPhoto, name_digest, now
 from enface.support.arrays import Floats
 from enface.support.folders import data_folder
 from enface.support.text import name_key
 
 CURRENT = "(expires IS NULL OR expires >= ?)"
-logger = logging.getLogger(__name__)
 
 
-class Store(ABC):
+class Store(Database):
     """A gallery's tables. Each method is one transaction, so a person is wholly there or not at all."""
 
     schema = GALLERY
 
-    def __init__(self, location: str) -> None:
-        self.location = location  # safe to show: it holds no password
-        self._lock = threading.RLock()
-        self._open: Query | None = None
-
-    @abstractmethod
-    def exists(self) -> bool:
-        """Return False until the first write makes the gallery.
-
-        One of an older format is left as it is until it is written to. Anything else in its place is an error.
-        """
-
     @abstractmethod
     def nearest(self, model: str, key: Floats, count: int) -> list[int]:
         """Return the ids of the `count` templates whose best keys have the largest dot product with `key`."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
-    def _transaction(self, writing: bool) -> AbstractContextManager[Query]: ...
 
     @abstractmethod
     def _put_keys(self, query: Query, template: int, model: str, keys: Floats) -> None: ...
@@ -61,27 +41,6 @@ class Store(ABC):
     def copy_if_outdated(self, target: "Store") -> bool:
         """Copy a file of an older format into an empty gallery, as it is. Return False for any other gallery."""
         return False
-
-    def reading(self) -> AbstractContextManager[Query]:
-        """Return a transaction that sees one consistent state. Calls made inside it join it."""
-        return self._joined(writing=False)
-
-    def writing(self) -> AbstractContextManager[Query]:
-        """Return a transaction that waits for other writers, and makes the gallery if there is none."""
-        return self._joined(writing=True)
-
-    @contextmanager
-    def _joined(self, writing: bool) -> Iterator[Query]:
-        with self._lock:
-            if self._open is not None:
-                yield self._open
-                return
-            with self._transaction(writing) as query:
-                try:
-                    self._open = query
-                    yield query
-                finally:
-                    self._open = None
 
     def revision(self) -> int:
         """Return a number that changes whenever a person or a calibration does. Only its equality means anything."""
@@ -127,6 +86,29 @@ class Store(ABC):
                 lapse.consent_digest,
             )
 
+    def by_lasting_id(self) -> dict[str, Person]:
+        with self.reading() as query:
+            rows = query("SELECT lasting_id, name, photos, consent, expires FROM people ORDER BY id")
+        return {lasting_id: _person(*about) for lasting_id, *about in rows}
+
+    def lasting_ids_called(self, digest: bytes) -> list[str]:
+        """Return the ids of those who had the name with this digest, before a rename or a merge."""
+        with self.reading() as query:
+            holders = "SELECT lasting_id FROM people JOIN former_names ON person = id WHERE name_digest = ?"
+            return [holder for (holder,) in query(holders, digest)]
+
+    def departures(self) -> dict[str, Departure]:
+        with self.reading() as query:
+            rows = query("SELECT lasting_id, fate, successor, name_digest FROM departures")
+        return {lasting_id: Departure(*rest) for lasting_id, *rest in rows}
+
+    def add_departure(self, lasting_id: str, departure: Departure) -> None:
+        """Record what became of someone, unless they are known to be forgotten."""
+        with self.writing() as query:
+            query("DELETE FROM departures WHERE lasting_id = ? AND fate != 'forgotten'", lasting_id)
+            values = (lasting_id, departure.fate, departure.successor, departure.name_digest)
+            query("INSERT INTO departures VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *values)
+
     def calibration(self, family: str) -> OwnCalibration | None:
         return self.calibrations().get(family)
 
@@ -158,22 +140,25 @@ class Store(ABC):
 
     def record(self, name: str) -> StoredPerson | None:
         with self.reading() as query:
-            found = query("SELECT id, revision, name, photos, consent, expires FROM people WHERE name = ?", name)
+            found = query(
+                "SELECT id, revision, lasting_id, name, photos, consent, expires FROM people WHERE name = ?", name
+            )
             if not found:
                 return None
-            [(person, revision, *about)] = found
+            [(person, revision, lasting_id, *about)] = found
             rows = query(
-                "SELECT checksum, fingerprint, picture, points, landmark_model, checked"
+                "SELECT checksum, fingerprint, picture, points, landmark_model, checked, enrolled"
                 " FROM photos WHERE person = ? ORDER BY id",
                 person,
             )
             former = query("SELECT name_digest FROM former_names WHERE person = ?", person)
-        for expected, *content, _, _ in rows:
+        for expected, *content, _, _, _ in rows:
             self._check(expected, *content)
         if len(rows) != about[1]:
             raise self._damaged()
-        photos = [StoredPhoto(row[1], row[2], row[3], row[4], bool(row[5])) for row in rows]
-        return StoredPerson(_person(*about), photos, revision, frozenset(digest for (digest,) in former))
+        photos = [StoredPhoto(row[1], row[2], row[3], row[4], bool(row[5]), row[6]) for row in rows]
+        former_names = frozenset(digest for (digest,) in former)
+        return StoredPerson(_person(*about), photos, revision, former_names, lasting_id)
 
     def save(
         self, record: StoredPerson, templates: Mapping[str, Template], absorbed: StoredPerson | None = None
@@ -190,11 +175,18 @@ class Store(ABC):
                     return False
             if absorbed:
                 query("DELETE FROM people WHERE name = ?", absorbed.person.name)
+                self.add_departure(absorbed.lasting_id, Departure("merged", record.lasting_id))
                 mark_erasure(query)
+            lasting_id = record.lasting_id
             if not record.revision:
+                if not lasting_id or query("SELECT 1 FROM people WHERE lasting_id = ?", lasting_id):
+                    lasting_id = secrets.token_hex(16)
                 query("DELETE FROM lapses WHERE name_digest = ?", name_digest(person.name))
+                query("DELETE FROM departures WHERE lasting_id = ?", lasting_id)
+                query("UPDATE departures SET name_digest = NULL WHERE name_digest = ?", name_digest(person.name))
             query(
-                "INSERT INTO people (name, name_key, photos, consent, expires, revision) VALUES (?, ?, ?, ?, ?, ?)"
+                "INSERT INTO people (name, name_key, photos, consent, expires, revision, lasting_id)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (name) DO UPDATE SET photos = excluded.photos, consent = excluded.consent,"
                 " expires = excluded.expires, revision = excluded.revision",
                 person.name,
@@ -203,6 +195,7 @@ class Store(ABC):
                 person.consent,
                 person.expires and person.expires.isoformat(),
                 _next_revision(query),
+                lasting_id,
             )
             [(row,)] = query("SELECT id FROM people WHERE name = ?", person.name)
             if self._put_photos(query, row, record.photos):
@@ -231,18 +224,19 @@ class Store(ABC):
     def erase(self, name: str | None = None) -> bool:
         """Erase everyone who has expired, and this person. Return whether anything was held of this person.
 
-        Those who expired leave a `Lapse` under each name that they had. The person who is named leaves nothing.
+        Those who expired leave a `Lapse` under each name that they had. The person who is named leaves only their
+        lasting id, by which an index learns that they are forgotten.
         """
         with self.writing() as query:
-            expired = query("SELECT id, name, photos, consent, expires FROM people WHERE expires < ?", _today())
-            for person, *about in expired:
+            columns = "id, lasting_id, name, photos, consent, expires"
+            expired = query(f"SELECT {columns} FROM people WHERE expires < ?", _today())
+            for person, lasting_id, *about in expired:
+                self.add_departure(lasting_id, Departure("expired", name_digest=name_digest(about[0])))
                 former = query("SELECT name_digest FROM former_names WHERE person = ?", person)
                 for (digest,) in [(name_digest(about[0]),), *former]:
                     self.add_lapse(digest, Lapse.of(_person(*about)))
-            held = name is not None and bool(query("SELECT 1 FROM people WHERE name = ?", name) or self.lapse(name))
-            if name is not None:
-                query("DELETE FROM lapses WHERE name_digest = ?", name_digest(name))
-            query("DELETE FROM people WHERE name = ? OR expires < ?", name, _today())
+            held = name is not None and self._forget(query, name)
+            query("DELETE FROM people WHERE expires < ?", _today())
             if expired or held:
                 mark_erasure(query)
         return held
@@ -293,6 +287,17 @@ class Store(ABC):
             )
         return {model: self._template(*content) for model, *content in rows}
 
+    def _forget(self, query: Query, name: str) -> bool:
+        held = query("SELECT lasting_id FROM people WHERE name = ?", name)
+        has_lapsed = self.lapse(name) is not None
+        lapsed = query("SELECT lasting_id FROM departures WHERE name_digest = ?", name_digest(name))
+        for (lasting_id,) in held or lapsed:
+            self.add_departure(lasting_id, Departure("forgotten"))
+        query("UPDATE departures SET name_digest = NULL WHERE name_digest = ?", name_digest(name))
+        query("DELETE FROM lapses WHERE name_digest = ?", name_digest(name))
+        query("DELETE FROM people WHERE name = ?", name)
+        return bool(held) or has_lapsed
+
     def _template(self, checksum: int, numbers: bytes) -> Template:
         self._check(checksum, numbers)
         return Template.unpacked(np.frombuffer(numbers, "<f4"))
@@ -309,14 +314,16 @@ class Store(ABC):
             if held.get(photo.fingerprint) != wanted[photo.fingerprint]:
                 content = (photo.fingerprint, photo.picture, photo.points)
                 query(
-                    "INSERT INTO photos (person, checksum, fingerprint, picture, points, landmark_model, checked)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (person, fingerprint) DO UPDATE SET"
+                    "INSERT INTO photos"
+                    " (person, checksum, fingerprint, picture, points, landmark_model, checked, enrolled)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (person, fingerprint) DO UPDATE SET"
                     " checksum = excluded.checksum, picture = excluded.picture, points = excluded.points,"
                     " landmark_model = excluded.landmark_model, checked = excluded.checked",
                     person,
                     _checksum(*content),
                     *content,
                     *wanted[photo.fingerprint],
+                    now() if photo.enrolled is None else photo.enrolled,
                 )
         return held != wanted
 
@@ -332,37 +339,14 @@ class Store(ABC):
         if not all(isinstance(part, bytes) for part in content) or _checksum(*content) != expected:
             raise self._damaged()
 
-    def _checked_version(self, version: int | None) -> int:
-        if version is None or version < 1:
-            raise self._damaged()
-        if version > self.schema.version:
-            raise BadGalleryError(f"{self.location} has format {version}, from a newer enface; upgrade to open it")
-        return version
-
-    def _tell_of_upgrade(self, version: int) -> None:
-        if 0 < version < self.schema.version:
-            message = "%s was upgraded from format %d to format %d, which earlier versions of enface can't open"
-            logger.warning(message, self.location, version, self.schema.version)
-
-    def missing(self) -> BadGalleryError:
-        """Return the error for reading a gallery that doesn't exist."""
-        return BadGalleryError(f"there is no gallery at {self.location}", "enroll")
-
-    def _damaged(self) -> BadGalleryError:
-        return BadGalleryError(f"{self.location} is damaged; restore it from a backup")
-
 
 def no_such_person(name: str) -> NoSuchPersonError:
-    return NoSuchPersonError(f"{name} is not in the gallery")
+    return NoSuchPersonError(f"{name} is not in the gallery", "unenrolled")
 
 
 def _next_revision(query: Query) -> int:
     query("UPDATE state SET revision = ?", revision := new_stamp())
     return revision
-
-
-def mark_erasure(query: Query) -> None:
-    query("UPDATE state SET revision = ?, erasures = ?", new_stamp(), new_stamp())
 
 
 def _person(name: str, photos: int, consent: str | None, expires: str | None) -> Person:

@@ -5,11 +5,12 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
 from enface.errors import BadArgumentError, NameTakenError, writing_to
-from enface.storage.records import Lapse, StoredPerson, name_digest
+from enface.storage.records import Departure, Lapse, StoredPerson, name_digest
 from enface.storage.sqlite import unnamed_gallery
 from enface.storage.store import Store
 from enface.support.outputs import creating, write_outputs
@@ -31,6 +32,7 @@ def person_files(store: Store, record: StoredPerson) -> dict[str, bytes]:
                 "photo": photo.id,
                 "landmark_model": photo.landmark_model,
                 "checked": photo.is_checked,
+                "enrolled": datetime.fromtimestamp(photo.enrolled / 1e6, UTC).isoformat() if photo.enrolled else None,
                 "fingerprint": photo.fingerprint.hex(),
                 "pose": face.pose.as_json(),
                 "points": found.points.round(2).tolist(),
@@ -40,6 +42,7 @@ def person_files(store: Store, record: StoredPerson) -> dict[str, bytes]:
     templates = {model: each.packed().tolist() for model, each in store.templates_of(record.person.name).items()}
     about = {
         **record.person.as_json(),
+        "lasting_id": record.lasting_id,
         "crops": photos,
         "former_name_digests": sorted(digest.hex() for digest in record.former_names),
         "templates": templates,
@@ -91,7 +94,9 @@ def copy_people(source: Store, target: Store) -> int:
     with target.writing(), source.reading():
         target.erase()
         names = dict.fromkeys(person.name for person in source.people())
-        lapses, target_lapses = source.lapses(), target.lapses()
+        lapses = source.lapses()
+        target_lapses = target.lapses()
+        departures = source.departures()
         others = {name_digest(person.name): person for person in target.people() if person.name not in names}
         with bar("Copying", len(names)) as advance:
             for name in names:
@@ -99,6 +104,7 @@ def copy_people(source: Store, target: Store) -> int:
                 assert record is not None  # the transaction holds the source still
                 if record.person.expired:
                     lapses |= dict.fromkeys({key, *record.former_names}, Lapse.of(record.person))
+                    departures[record.lasting_id] = Departure("expired", name_digest=key)
                 if there := target.record(name):
                     copied += _carry_terms(record, there, target)
                 elif not record.person.expired and _may_return(record, target_lapses.get(key), target):
@@ -109,6 +115,8 @@ def copy_people(source: Store, target: Store) -> int:
                     copied += target.save(replace(record, revision=0), source.templates_of(name))
                 advance(1)
         target.erase()
+        for lasting_id in departures.keys() - target.by_lasting_id().keys():
+            target.add_departure(lasting_id, departures[lasting_id])
         for key, lapse in lapses.items():
             target.add_lapse(key, lapse)
             # With no photos left to compare, a name alone is too little to erase someone by.

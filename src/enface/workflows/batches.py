@@ -95,16 +95,27 @@ def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes |
 def identify_indexed(
     identifier: Identifier, index: "Index", paths: Sequence[Path], given: Sequence[Path]
 ) -> Iterator[FileResult]:
-    """Name the photos' faces from an index, which is updated first. Videos are tracked as ever."""
+    """Name the faces by an index, which is updated first. A file whose faces are all ignored or erased is left out.
+
+    Videos are tracked as ever, and are indexed too only if something has been decided about a video.
+    """
+    from enface.library.identifying import Corrector
+    from enface.library.index import absolute
+
     videos = {path for path in paths if ENDINGS.get(path.suffix.lower()) is not Kind.IMAGE and is_video(path)}
-    photos = [path for path in paths if path not in videos]
-    errors = {photos[row]: Failure(error) for row, error in index.scan(photos, given).items()}
-    matches = index.matches(identifier, (path for path in photos if path not in errors))
+    unread = set() if index.store.exists() and index.store.shots.has_tracks() else videos
+    read = [path for path in paths if path not in unread]
+    errors = {read[row]: Failure(error) for row, error in index.scan(read, given, unread).items()}
+    corrector = Corrector(index.catalogue())
 
     def result_of(path: Path) -> Sequence[AnyMatch] | Footage | Failure:
-        return _named(identifier, Clip(path)) if path in videos else errors.get(path) or next(matches)
+        if path not in videos:
+            return errors.get(path) or corrector.photo(identifier, absolute(path))
+        footage = _named(identifier, Clip(path))
+        return Footage(footage.clip, corrector.video(absolute(path), footage.frames))
 
-    return _by_file(paths, map(result_of, paths))
+    shown = [path for path in paths if path in errors or not corrector.is_all_hidden(absolute(path))]
+    return _by_file(shown, map(result_of, shown))
 
 
 def _named(identifier: Identifier, clip: Clip) -> Footage:

@@ -81,10 +81,10 @@ async def forget(request: Request, gallery: ServedGallery, name: Text, photo: Op
     """Erase a person or one of their photos, and all that was derived from that. A person goes from the index too."""
     if photo is None and await was_sent(request, "photo"):  # an empty field must not widen this to the whole person
         photo = ""
-    if photo is None and (index := request.app.state.index):  # first, since their photos tell which faces are theirs
-        await run_in_threadpool(gallery.record, name)
-        await run_in_threadpool(index.forget, name)
-    await run_in_threadpool(gallery.forget, name, photo=photo)
+    if photo is None and (index := request.app.state.index):
+        await run_in_threadpool(index.erase, name)
+    else:
+        await run_in_threadpool(gallery.forget, name, photo=photo)
     return {"forgotten": name} if photo is None else {"forgotten": name, "photo": photo}
 
 

@@ -1,0 +1,32 @@
+import pytest
+
+from enface import Index
+from enface.library import scanning
+from tests.library.support import VIEWS, copy_library
+from tests.support import enface, saved, studio
+
+
+@pytest.fixture(scope="session")
+def indexed(tmp_path_factory):
+    """People 1 to 3 have three photos each, and person 8 has one."""
+    folder = tmp_path_factory.mktemp("library")
+    for person, view in [(person, view) for person in (1, 2, 3) for view in range(3)] + [(8, 0)]:
+        saved(folder / f"photos/{person}-{view}.jpg", studio(person, VIEWS[view]))
+    enface("group", folder / "photos", "--index", folder / "faces.db")
+    return folder
+
+
+@pytest.fixture
+def index(indexed, tmp_path):
+    copy_library(indexed, tmp_path)
+    with Index(tmp_path / "faces.db") as opened:
+        yield opened
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The names of the files that are measured."""
+    names = []
+    describe = scanning.describe
+    monkeypatch.setattr(scanning, "describe", lambda engine, path: names.append(path[-7:-4]) or describe(engine, path))
+    return names

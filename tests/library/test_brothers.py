@@ -1,0 +1,46 @@
+"""Two brothers in one photo, whose faces score 0.64. The elder is enrolled from it, and each has photos of his own."""
+
+import numpy as np
+import pytest
+
+from benchmarks.library import add_faces
+from enface import Gallery, Index
+from enface.recognition.method import Template
+from enface.storage.records import Person, StoredPerson, StoredPhoto
+from tests.library.test_grouping import blocks, keys_scoring
+
+
+@pytest.fixture(params=[1, 3], ids=["one photo", "and their own"])
+def brothers(request, tmp_path):
+    """The elder's faces come first."""
+    count = request.param
+    keys = keys_scoring(blocks([count, count], [[0.8, 0.64], [0.64, 0.8]]))
+    photos = np.arange(2 * count)
+    photos[count] = 0
+    for photo in photos:
+        (tmp_path / f"{photo}.jpg").touch()
+    with Gallery(":memory:") as gallery, Index(tmp_path / "faces.db", gallery=gallery) as index:
+        recogniser = gallery.engine.recogniser("fusion")
+        record = StoredPerson(Person("Elder", 1), [StoredPhoto(b"", b"", b"", "")])
+        template = Template(recogniser.normalisation.as_person_keys(keys[:1]), np.zeros(0))
+        gallery.store.save(record, {recogniser.model: template})
+        add_faces(index, recogniser, keys, photos, tmp_path)
+        order = np.argsort(np.unique(photos, return_inverse=True)[1], kind="stable")
+        index.elders = sorted((np.flatnonzero(order < count) + 1).tolist())
+        index.count = count
+        yield index
+
+
+def test_the_name_goes_to_one_of_them(brothers):
+    faces = [face for photo in brothers.group().photos for face in photo]
+    assert sorted(face.id for face in faces if face.name) == brothers.elders
+    assert sorted(each.id for each in brothers.find("Elder")) == brothers.elders
+
+
+@pytest.mark.parametrize("is_gallery_first", [False, True])
+def test_forgetting_one_leaves_the_other(brothers, is_gallery_first):
+    if is_gallery_first:
+        brothers.group()
+        brothers.gallery.forget("Elder")
+    assert sorted(brothers.erase("Elder").faces) == brothers.elders
+    assert sum(map(len, brothers.group().photos)) == brothers.count
