@@ -13,9 +13,11 @@ from benchmarks import checks, descriptors, finding, footage, grouping, redactio
 from benchmarks.ablation import ablation
 from benchmarks.enrolment import one_more_photo
 from benchmarks.frontal_views import frontal_views
+from benchmarks.head_shapes import head_shapes
 from benchmarks.headlines import publish_headlines
 from benchmarks.occlusion import occluded_faces
 from benchmarks.opencv import against_opencv
+from benchmarks.paper_variants import paper_variants
 from benchmarks.remembering import RememberingEngine
 from benchmarks.tables import figure_table, publish
 from benchmarks.tracks import long_tracks
@@ -52,6 +54,8 @@ SECTIONS: dict[str, Section] = {
     **{name: protocol(name) for name in ("london", "pointing", "strangers", "orl", "rolled", "heads")},
     "synthetic": lambda engine, _: run_evaluation(engine, "synthetic", None, REPORTS, as_printed=True).figures,
     "occlusion": occluded_faces,
+    "head shapes": head_shapes,
+    "paper variants": paper_variants,
     "printed": checks.as_printed,
     "landmarks": checks.against_mediapipe,
     "parts": checks.parts,

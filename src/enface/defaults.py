@@ -68,9 +68,10 @@ def reconstruct(
     face: int | None = None,
     track: int | None = None,
     force: bool = False,
+    animate: bool = False,
 ) -> Head:
     """Fit one textured head to photos or clips of a person."""
-    return default_engine().reconstruct(photos, method=method, face=face, track=track, force=force)
+    return default_engine().reconstruct(photos, method=method, face=face, track=track, force=force, animate=animate)
 
 
 def frontalize(

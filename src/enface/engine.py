@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Self, TypeVar
 
@@ -118,15 +119,18 @@ class Engine:
         face: int | None = None,
         track: int | None = None,
         force: bool = False,
+        animate: bool = False,
     ) -> Head:
         """Fit one head to photos or clips. A paper's `method` gives that paper's head.
 
         `face` picks one of several, from 1 for the largest, and `track` one of a clip's.
-        `force` accepts photos that seem to show different people.
+        `force` accepts photos that seem to show different people. `animate` takes one clip, and adds its `motion`.
         """
-        paper = paper_of(method)
-        faces = self.subjects.views_of_one_person(photos, Pick(face, track), force)
-        return paper.head(faces) if paper else fit_head(faces)
+        fit = paper.head if (paper := paper_of(method)) else fit_head
+        if not animate:
+            return fit(self.subjects.views_of_one_person(photos, Pick(face, track), force))
+        faces, motion = self.subjects.filmed(photos, Pick(face, track), self.poser(PoseOptions(expression=True)))
+        return replace(fit(faces), motion=motion)
 
     def frontalize(
         self,

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from enface.errors import BadArgumentError, DifferentPeopleError, PhotoError
+from enface.expression.posing import Poser
 from enface.faces.face import Face, Source
 from enface.faces.finder import Box
 from enface.faces.marked import PointFiles
 from enface.faces.subject import subject_among
+from enface.head.motion import Motion
 from enface.imaging.media import read_media
 from enface.imaging.reading import as_list, read_photo
 from enface.imaging.video import Clip
@@ -19,6 +21,7 @@ from enface.recognition.calibration import ImpostorDistribution
 from enface.recognition.consistency import odd_ones_out
 from enface.settings import Settings
 from enface.support.arguments import checked_boxes, checked_count
+from enface.video.animation import views_and_motion
 from enface.video.tracked import Tracked
 from enface.video.tracker import Tracker, TrackerOptions
 from enface.video.views import views_of_main_person, views_of_track
@@ -116,6 +119,18 @@ class Subjects:
         if pick.track is not None:
             return views_of_track(frames, pick.track)
         return views_of_main_person(frames, self._models.checker(pick.method, pick.own_impostors), pick.face)
+
+    def filmed(self, clips: object, pick: Pick, poser: Poser) -> tuple[list[Face], Motion]:
+        """Return a few views of the person whom one clip is of, and how their head moves in it."""
+        sources = as_list(clips)
+        try:
+            clip = read_media(sources[0]) if len(sources) == 1 and not isinstance(sources[0], Face) else None
+            if not isinstance(clip, Clip):
+                raise BadArgumentError("an animation is made from one video, with no photos beside it")
+            frames = (faces for faces, _ in self.careful_tracker(pick).through(clip, MAX_CLIP_SECONDS))
+            return views_and_motion(frames, lambda read: self.views_among(read, pick), poser)
+        except PhotoError as error:
+            raise error.about(sources[0], 0) from error
 
     def views_of_one_person(
         self, photos: object, pick: Pick, force: bool, skipped: Callable[[PhotoError, Any], None] | None = None

@@ -149,7 +149,7 @@ def test_the_yaw_of_artists_heads_is_found_to_full_profile_even_behind_long_hair
 
 
 def test_the_synthetic_scores_are_the_trials_behind_the_figures():
-    evaluation = synthetic([Waveletface()], faces=1)
+    evaluation = synthetic([Waveletface()], rounds=1)
     for figure in evaluation.figures:
         rows = [row for row in evaluation.scores if (row["measure"], row["method"]) == (figure.measure, figure.method)]
         assert np.mean([row["value"] for row in rows]) == pytest.approx(figure.value)

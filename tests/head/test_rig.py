@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import struct
 import subprocess
 
 import numpy as np
@@ -17,13 +16,10 @@ from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.head.export.cameras import centred_view
 from enface.models.generic_head import generic_head
+from tests.head.glb import VALIDATE, read_glb
 from tests.support import enface as run
 from tests.support import need, rendered, saved
 
-VALIDATE = """
-require('gltf-validator').validateBytes(require('fs').readFileSync(process.argv[1]))
-  .then(report => console.log(JSON.stringify(report.issues)))
-"""
 SIDED = """browDown browOuterUp cheekSquint eyeBlink eyeLookDown eyeLookIn eyeLookOut eyeLookUp eyeSquint eyeWide jaw
 mouth mouthDimple mouthFrown mouthLowerDown mouthPress mouthSmile mouthStretch mouthUpperUp noseSneer"""
 MIDDLE = """jawForward jawOpen mouthClose mouthFunnel mouthPucker mouthRollLower mouthRollUpper mouthShrugLower
@@ -39,16 +35,12 @@ def head():
 
 @pytest.fixture(scope="module")
 def glb(head, tmp_path_factory):
-    """The file's tree, and a reader of its vectors, by the specification alone."""
+    """The file's tree, and the skin's vertices and morph targets."""
     head.save(path := tmp_path_factory.mktemp("rig") / "head.glb", rig=True)
-    content = path.read_bytes()
-    [length] = struct.unpack_from("<I", content, 12)
-    tree = json.loads(content[20 : 20 + length])
+    tree, numbers = read_glb(path)
 
     def vectors(attributes):
-        accessor = tree["accessors"][attributes["POSITION"]]
-        start = 28 + length + tree["bufferViews"][accessor["bufferView"]].get("byteOffset", 0)
-        return np.frombuffer(content, "<f4", 3 * accessor["count"], start).reshape(-1, 3)
+        return numbers(attributes["POSITION"])
 
     [primitive] = tree["meshes"][0]["primitives"]
     targets = dict(zip(tree["meshes"][0]["extras"]["targetNames"], map(vectors, primitive["targets"]), strict=True))
@@ -64,6 +56,11 @@ def test_the_targets_have_arkits_names_and_sides(glb):
         )  # a head that faces +z has its left at +x
     assert -0.06 < targets["jawOpen"][:, 1].min() < -0.015
     assert targets["jawLeft"][:, 0].mean() > 0
+
+
+def test_the_parts_are_named(glb):
+    names = [mesh["name"] for mesh in glb[0]["meshes"]]
+    assert names == ["skin", "eyeLeft", "eyeRight", "eyeSockets", "teeth", "gums", "mouth"]
 
 
 def test_the_file_opens_with_the_heads_own_expression(head, glb):

@@ -39,6 +39,9 @@ def scores(method, faces):
         {"mirror_from_degrees": 15},
         {"sigma_e_mm": 8},
         {"prior": None},
+        {"wavelet": "db2"},
+        {"classifier": "nn"},
+        {"classifier": "nfs"},
         {"adjusts_each_axis": True},
     ],
     ids=str,
@@ -55,10 +58,26 @@ def test_the_single_view_settings_change_the_head(faces, settings):
     assert 0.1 < np.abs(np.subtract(*(head.neutral for head in heads))).mean() < 15
 
 
-@pytest.mark.parametrize("change", [{"wavelet_levels": 9}, {"lda_size": 2.5}, {"sigma_e_mm": "wide"}])
+@pytest.mark.parametrize(
+    "change",
+    [{"wavelet_levels": 9}, {"lda_size": 2.5}, {"sigma_e_mm": "wide"}, {"wavelet": "morl"}, {"classifier": "svm"}],
+)
 def test_a_setting_out_of_range_is_refused(change):
     with pytest.raises(BadArgumentError, match=next(iter(change))):
         replace(multi_view.PRINTED, **change)
+
+
+def test_a_seed_repeats_or_varies_a_short_run():
+    first, again, other = (run("evaluate", "synthetic", "--rounds", 1, "--seed", seed, "--json") for seed in (3, 3, 4))
+    assert first.lines == again.lines != other.lines
+    assert {line["count"] for line in first.lines} == {1}
+
+
+@pytest.mark.parametrize("options", ["synthetic --rounds 0", "synthetic --seed -1", "london . --rounds 2"])
+def test_rounds_and_seeds_that_mean_nothing_are_refused(options):
+    refusal = run("evaluate", *options.split())
+    assert refusal.status == 2
+    assert options.split()[-2].lstrip("-") in refusal.err
 
 
 def test_without_the_prior_a_second_view_helps_much_and_a_fifth_little():

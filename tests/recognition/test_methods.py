@@ -59,7 +59,7 @@ def test_verify_is_symmetric_and_is_false_for_two_people():
 
 def test_three_haar_levels_are_the_block_means_times_eight():
     picture = np.random.default_rng(0).normal(size=(168, 112))
-    assert waveletface.haar_lowpass(picture[None], 3)[0] == pytest.approx(
+    assert waveletface.lowest_band(picture[None], 3)[0] == pytest.approx(
         8 * picture.reshape(21, 8, 14, 8).mean(axis=(1, 3))
     )
 

@@ -50,6 +50,10 @@ def evaluate(
         Path | None, Option(metavar="DIR", help="For folders: the probes, and all of DIR is enrolled.")
     ] = None,
     photos: Annotated[Path | None, Option(metavar="DIR", help="For pairs: the photos, if not beside the list.")] = None,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="For synthetic, orl and rolled: how many draws; fewer are quicker.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="For the same sets: draw others; the default is 0.")] = None,
     landmarks: opt.Landmarks = None,
     descriptor: opt.Descriptor = None,
     as_json: opt.Json = False,
@@ -77,6 +81,8 @@ def evaluate(
             as_printed=as_printed,
             probes=probes,
             photos=photos,
+            rounds=rounds,
+            seed=seed,
             skipped=output.failure,
             passed_over=(passed_over := Counter[str]()),
         )

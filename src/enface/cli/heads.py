@@ -65,6 +65,7 @@ def reconstruct(
     photos: Photos,
     target: Annotated[Path, Option("--output", "-o", metavar="HEAD.glb", help="A .glb, .obj or .ply file to write.")],
     rig: Annotated[bool, Option("--rig", help="Add expressions and the photos' cameras to a .glb.")] = False,
+    animate: Annotated[bool, Option("--animate", help="With --rig and one clip: add its motion.")] = False,
     draw: Annotated[Path | None, Option(metavar="DIR", help="Draw the mesh on each photo, into this folder.")] = None,
     probe: Annotated[
         list[Path] | None, Option(metavar="PATH", help="With --draw: pose the head on these other photos too.")
@@ -87,13 +88,18 @@ def reconstruct(
 
     with reporting(as_json) as output:
         check_head_path(target, rig)
+        if animate and not rig:
+            raise BadArgumentError("--animate goes with --rig")
         if probe and not draw:
             raise BadArgumentError("--probe goes with --draw")
         paper, engine = paper_of(method), opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
-        if not (faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure)):
+        if animate:
+            head = engine.reconstruct(paths, method=method, face=face, track=track, animate=True)
+        elif faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure):
+            head = (paper.head if paper else fit_head)(faces)
+        else:
             return
-        head = (paper.head if paper else fit_head)(faces)
         save_model(head.model, target, paths, rig)
         _report_head(output, head, target)
         if draw:

@@ -42,7 +42,12 @@ GENERIC_HEAD_CONTROL = "eigenface, generic head"
 
 
 def orl(
-    engine: Engine, data: Path, recognisers: Recognisers, rounds: int = ORL_ROUNDS, skipped: Skipped | None = None
+    engine: Engine,
+    data: Path,
+    recognisers: Recognisers,
+    rounds: int = ORL_ROUNDS,
+    skipped: Skipped | None = None,
+    seed: int = 0,
 ) -> Evaluation:
     samples = datasets.orl(data)
     trials = {sample: Trial(sample, "all rounds") for sample in samples}
@@ -57,8 +62,8 @@ def orl(
     stored, probes = (dict(zip(samples, each, strict=True)) for each in zip(*found, strict=True))
 
     by_round: list[dict[str, list[Outcome]]] = []
-    for seed in range(rounds):
-        random = np.random.default_rng(seed)
+    for number in range(rounds):
+        random = np.random.default_rng([number, seed])
         chosen = {
             person: [photos[index] for index in random.permutation(len(photos))[:ORL_GALLERY_PHOTOS]]
             for person, photos in by_person(samples).items()
@@ -69,7 +74,7 @@ def orl(
         for label, recogniser in recognisers.items():
             bench = Bench.of(engine, recogniser, people)
             asked = [(bench, trials[sample], probes[sample][label]) for sample in rest]
-            outcomes[label] = list(engine.in_threads(lambda each: Bench.outcome(*each), asked, f"Round {seed + 1}"))
+            outcomes[label] = list(engine.in_threads(lambda each: Bench.outcome(*each), asked, f"Round {number + 1}"))
         baseline = chien_scores(
             [[pixels[sample] for sample in each] for each in chosen.values()], [pixels[s] for s in rest]
         )
@@ -187,15 +192,18 @@ def turned(pixels: Pixels, degrees: float) -> Pixels:
     return np.asarray(cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE), np.uint8)
 
 
-def rolled(engine: Engine, data: Path, recognisers: Recognisers, training: bool = False) -> Evaluation:
+def rolled(
+    engine: Engine, data: Path, recognisers: Recognisers, training: bool = False, rounds: int = 2, seed: int = 0
+) -> Evaluation:
     studio = datasets.pointing(data) + datasets.london(data)
     firsts = [photos[0] for photos in by_person(datasets.orl(data)).values()]
     people = enrolments(stored_faces(engine, [sample for sample in studio if sample.is_mugshot] + firsts))
-    random, trials = np.random.default_rng(0), []
+    random = np.random.default_rng(seed)
+    trials = []
     for sample in (each for each in studio if each.training == training):
         panned, tilted = (sample.tilt == 0 and abs(sample.pan) <= 45, sample.pan == 0 and abs(sample.tilt) <= 30)
         if (sample.series == 1 and (panned or tilted)) or "3quarter" in sample.view or sample.view == "smiling_front":
-            changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, 2))]
+            changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, rounds))]
             trials += [Trial(sample, "London" if sample.view else "Pointing'04", change) for change in changes]
     eigenface = recognisers.get(MethodName.eigenface)
     controls = {GENERIC_HEAD_CONTROL: Settings(surface="generic"), "eigenface, no 3D": Settings(surface="flat")}
@@ -204,8 +212,8 @@ def rolled(engine: Engine, data: Path, recognisers: Recognisers, training: bool 
     [outcomes] = run_trials(engine, {**recognisers, **baselines}, [people], trials)
 
     evaluation = Evaluation(
-        "One frontal photo of each person of Pointing'04, London and ORL is enrolled. Each probe comes three times: "
-        "as it is, and twice rotated at random within 45°."
+        "One frontal photo of each person of Pointing'04, London and ORL is enrolled. Each probe comes as it is, "
+        f"and then rotated at random within 45°, in {rounds} seeded rounds."
     )
     add_ranking(engine, evaluation, outcomes, people)
     if eigenface:

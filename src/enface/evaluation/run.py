@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from enface.engine import Engine
 from enface.errors import BadArgumentError, PhotoError
@@ -27,12 +27,13 @@ from enface.papers.paper import Paper
 from enface.papers.single_view import Eigenface
 from enface.recognition.method import Method
 from enface.recognition.recogniser import Recogniser
-from enface.support.arguments import checked_path
+from enface.support.arguments import checked_count, checked_path
 
 Kind = TypeVar("Kind", bound=Paper)
 PathLike = str | os.PathLike[str]
 WITHOUT_METHODS = ("synthetic", "heads", "scenes", "walkers", "eyes")
 WITH_LANDMARKS = ("orl", "folders", "pairs")  # they alter no photo, and report one whose points can't be read
+MAX_ROUNDS = 1000
 logger = logging.getLogger(__name__)
 
 
@@ -50,6 +51,8 @@ def run_evaluation(
     as_printed: bool = False,
     probes: PathLike | None = None,
     photos: PathLike | None = None,
+    rounds: int | None = None,
+    seed: int | None = None,
     skipped: Skipped = _warn,
     passed_over: Counter[str] | None = None,
 ) -> Evaluation:
@@ -57,17 +60,19 @@ def run_evaluation(
 
     A method is a name, a paper's with its settings, or your own. `as_printed` adds the papers' as they are printed.
     `probes` is for "folders", and `photos` for "pairs", whose `data` is the list.
+    `rounds` and `seed` shorten or vary a protocol that draws at random.
     A photo that can't be read goes to `skipped`, and other files are counted in `passed_over`.
     """
     data, report, probes, photos = (
         None if path is None else checked_path(path, what)
         for what, path in {"the data": data, "the report": report, "the probes": probes, "the photos": photos}.items()
     )
+    draws = _draws(rounds, seed)
     protocols: dict[str, Callable[[Engine, Path, Recognisers], Evaluation]] = {
-        "orl": partial(recognition.orl, skipped=skipped),
+        "orl": partial(recognition.orl, skipped=skipped, **draws),
         "london": recognition.london,
         "pointing": recognition.pointing,
-        "rolled": recognition.rolled,
+        "rolled": partial(recognition.rolled, **draws),
         "strangers": open_set.strangers,
         "cfp": everyday.cfp,
         "lookalikes": everyday.lookalikes,
@@ -79,6 +84,7 @@ def run_evaluation(
         raise BadArgumentError(f"the set must be one of {', '.join(known)}")
     for option, given, sets in (
         ("a folder of probes", probes, ["folders"]),
+        ("a number of rounds or a seed", draws, ["synthetic", "orl", "rolled"]),
         ("a folder of photos", photos, ["pairs"]),
         ("a folder of landmarks", engine.settings.landmarks, WITH_LANDMARKS),
         ("a method as printed", as_printed, [*protocols, "synthetic", "heads"]),
@@ -92,7 +98,7 @@ def run_evaluation(
         prepare_report(report, str(name))  # before the work, not after it
 
     if data is None or name == "synthetic":
-        evaluation = synthetic(_papers(Waveletface, methods, as_printed))
+        evaluation = synthetic(_papers(Waveletface, methods, as_printed), **draws)
     elif name == "heads":
         evaluation = heads(engine, data, _papers(Eigenface, methods, as_printed))
     elif name in (finding := {"scenes": scenes, "walkers": walkers, "eyes": eyes}):
@@ -102,6 +108,18 @@ def run_evaluation(
     if report is not None:
         write_report(evaluation, report, str(name))
     return evaluation
+
+
+def _draws(rounds: int | None, seed: int | None) -> dict[str, Any]:
+    """Return those that are given, as a protocol's arguments."""
+    draws = {} if rounds is None else {"rounds": checked_count(rounds, "the number of rounds")}
+    if draws.get("rounds", 0) > MAX_ROUNDS:
+        raise BadArgumentError(f"the number of rounds must be at most {MAX_ROUNDS}")
+    if seed is None:
+        return draws
+    if not isinstance(seed, int) or seed < 0:
+        raise BadArgumentError("the seed must be a whole number, from 0")
+    return {**draws, "seed": seed}
 
 
 def _papers(kind: type[Kind], methods: Sequence[str | Method] | None, as_printed: bool) -> list[Kind]:

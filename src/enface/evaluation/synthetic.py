@@ -15,10 +15,10 @@ __all__ = ["paper_model", "synthetic"]
 VIEW_COUNTS, NOISES = [1, 2, 3, 4, 6, 8], list(range(9))
 
 
-def synthetic(methods: Sequence[Waveletface], faces: int = 100) -> Evaluation:
-    """Run the three experiments under each method's settings, on the same faces."""
+def synthetic(methods: Sequence[Waveletface], rounds: int = 100, seed: int = 0) -> Evaluation:
+    """Run the three experiments under each method's settings, on the same faces: one for each round."""
     evaluation = Evaluation(
-        f"The three experiments of the multi-view paper's §6.1, with {faces} faces for each point.",
+        f"The three experiments of the multi-view paper's §6.1, with {rounds} faces for each point.",
         [],
         [
             by_views := Chart("Figure 6a: pose error by the number of views", "views", "degrees", {}),
@@ -29,7 +29,7 @@ def synthetic(methods: Sequence[Waveletface], faces: int = 100) -> Evaluation:
     )
 
     def trials(trial: Callable[[], object], description: str) -> list[float]:
-        return list(np.array(list(in_threads(lambda _: trial(), range(faces), description, 1))).T)
+        return list(np.array(list(in_threads(lambda _: trial(), range(rounds), description, 1))).T)
 
     def point(chart: Chart, line: str, x: int, measure: str, method: str, values: Sequence[float]) -> None:
         rows = [(f"face {number}", value) for number, value in enumerate(values, 1)]
@@ -38,7 +38,9 @@ def synthetic(methods: Sequence[Waveletface], faces: int = 100) -> Evaluation:
         ys.append(evaluation.add_mean(measure, method, rows, "%" if chart is distances else "°"))
 
     for method in methods:
-        random, label, settings = np.random.default_rng(0), method.label.replace(method.name, "MBLPE"), method.settings
+        random = np.random.default_rng(seed)
+        label = method.label.replace(method.name, "MBLPE")
+        settings = method.settings
         for kind in FACES:
             for views in VIEW_COUNTS:
                 measure = f"pose error, S = {kind[0]}, σ3d = {kind[1]:g}, views = {views}"

@@ -1,6 +1,6 @@
 """Discriminant waveletfaces with the corresponding nearest feature space (multi-view paper, §5)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -28,32 +28,34 @@ UNLIKEST_SCORE = -0.4
 VERSION = 6  # raise it with any change to the code that alters templates
 
 
-def haar_lowpass(pictures: Floats, levels: int) -> Floats:
-    """Return the Haar transform's lowest band for (M, H, W) pictures. A level sums 2 × 2 blocks and halves them."""
+def lowest_band(pictures: Floats, levels: int, wavelet: str = "haar") -> Floats:
+    """Return the wavelet transform's lowest band for (M, H, W) pictures. Each level halves them."""
+    import pywt
+
     if any(padding := [-length % 2**levels for length in pictures.shape[1:]]):
         pictures = np.pad(pictures, [(0, 0), (0, padding[0]), (0, padding[1])], mode="edge")
-    for _ in range(levels):
-        rows = pictures[:, ::2] + pictures[:, 1::2]
-        pictures = (rows[:, :, ::2] + rows[:, :, 1::2]) / 2
+    for axis in (1, 2) * levels:
+        pictures, _ = pywt.dwt(pictures, wavelet, "periodization", axis)
     return pictures
 
 
 def waveletfaces(face: Face, heads: Floats, settings: Settings = DEFAULT) -> Floats:
     """Return the waveletface of the photo through each of M heads, which at three levels is (M, 21 · 14)."""
-    skipped = 0 if settings.draws_full_size else 2
+    skipped = 2 if settings.wavelet == "haar" and not settings.draws_full_size else 0
     views, covered = frontal_views(face, heads, 2**skipped, settings)
-    lowest = haar_lowpass(standardised(views, covered.astype(np.float32)), settings.wavelet_levels - skipped)
+    pictures = standardised(views, covered.astype(np.float32))
+    lowest = lowest_band(pictures, settings.wavelet_levels - skipped, settings.wavelet)
     return lowest.reshape(len(heads), -1) * np.float32(2**skipped)
 
 
-def _training_statistics(levels: int) -> tuple[Floats, Floats, Floats]:
-    """Return the training people's mean and scatters, resampled from the shipped level to this one."""
+def _training_statistics(levels: int, wavelet: str) -> tuple[Floats, Floats, Floats]:
+    """Return the training people's mean and scatters, resampled from the shipped transform to this one."""
     learned, shipped = trained("waveletface"), DEFAULT.wavelet_levels
     mean, within, between = learned["mean"], learned["within"], learned["between"]
-    if levels == shipped:
+    if levels == shipped and wavelet == DEFAULT.wavelet:
         return mean, within, between
     basis = np.eye(len(mean), dtype=np.float32).reshape(len(mean), SIZE[1] >> shipped, -1)
-    resampling = haar_lowpass(np.array([cv2.resize(each, SIZE) for each in basis]) / 2**shipped, levels)
+    resampling = lowest_band(np.array([cv2.resize(each, SIZE) for each in basis]) / 2**shipped, levels, wavelet)
     resampling = resampling.reshape(len(mean), -1)
     return mean @ resampling, resampling.T @ within @ resampling, resampling.T @ between @ resampling
 
@@ -87,6 +89,22 @@ def distance_from(span: Floats, vector: Floats) -> float:
     return float(np.linalg.norm(vector - (span @ vector) @ span))
 
 
+def _space_distances(photos: Floats) -> Callable[[Floats], Floats]:
+    """Return a measure from the space of all of a person's photos, and from each photo's own line."""
+    spans = [span_of(photos), *unit(photos)[:, None]]
+    return lambda vector: np.array([distance_from(span, vector) for span in spans])
+
+
+def _neighbour_distances(photos: Floats) -> Callable[[Floats], Floats]:
+    """Return a measure from the nearest of a person's photos, and from each photo."""
+
+    def distances(vector: Floats) -> Floats:
+        from_each = np.linalg.norm(photos - vector, axis=1)
+        return np.append(from_each.min(), from_each)
+
+    return distances
+
+
 class Waveletface(Paper):
     """The multi-view paper's method.
 
@@ -109,18 +127,18 @@ class Waveletface(Paper):
         return _projected(waveletfaces(face, front_of(generic_head().vertices)[None])[0])
 
     def enroll(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
-        head = fit_faces(faces, self.settings).points
+        head = fit_faces(faces, self.settings).points if self.settings.classifier == "cnfs" else generic_head().points
         mesh = front_of(deformed_head(head))[None]
         vectors = np.array([waveletfaces(face, mesh, self.settings)[0] for face in faces])
         embeddings = _projected(vectors) if self.settings == DEFAULT else np.array(list(map(self.embed, faces)))
         return embeddings, np.concatenate([head.ravel(), vectors.ravel()])
 
     def comparer(self, templates: Sequence[Template]) -> Comparer:
-        """Fit the discriminants to these people, and return a comparer by CNFS.
+        """Fit the discriminants to these people, and return a comparer by the settings' classifier.
 
         The scatters start from the training people's, so that one person or one photo each is enough.
         """
-        mean, usual_within, usual_between = _training_statistics(self.settings.wavelet_levels)
+        mean, usual_within, usual_between = _training_statistics(self.settings.wavelet_levels, self.settings.wavelet)
         details = [template.details for template in templates]
         meshes = np.array([front_of(deformed_head(each[:HEAD_NUMBERS].reshape(68, 3))) for each in details])
         classes = [each[HEAD_NUMBERS:].reshape(-1, len(mean)) for each in details]
@@ -130,9 +148,13 @@ class Waveletface(Paper):
             within, between + PRIOR_BETWEEN * usual_between, min(self.settings.lda_size, len(mean))
         )
         centre, projected = mean @ projection, [vectors @ projection for vectors in classes]
-        # As in a template's keys: the space of all of a person's photos, and then each photo's own line.
-        spaces = [[span_of(vectors), *unit(vectors)[:, None]] for vectors in projected]
-        spaces = [own[: len(template.keys)] for own, template in zip(spaces, templates, strict=True)]
+        keys = [len(template.keys) for template in templates]
+        if self.settings.classifier == "nn":
+            measures = list(map(_neighbour_distances, projected))
+        else:
+            measures = list(map(_space_distances, projected))
+        if self.settings.classifier != "cnfs":
+            meshes = meshes[:1]  # they are all the generic head
 
         def similarities(face: Face, _: Floats) -> Floats:
             """Return 1 − (distance from the candidate's space / distance from the mean face)².
@@ -140,9 +162,10 @@ class Waveletface(Paper):
             That is twice a cosine's slope, so that the normalisation's terms don't outweigh the distances.
             """
             vectors = waveletfaces(face, meshes, self.settings) @ projection
-            distances = [
-                distance_from(span, vector) for own, vector in zip(spaces, vectors, strict=True) for span in own
-            ]
+            own_vectors = np.broadcast_to(vectors, (len(templates), len(centre)))
+            distances = np.concatenate(
+                [measure(vector)[:count] for measure, vector, count in zip(measures, own_vectors, keys, strict=True)]
+            )
             scores = 1 - np.square(distances) / np.mean(((vectors - centre) ** 2).sum(axis=1))
             # Very unlike people would score without bound, and pass for a wide spread of strangers.
             return np.asarray(scores / (1 + np.minimum(scores, 0) / UNLIKEST_SCORE))

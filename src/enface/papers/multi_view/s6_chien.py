@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enface.papers.multi_view.s5_waveletface import discriminants, distance_from, haar_lowpass, scatters, span_of
+from enface.papers.multi_view.s5_waveletface import discriminants, distance_from, lowest_band, scatters, span_of
 from enface.papers.multi_view.settings import PRINTED
 from enface.support.arrays import Floats, Pixels
 
@@ -13,7 +13,7 @@ def chien_scores(gallery: Sequence[Sequence[Pixels]], probes: Sequence[Pixels]) 
     """Return the scores (probes, people)."""
 
     def waveletfaces(photos: Sequence[Pixels]) -> Floats:
-        return haar_lowpass(np.array(photos).mean(axis=3), PRINTED.wavelet_levels).reshape(len(photos), -1)
+        return lowest_band(np.array(photos).mean(axis=3), PRINTED.wavelet_levels).reshape(len(photos), -1)
 
     classes = [waveletfaces(photos) for photos in gallery]
     projection = discriminants(*scatters(classes), len(classes) - 1)

@@ -1,7 +1,9 @@
 """All that can be varied in the multi-view paper's method."""
 
 from dataclasses import dataclass
+from typing import Literal
 
+from enface.errors import BadArgumentError
 from enface.papers.paper import check_ranges
 
 
@@ -27,9 +29,19 @@ class Settings:
     draws_full_size: bool = False  # §5. Otherwise the view is drawn at the second Haar level, which is quicker
     wavelet_levels: int = 3  # §5
     lda_size: int = 60  # §5. At most the waveletface's own size is used
+    wavelet: str = "haar"  # §5. Any of PyWavelets' discrete ones, such as "db2". The others are drawn at full size
+    # §5's CNFS sees the probe through each candidate's own head. The other two use the generic head for everyone.
+    classifier: Literal["nn", "nfs", "cnfs"] = "cnfs"
 
     def __post_init__(self) -> None:
         check_ranges(self, passes=(0, 1000), sigma_e_mm=(1.0, 200.0), wavelet_levels=(2, 5), lda_size=(1, 1000))
+        if self.classifier not in ("nn", "nfs", "cnfs"):
+            raise BadArgumentError("classifier must be nn (nearest neighbour), nfs (nearest feature space) or cnfs")
+        if self.wavelet != "haar":
+            import pywt
+
+            if self.wavelet not in pywt.wavelist(kind="discrete"):
+                raise BadArgumentError("wavelet must name a discrete one of PyWavelets, such as haar, db2 or bior2.2")
 
 
 DEFAULT = Settings()

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Response
 from PIL import Image
 
+from enface.errors import BadArgumentError
 from enface.head.export.files import check_head_path, model_files
 from enface.head.reconstruction import Head
 from enface.head.rendering import MAX_PORTRAIT_SIZE
@@ -48,10 +49,13 @@ def reconstruct(
     face: FaceNumber = None,
     force: Flag = False,
     rig: Flag = False,
+    animate: Flag = False,
 ) -> Response:
-    """Fit a textured 3D head. `rig` adds expressions and the photos' cameras to a GLB."""
+    """Fit a textured 3D head. `rig` adds expressions and cameras to a GLB, and `animate` one clip's motion."""
+    if animate and not rig:
+        raise BadArgumentError("animate goes with rig")
     check_head_path(Path(f"head.{ending}"), rig)
-    fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force)
+    fitted = gallery.engine.reconstruct(contents(photos), method=method, face=face, force=force, animate=animate)
     return _head_file(fitted, "head", ending, rig)
 
 

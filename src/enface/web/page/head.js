@@ -32,18 +32,26 @@ export function openHead(screen) {
 
 export function headPanel(screen) {
   const parts = fromTemplate("head-panel");
-  const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront, follow, video } = parts;
+  const { root, canvas, empty, tools, hint, status, leftOut, retry, saveHead, saveFront, follow, play, video } = parts;
   const [fits, saving] = [new Tasks(screen, status), new Tasks(screen, status)];
   let viewer = null;
   let refresh = () => {};
   let showRigged = null;
   followSwitch({ button: follow, video, status }, fits, (task) => showRigged(task));
 
+  function setPlaying(isPlaying) {
+    play.textContent = isPlaying ? "Pause" : "Play";
+    play.onclick = () => setPlaying(!isPlaying);
+    if (isPlaying) viewer.play();
+    else viewer?.pause();
+  }
+
   function show(name, meshCommand, frontCommand, fields) {
     refresh = () => show(name, meshCommand, frontCommand, fields);
     saving.stop();
     fits.run("Fitting the head…", async (task) => {
-      canvas.hidden = tools.hidden = follow.hidden = hint.hidden = retry.hidden = true;
+      canvas.hidden = tools.hidden = follow.hidden = play.hidden = hint.hidden = retry.hidden = true;
+      setPlaying(false);
       empty.hidden = false;
       say(leftOut, fields.photos ? leftOut.textContent : "");
       const mesh = await withUsablePhotos(task, meshCommand, fields).catch((error) => {
@@ -53,15 +61,17 @@ export function headPanel(screen) {
       saveHead.onclick = () => download(mesh, `${name}.glb`);
       saveFront.onclick = () =>
         saving.run("Drawing the front view…", async (own) =>
-          download(await own.call(frontCommand, fields), `${name}.png`),
+          download(await own.call(frontCommand, { name: fields.name, photos: fields.photos }), `${name}.png`),
         );
       showRigged = async (own) => {
-        await viewer.show(own, await own.call(meshCommand, { ...fields, rig: true }));
+        setPlaying(false);
+        if (!fields.rig) await viewer.show(own, await own.call(meshCommand, { ...fields, rig: true }));
         return viewer;
       };
       tools.hidden = false;
       viewer ??= headViewer(screen, canvas);
-      await viewer.show(task, mesh);
+      play.hidden = !(await viewer.show(task, mesh));
+      setPlaying(!play.hidden && !matchMedia("(prefers-reduced-motion)").matches);
       canvas.hidden = follow.hidden = hint.hidden = false;
       empty.hidden = true;
     });
@@ -89,7 +99,8 @@ export function headPanel(screen) {
     showPerson: (name) => show(name, "head", "portrait", { name }),
     showPhotos: (photos) => {
       say(leftOut, "");
-      show("head", "reconstruct", "frontalize", { photos });
+      const isClip = photos.length === 1 && photos[0].type.startsWith("video/");
+      show("head", "reconstruct", "frontalize", { photos, ...(isClip && { rig: true, animate: true }) });
     },
     refresh: () => refresh(),
   };
