@@ -12,7 +12,7 @@ POSITION = [Column(f"position_{axis}", 10, 0) for axis in "xyz"]
 GAZE = [Column("gaze_yaw", 8, 1), Column("gaze_pitch", 10, 1)]
 STRONGEST = Column("strongest", 62)
 SHOWN_WEIGHTS = 3
-FAINT = 0.15
+FAINT = 0.2
 IRISES = ["iris_right_x", "iris_right_y", "iris_left_x", "iris_left_y"]
 POINTS = [f"point_{number}_{axis}" for number in range(68) for axis in "xy"]
 

@@ -15,9 +15,10 @@ from enface.expression.model import FITTED, SHAPE_MODES, SIDED, point_model
 from enface.geometry.camera import View
 from enface.support.arrays import Floats
 
-PRICE_PER_MM = 0.1  # for a whole weight, and each mm in the length of its mode: large modes gain most from noise
-LEAST_PRICE = 5.0
+PRICE_PER_MM = 0.05  # for a whole weight, and each mm in the length of its mode: large modes gain most from noise
+LEAST_PRICE = 4.0
 HALF_PRICE_WEIGHT = 0.1
+CONFLICT_PRICE = 100.0  # or a frown would be added to a broad smile, since together they widen the mouth
 REWEIGHTINGS = 3
 WEIGHT_SPREAD = 1.0
 ASYMMETRY_SPREAD = 0.12  # between left and right, so that a hidden side follows the one that shows
@@ -83,10 +84,11 @@ def shape_evidence(seen: Observation, fit: FrameFit) -> Quadratic:
     return _with_prior(_linearised(seen, fit.view, model.points, modes, weights).without_first(POSE_UNKNOWNS))
 
 
-def fit_shape(pictures: Sequence[Quadratic]) -> Floats:
+def fit_shape(pictures: Sequence[Quadratic], calm: float = 1.0) -> Floats:
     """Return the points (K, 3) at rest of the one person whom the pictures' `shape_evidence` is of.
 
     Each picture pays for its own expression and the shape is paid for once, so what they all show is taken for shape.
+    `calm` multiplies that price, for pictures that were chosen as the calmest of many.
     """
     size = SHAPE_MODES + len(pictures) * len(FITTED)
     curvature = np.diag((np.arange(size) < SHAPE_MODES).astype(float))
@@ -96,7 +98,7 @@ def fit_shape(pictures: Sequence[Quadratic]) -> Floats:
         curvature[np.ix_(unknowns, unknowns)] += picture.curvature
         pull[unknowns] += picture.pull
     cost = Quadratic(curvature, pull)
-    shape = cost.best_first(_sparse_weights(cost.without_first(SHAPE_MODES)))
+    shape = cost.best_first(_sparse_weights(cost.without_first(SHAPE_MODES), calm))
     model = point_model()
     return model.points + model.shape_modes @ shape
 
@@ -117,7 +119,7 @@ def _linearised(seen: Observation, view: View, neutral: Floats, modes: Floats, w
     return Quadratic(rows.T @ rows, (residuals + by_weights @ weights).ravel() @ rows)
 
 
-def _sparse_weights(cost: Quadratic) -> Floats:
+def _sparse_weights(cost: Quadratic, price_factor: float = 1.0) -> Floats:
     """Return the weights, none below 0, of one picture or of several in a row.
 
     The lasso alone would shrink a broad smile as much as a doubtful one. So the price of each weight falls as it turns
@@ -127,10 +129,11 @@ def _sparse_weights(cost: Quadratic) -> Floats:
     from scipy.optimize import nnls
 
     root = np.linalg.cholesky(cost.curvature)
-    prices = np.resize(_prices(), len(cost.pull))
+    prices = price_factor * np.resize(_prices(), len(cost.pull))
     weights = np.zeros(len(cost.pull))
     for _ in range(REWEIGHTINGS):
-        pull = cost.pull - prices / (1 + weights / HALF_PRICE_WEIGHT)
+        conflicts = (weights.reshape(-1, len(FITTED)) @ _opposites()).ravel()
+        pull = cost.pull - prices / (1 + weights / HALF_PRICE_WEIGHT) - CONFLICT_PRICE * conflicts
         weights = nnls(root.T, solve_triangular(root, pull, lower=True, check_finite=False))[0]
     return weights
 
@@ -147,6 +150,15 @@ def _prices() -> Floats:
     lengths = np.linalg.norm(point_model().expression_modes, axis=(0, 1))
     prices: Floats = np.maximum(PRICE_PER_MM * lengths, LEAST_PRICE)
     return prices
+
+
+@cache
+def _opposites() -> Floats:
+    """Return a matrix that takes the weight of each side's smile to that side's frown."""
+    opposites = np.zeros((len(FITTED), len(FITTED)))
+    for side in ("Left", "Right"):
+        opposites[FITTED.index(f"mouthSmile{side}"), FITTED.index(f"mouthFrown{side}")] = 1
+    return opposites
 
 
 @cache

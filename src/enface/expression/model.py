@@ -12,8 +12,9 @@ from enface.support.arrays import Floats
 
 # The expressions that move the brows and lips in ways that their points can tell apart. Most of the others look like
 # one of these from the front, as `mouthDimple` looks like `mouthSmile`, or move no point, as `cheekSquint`.
+# On a turned head, `mouthLeft` looks like fuller or thinner lips.
 SIDED = ("browDown", "browOuterUp", "mouthSmile", "mouthFrown", "mouthUpperUp", "mouthLowerDown")
-UNSIDED = ("browInnerUp", "jawOpen", "mouthPucker", "mouthLeft", "mouthRight")
+UNSIDED = ("browInnerUp", "jawOpen", "mouthPucker")
 FITTED = (*(name + side for name in SIDED for side in ("Left", "Right")), *UNSIDED)
 
 SHAPE_MODES = 48

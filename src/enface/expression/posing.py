@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from enface.expression.eyes import EYE_WEIGHTS, Gaze, OpenEyes, eye_weights
-from enface.expression.fitting import FrameFit, fit_frame
+from enface.expression.fitting import FrameFit
 from enface.expression.lens import check_fov
 from enface.expression.model import FITTED, SIDED
 from enface.expression.person import Person
@@ -65,7 +65,7 @@ class Poser:
 def _own_fit(reading: Reading, person: Person) -> FrameFit:
     if not reading.measurement.is_measured:  # its points are a guess
         return FrameFit.neutral(reading.rigid_view)
-    return fit_frame(reading.seen, person.neutral_points(), reading.generic_fit)
+    return reading.fitted(person.neutral_points())
 
 
 def _expression(fit: FrameFit, details: Details, gaze: Gaze | None, person: Person) -> dict[str, float | None]:

@@ -1,13 +1,11 @@
 """What one picture shows of a head, before the person's own shape is known."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from enface.expression.fitting import FrameFit, Observation, fit_frame
 from enface.expression.lens import Lens, seen_by
-from enface.expression.model import point_model
 from enface.expression.posed import Points
 from enface.faces.face import Face
 from enface.faces.features import Features, Showing
@@ -18,7 +16,7 @@ from enface.geometry.camera import View
 from enface.support.arrays import Floats
 
 # Neighbouring points share their errors, and no mode follows every face, so the fit trusts each less than it says.
-SIGMA_FACTOR = 3.0
+SIGMA_FACTOR = 4.0
 MISFIT_MM = 0.6
 
 
@@ -56,9 +54,9 @@ class Reading:
         points = Points(face.points, face.weights, face.region.to_photo(features.irises)) if keeps_points else None
         return replace(self, seen=_observation(face), details=details, landmarks=points)
 
-    @cached_property
-    def generic_fit(self) -> FrameFit:
-        return fit_frame(self.seen, point_model().points, FrameFit.neutral(self.rigid_view))
+    def fitted(self, neutral: Floats) -> FrameFit:
+        """Return the pose and the expression of a head with these points at rest."""
+        return fit_frame(self.seen, neutral, FrameFit.neutral(self.rigid_view))
 
 
 def _observation(face: Face) -> Observation:

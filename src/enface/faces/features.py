@@ -15,7 +15,7 @@ from enface.support.arrays import Floats, unit
 
 FAR_SIDE_YAW = 45.0  # beyond it, the far eye is behind the nose, and the far corner of the mouth behind the lips
 MOUTH_CORNERS = [48, 54]
-COVERED = 0.9  # on the scale of `occlusion_of`
+COVERED = 1.0  # the top of `occlusion_of`, since deep shadow comes near it
 COVERED_EYE_MM = 1.6  # the coarse points' sigma, where a hand or hair hides only one eye
 IRIS_SHOWS_MM = 3.0  # between the lids
 

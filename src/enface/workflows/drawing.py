@@ -126,24 +126,14 @@ def _draw_head(pen: ImageDraw.ImageDraw, result: Drawable) -> None:
         irises = landmarks.irises[np.isfinite(landmarks.irises).all(axis=1)]
         for x, y in [*landmarks.ibug[landmarks.weights > 0], *irises]:
             pen.circle((x, y), 0.7 * line, POINT_COLOUR)
-    nose = _nose_of(result)
+    nose = face.points[NOSE_TIP] if isinstance(face, Face) else face.photo_from_head(generic_head().points[NOSE_TIP])
     for axis, colour in AXES:
         draw_ray(nose, rotation @ axis, AXIS_MM, colour)
     if isinstance(result, PosedFace) and result.gaze and result.expression:
-        for side, eye in zip(SIDES, result.view.project(EYE_CENTRES), strict=True):
+        for side, eye in zip(SIDES, result.measurement.photo_from_head(EYE_CENTRES), strict=True):
             if result.expression[f"eyeBlink{side}"] is not None:
                 end = draw_ray(eye, result.gaze.direction(rotation), GAZE_MM, GAZE_COLOUR)
                 pen.circle(end, 1.5 * line, GAZE_COLOUR)  # a look into the camera has no length
-
-
-def _nose_of(result: Drawable) -> Floats:
-    tip = generic_head().points[[NOSE_TIP]]
-    if isinstance(result, PosedFace):
-        placed = result.view.project(tip)
-    else:
-        face = _face_of(result)
-        placed = face.points[[NOSE_TIP]] if isinstance(face, Face) else face.photo_from_head(tip)
-    return placed.ravel()
 
 
 def head_frame(face: Face) -> Square:
