@@ -10,6 +10,7 @@ import numpy as np
 
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
+from enface.geometry.raster import depth_behind_surface
 from enface.head.rendering import over
 from enface.head.synthetic import SOFT_LIGHT
 from enface.support.arrays import Pixels
@@ -25,6 +26,7 @@ WINDOW = 280  # pixels around the head, which alone are drawn
 BLINK_SECONDS = 0.15
 BLINKS = 8
 GLANCE_SECONDS = 0.5
+HIDDEN_MM = 5.0  # behind the nearest surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +68,15 @@ def picture_of(head: BlinkingHead, moment: Moment) -> Pixels:
     return picture
 
 
-def write_clip(head_path: Path, seed: int, path: Path) -> None:
-    head = BlinkingHead(head_path)
+def shows_an_eye(head: BlinkingHead, moment: Moment) -> bool:
+    """Return whether the camera would see most of either eye's outline, if it were open."""
+    mesh, eyes = head.posed(Pose(), 0.0)
+    outlines = moment.view.project(eyes[:, :6].reshape(-1, 3))
+    behind = depth_behind_surface(outlines, moment.view.project(mesh.vertices), mesh.triangles, 400)
+    return bool(((behind.reshape(2, 6) < HIDDEN_MM).sum(axis=1) > 3).any())
+
+
+def write_clip(head: BlinkingHead, seed: int, path: Path) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FRAME_RATE, {"crf": "20", "preset": "veryfast", "threads": "1"})
         stream.width = WIDTH
