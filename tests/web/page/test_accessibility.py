@@ -67,7 +67,7 @@ def test_the_library(visit, audit, library):
     visit.page.goto(f"{library.url}/#library")
     visit.front.get_by_label("Tick Group").check()
     audit("library")
-    visit.click("Head A 3 faces")
+    visit.click("Head A 3 faces Enrolled")
     audit("group")
     visit.front.locator(".tile").first.click()
     expect(visit.front.locator(".box")).to_be_visible()

@@ -1,144 +1,172 @@
 // The faces of one group of an index, or those in none, and what can be decided about them.
-import { ask, openDialog, textField } from "./dialogs.js";
-import { button, counted, fromTemplate, make, onShowMore, say, setChildren } from "./dom.js";
+import { decide, forgetThem, nameThem, offerUndo, titleOf } from "./decisions.js";
+import { openDialog } from "./dialogs.js";
+import { button, counted, download, fromTemplate, make, say } from "./dom.js";
 import { enrolInDialog } from "./enrol.js";
-import { cleanName, loadPeople, suggestNames } from "./names.js";
-import { imageOf, lazyPictures } from "./pictures.js";
+import { go, replace } from "./navigation.js";
+import { imageOf } from "./pictures.js";
 import { placeBox } from "./results.js";
 import { Tasks } from "./scope.js";
+import { Tiles } from "./tiles.js";
 
-const FACES_AT_A_TIME = 60;
-const ENROLLED_FACES = 12;
-const REST = { ungrouped: "In no group", ignored: "Ignored" };
+const FILES_SHOWN = 1000;
+const REST = {
+  ungrouped: { title: "In no group", about: "These are like no other face, or are too poor to tell." },
+  ignored: { title: "Ignored", about: "These are left out of every result." },
+};
 
-export const titleOf = ({ name, number }) => name ?? `Group ${number}`;
-
-/** A face that can be opened, with a tick box on it. */
-export function tile(lazyPicture, face, label, onOpen, onTick) {
-  const tick = make("input", { type: "checkbox", ariaLabel: `Tick ${label}`, onchange: () => onTick(tick.checked) });
-  const opener = button("", onOpen, { className: "tile", ariaLabel: `Open ${label}` });
-  opener.append(lazyPicture("library/face", { face, size: 256 }));
-  return make("li", {}, opener, tick);
-}
-
-/** Ask for the name of some `faces` or `groups`. */
-export function nameThem(owner, library, which, suggested) {
-  const { label, input } = textField("Name", { value: suggested ?? "", maxLength: 200 });
-  return ask(owner, {
-    title: "Who is this?",
-    text: "A name that another group has puts them together. Naming doesn't enrol anyone.",
-    fields: (dialog) => {
-      const [field, named] = [make("div", {}, label), library.groups.filter(({ name }) => name)];
-      const offerNames = suggestNames(input);
-      new Tasks(dialog, make("p")).run("", async (task) => {
-        offerNames([...new Map([...named, ...(await loadPeople(task))].map((each) => [each.name, each])).values()]);
-      });
-      return [field];
-    },
-    action: "Name",
-    work: (task) => {
-      const name = cleanName(input.value);
-      return task.change("library/decide", { decision: "is", name, ...which }, () => `That is ${name} now.`);
-    },
-  });
-}
-
-/** `which` is a group's number, or a key of REST. Returns its `scope`, and `show(library)` for a newer library. */
-export function openGroup(screen, which, library) {
-  const { root, list, more, count, status, ...actions } = fromTemplate("group");
-  const scope = openDialog(screen, "", () => root);
-  const [tasks, lazyPicture, chosen] = [new Tasks(scope, status), lazyPictures(scope), new Set()];
-  const dialog = root.closest("dialog");
-  let [group, tiles, limit] = [null, new Map(), FACES_AT_A_TIME];
-  const ticked = () => group.faces.filter((face) => chosen.has(face));
-
-  function show(newer = library) {
-    library = newer;
-    group = REST[which] ? { faces: library[which] } : library.groups.find(({ number }) => number === which);
-    if (!group?.faces.length) return scope.end();
-    dialog.ariaLabel = dialog.querySelector("h2").textContent = REST[which] ?? titleOf(group);
-    tiles = new Map(group.faces.slice(0, limit).map((face) => [face, tiles.get(face) ?? faceTile(face)]));
-    setChildren(list, [...tiles.values()]);
-    for (const [face, element] of tiles) element.querySelector("input").checked = chosen.has(face);
-    more.hidden = group.faces.length <= limit;
-    const number = ticked().length;
-    say(
-      count,
-      `${counted(group.faces.length, "face")}. ${number ? `${number} ticked.` : "Tick some to decide on them."}`,
-    );
-    actions.name.textContent = number || REST[which] ? "Name the ticked…" : "Name the group…";
-    actions.deny.hidden = Boolean(REST[which]);
-    actions.deny.textContent = `Not ${group.name ?? "this person"}`;
-    actions.ignore.hidden = actions.enrol.hidden = which === "ignored";
-    for (const [part, control] of Object.entries(actions))
-      control.ariaDisabled = !number && (Boolean(REST[which]) || !["name", "enrol"].includes(part));
-  }
-
-  function faceTile(face) {
-    return tile(
-      lazyPicture,
-      face,
-      `face ${face}`,
-      () => showPhoto(scope, face),
-      (isTicked) => {
-        chosen[isTicked ? "add" : "delete"](face);
-        show();
-      },
-    );
-  }
-
-  const decide = (fields, outcome) =>
-    tasks.run("Working…", async (task) => {
-      const faces = ticked();
-      await task.change("library/decide", { ...fields, faces }, () => `${counted(faces.length, "face")}: ${outcome}.`);
-      chosen.clear();
+/** Load the library now, and after every change. */
+export function keepLoaded(screen, { status, retry }, onLoaded) {
+  const loading = new Tasks(screen, status);
+  let isFirst = true;
+  async function load() {
+    await loading.run(isFirst ? "Loading…" : "", async (task) => {
+      onLoaded(await task.call("library"));
+      isFirst = false;
     });
-  const work = {
-    async name() {
-      const whole = !ticked().length;
-      const decided = await nameThem(
-        scope,
-        library,
-        whole ? { groups: which } : { faces: ticked() },
-        whole ? group.name : "",
-      );
-      if (!decided) return;
-      chosen.clear();
-      if (whole) which = decided.group;
-    },
-    deny: () => decide({ decision: "not", ...(group.name ? { name: group.name } : { groups: which }) }, "taken out"),
-    ignore: () => decide({ decision: "ignore" }, "ignored"),
-    undo: () => decide({ decision: "undo" }, "back as enface sees them"),
-    enrol: () =>
-      tasks.run("Fetching the faces…", async (task) => {
-        const files = [];
-        for (const face of ticked().length ? ticked() : group.faces.slice(0, ENROLLED_FACES))
-          files.push(new File([await task.call("library/face", { face })], `Face ${face}`));
-        enrolInDialog(scope, "Enrol this person", { files, suggested: group.name });
-      }),
-  };
-  for (const [part, control] of Object.entries(actions))
-    control.onclick = () => control.ariaDisabled !== "true" && work[part]();
-  onShowMore(more, list, () => {
-    limit += FACES_AT_A_TIME;
-    show();
-  });
-  show();
-  return { scope, show };
+    retry.hidden = status.dataset.kind !== "failed";
+  }
+  retry.onclick = load;
+  screen.onChange(load);
+  screen.onReturn(load);
+  load();
 }
 
-function showPhoto(owner, face) {
-  const [frame, status] = [make("div", { className: "picture" }), make("p", { className: "status", role: "status" })];
-  const scope = openDialog(owner, "In its photo", () => make("div", { className: "stack result" }, frame, status));
-  new Tasks(scope, status).run("Loading…", async (task) => {
-    const found = await task.call("library/photo", { face });
-    const [image, box] = [
-      await task.wait(imageOf(found.picture, "The photo, with a box on the face")),
-      make("div", { className: "box" }),
-    ];
-    frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-    placeBox(box, found);
-    frame.append(image, box);
-    return found.time === undefined ? found.path : `${found.path}, at ${found.time.toFixed(1)} s`;
-  });
+/** `which` has a group's `number`, or the `name` of someone whose faces are in no group, or a key of REST in `rest`. */
+export function openGroup(screen, which) {
+  const { root, heading, about, count, ...parts } = fromTemplate("group");
+  const tasks = new Tasks(screen, parts.working);
+  const onOpen = (face) => showPhoto(screen, group.faces, face, tiles);
+  const tiles = new Tiles(screen, parts, { onOpen, onTick: draw });
+  let library = null;
+  let group = null;
+  let isShown = false;
+  const ticked = () => group.faces.filter((face) => tiles.ticked.has(face));
+  const chosen = () => (ticked().length ? ticked() : group.faces);
+
+  function loaded(newer) {
+    library = newer;
+    group = which.rest
+      ? { faces: library[which.rest] }
+      : [...library.groups, ...library.recognised].find(({ number, name }) =>
+          which.number ? number === which.number : !number && name === which.name,
+        );
+    if (!group?.faces.length) return replace("library");
+    heading.textContent = REST[which.rest]?.title ?? titleOf(group);
+    about.textContent = REST[which.rest]?.about ?? describe(group);
+    parts.tools.hidden = false;
+    offerUndo(screen, parts.undo, library.undo);
+    tiles.show(group.faces.map((face) => ({ key: face, face, label: `face ${face}` })));
+    draw();
+  }
+
+  function draw() {
+    const number = ticked().length;
+    const isPerson = !which.rest;
+    const isIgnored = which.rest === "ignored";
+    const isOffered = {
+      name: number || isPerson,
+      deny: number && isPerson,
+      ignore: number && !isIgnored,
+      restore: number && isIgnored,
+      clear: number,
+      enrol: (number || isPerson) && !isIgnored,
+      files: !number,
+      forget: !number && isPerson,
+    };
+    for (const [part, offered] of Object.entries(isOffered)) parts[part].hidden = !offered;
+    parts.tickAll.textContent = number ? "Untick all" : "Tick all";
+    const faces = counted(group.faces.length, "face");
+    say(count, number ? `${number} of ${faces} ticked.` : `${faces}. Tick some for more actions.`);
+    const focused = document.activeElement;
+    if (isShown && (focused === document.body || focused.hidden)) tiles.focus();
+    isShown = true;
+  }
+
+  const deciding = (fields, outcome) => () =>
+    tasks.run("Working…", async (task) => {
+      await decide(task, { ...fields(), faces: ticked() }, (faces) => `${faces}: ${outcome}.`);
+      tiles.untickAll();
+    });
+  const denial = () => ({ decision: "not", ...(group.number ? { groups: group.number } : { name: group.name }) });
+  parts.deny.onclick = deciding(denial, "taken out");
+  parts.ignore.onclick = deciding(() => ({ decision: "ignore" }), "ignored");
+  parts.restore.onclick = deciding(() => ({ decision: "restore" }), "no longer ignored");
+  parts.clear.onclick = deciding(() => ({ decision: "undo" }), "back as enface sees them");
+  parts.name.onclick = async () => {
+    const isWhole = chosen().length === group.faces.length && !which.rest;
+    const them = isWhole && group.number ? { groups: [group] } : { faces: chosen() };
+    const decided = await nameThem(screen, library, them);
+    if (!decided) return;
+    tiles.untickAll();
+    if (isWhole && decided.group !== which.number) replace("library", { number: decided.group });
+  };
+  parts.enrol.onclick = () =>
+    tasks.run("Fetching the faces…", async (task) => {
+      const files = [];
+      for (const face of await task.call("library/views", { faces: chosen().join() }))
+        files.push(new File([await task.call("library/face", { face })], `Face ${face}`));
+      if (!files.length) throw new Error("Their files have moved or changed. Run enface group again to find them.");
+      enrolInDialog(screen, "Enrol this person", { files, suggested: group.name });
+    });
+  parts.files.onclick = () =>
+    tasks.run("Working…", async (task) => {
+      showFiles(screen, heading.textContent, await task.call("library/files", { faces: group.faces.join() }));
+    });
+  parts.forget.onclick = async () => (await forgetThem(screen, group)) && replace("library");
+  parts.tickAll.onclick = () => (ticked().length ? tiles.untickAll() : tiles.tick(group.faces, true));
+  parts.back.onclick = () => go("library");
+  keepLoaded(screen, parts, loaded);
+  return root;
+}
+
+function describe({ number, name, enrolled }) {
+  const where = number ? `Group ${number}.` : "These faces are in no group.";
+  const who = enrolled ? "Enrolled." : name ? "Named only here, and not enrolled." : "Nobody has named them yet.";
+  return `${name ? where : ""} ${who} The least typical faces come last.`.trim();
+}
+
+function showFiles(screen, title, paths) {
+  const list = make("ul", { className: "paths" }, ...paths.slice(0, FILES_SHOWN).map((path) => make("li", {}, path)));
+  const save = button("Save the list", () => download(new Blob([`${paths.join("\n")}\n`]), `${title}.txt`));
+  const content = make("div", { className: "stack" }, save, list);
+  if (paths.length > FILES_SHOWN) content.append(`The saved list has ${paths.length - FILES_SHOWN} more.`);
+  openDialog(screen, `${title}: ${counted(paths.length, "file")}`, () => content);
+}
+
+/** Show a face in its photo, with a way on to the others. */
+function showPhoto(screen, faces, first, tiles) {
+  const { root, frame, status, previous, next, tick } = fromTemplate("in-its-photo");
+  const dialog = openDialog(screen, "In its photo", () => root);
+  const loading = new Tasks(dialog, status);
+  let place = faces.indexOf(first);
+
+  function show(wanted) {
+    if (!faces[wanted]) return;
+    place = wanted;
+    previous.ariaDisabled = place === 0;
+    next.ariaDisabled = place === faces.length - 1;
+    tick.checked = tiles.ticked.has(faces[place]);
+    loading.run("Loading…", async (task) => {
+      const found = await task.call("library/photo", { face: faces[place] }).catch((error) => {
+        if (error.name !== "AbortError") frame.replaceChildren();
+        throw error;
+      });
+      const image = await task.wait(imageOf(found.picture, "The photo, with a box on the face"));
+      const box = make("div", { className: "box" });
+      placeBox(box, found);
+      frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+      frame.replaceChildren(image, box);
+      const when = found.time === undefined ? "" : `, at ${found.time.toFixed(1)} s`;
+      return `${place + 1} of ${faces.length}: ${found.path}${when}`;
+    });
+  }
+
+  previous.onclick = () => show(place - 1);
+  next.onclick = () => show(place + 1);
+  tick.onchange = () => tiles.tick([faces[place]], tick.checked);
+  root.closest("dialog").addEventListener("keydown", ({ key }) => show(place + { ArrowLeft: -1, ArrowRight: 1 }[key]));
+  dialog.onEnd(() => tiles.focus(faces[place]));
+  next.focus();
+  show(place);
 }
