@@ -24,7 +24,10 @@ from enface.recognition.recogniser import Recogniser
 from enface.storage.index import StoredFace, StoredFile
 from enface.support.arrays import Floats, Indices
 
-PHOTOS, FACES, ADDED, INSTALMENTS = 5000, 100_000, 100, 5
+PHOTOS = 5000
+FACES = 100_000
+ADDED = 100
+INSTALMENTS = 5
 
 
 def add_faces(
@@ -43,7 +46,8 @@ def add_faces(
 
 def command(*arguments: object) -> tuple[float, float]:
     """Return a command's seconds, and its peak memory in MB."""
-    started, quiet = time.monotonic(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    started = time.monotonic()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     child = subprocess.Popen([sys.executable, "-m", "enface", *map(str, arguments)], **quiet)
     peak = 0.0
     while child.poll() is None:  # a child's own rusage starts from its parent's peak
@@ -83,7 +87,8 @@ def large(engine: Engine, data: Path, folder: Path) -> list[Figure]:
 
 
 def instalments(engine: Engine, data: Path, folder: Path) -> list[Figure]:
-    samples, figures = pile(data, validation=False), []
+    samples = pile(data, validation=False)
+    figures = []
     paths = [each.path for each in samples]
     for label, parts in (("at once", 1), (f"in {INSTALMENTS} instalments", INSTALMENTS)):
         with Index(folder / f"{parts}.db", engine=engine) as index:
@@ -99,7 +104,9 @@ def instalments(engine: Engine, data: Path, folder: Path) -> list[Figure]:
 def searches(engine: Engine, data: Path, folder: Path, validation: bool = False) -> list[Figure]:
     """Each person is looked for by one frontal photo, among the rest of the pile."""
     samples = pile(data, validation)
-    people, own, strangers = {each.path: each.person for each in samples}, [], []
+    people = {each.path: each.person for each in samples}
+    own = []
+    strangers = []
     with Index(folder / "searched.db", engine=engine) as index:
         index.update([each.path for each in samples if not each.is_mugshot])
         for sample in (each for each in samples if each.is_mugshot):
@@ -114,7 +121,9 @@ def searches(engine: Engine, data: Path, folder: Path, validation: bool = False)
 
 def small_piles(engine: Engine, data: Path, validation: bool = False) -> list[Figure]:
     """Each pile has three photos each of one or eight enrolled people, and strangers from FairFace and CFP."""
-    samples, random, figures = pile(data, validation), np.random.default_rng(0), []
+    samples = pile(data, validation)
+    random = np.random.default_rng(0)
+    figures = []
     known = [each.person for each in samples if each.is_mugshot][:30]
     photos = {person: [each.path for each in own if not each.is_mugshot] for person, own in by_person(samples).items()}
     others = [person for person in photos if person not in known]
@@ -122,7 +131,8 @@ def small_piles(engine: Engine, data: Path, validation: bool = False) -> list[Fi
         for each in (each for each in samples if each.is_mugshot and each.person in known):
             gallery.enroll(each.person, each.path, force=True)
         for people, strangers, piles in ((1, 1, 600), (8, 6, 100)):
-            joined, named = [], []
+            joined = []
+            named = []
             for _ in range(piles):
                 paths = [random.choice(photos[each]) for each in random.choice(others, strangers, replace=False)]
                 for person in random.choice(known, people, replace=False):
@@ -137,9 +147,11 @@ def small_piles(engine: Engine, data: Path, validation: bool = False) -> list[Fi
 
 
 def main() -> None:
-    data, engine = Path(sys.argv[1]), Engine()
+    data = Path(sys.argv[1])
+    engine = Engine()
     with tempfile.TemporaryDirectory() as name:
-        os.environ["ENFACE_DATA"], folder = name, Path(name)
+        os.environ["ENFACE_DATA"] = name
+        folder = Path(name)
         figures = [*large(engine, data, folder), *second_run(data, folder), *instalments(engine, data, folder)]
         figures += [*searches(engine, data, folder), *small_piles(engine, data)]
     publish("benchmarks/results.md", "library", figure_table(figures, intervals=False))

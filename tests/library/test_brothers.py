@@ -10,6 +10,14 @@ from enface.storage.records import Person, StoredPerson, StoredPhoto
 from tests.library.test_grouping import blocks, keys_scoring
 
 
+def enrol(gallery, keys):
+    """Return the recogniser."""
+    recogniser = gallery.engine.recogniser("fusion")
+    record = StoredPerson(Person("Elder", 1), [StoredPhoto(b"", b"", b"", "")])
+    gallery.store.save(record, {recogniser.model: Template(recogniser.normalisation.as_person_keys(keys), np.zeros(0))})
+    return recogniser
+
+
 @pytest.fixture(params=[1, 3], ids=["one photo", "and their own"])
 def brothers(request, tmp_path):
     """The elder's faces come first."""
@@ -20,11 +28,7 @@ def brothers(request, tmp_path):
     for photo in photos:
         (tmp_path / f"{photo}.jpg").touch()
     with Gallery(":memory:") as gallery, Index(tmp_path / "faces.db", gallery=gallery) as index:
-        recogniser = gallery.engine.recogniser("fusion")
-        record = StoredPerson(Person("Elder", 1), [StoredPhoto(b"", b"", b"", "")])
-        template = Template(recogniser.normalisation.as_person_keys(keys[:1]), np.zeros(0))
-        gallery.store.save(record, {recogniser.model: template})
-        add_faces(index, recogniser, keys, photos, tmp_path)
+        add_faces(index, enrol(gallery, keys[:1]), keys, photos, tmp_path)
         order = np.argsort(np.unique(photos, return_inverse=True)[1], kind="stable")
         index.elders = sorted((np.flatnonzero(order < count) + 1).tolist())
         index.count = count
@@ -44,3 +48,13 @@ def test_forgetting_one_leaves_the_other(brothers, is_gallery_first):
         brothers.gallery.forget("Elder")
     assert sorted(brothers.erase("Elder").faces) == brothers.elders
     assert sum(map(len, brothers.group().photos)) == brothers.count
+
+
+def test_one_face_that_was_taken_for_someone_does_not_doom_its_strangers_group(tmp_path):
+    scores = blocks([1, 1, 5], [[1, 0.45, 0.2], [0.45, 1, 0.7], [0.2, 0.7, 0.7]])
+    keys = keys_scoring(scores)
+    with Gallery(":memory:") as gallery, Index(tmp_path / "faces.db", gallery=gallery) as index:
+        add_faces(index, enrol(gallery, keys[:1]), keys[1:], np.arange(6))
+        index.group()
+        gallery.forget("Elder")
+        assert sum(map(len, index.group().photos)) == 5

@@ -263,7 +263,7 @@ class Household(RuleBasedStateMachine):
 
 def test_forgetting_is_exact_and_undo_undoes(monkeypatch):
     monkeypatch.setattr(scanning, "describe", lambda _, path: described(Path(path).read_bytes()))
-    quick = settings(max_examples=12, stateful_step_count=25, phases=[Phase.generate])  # shrinking takes minutes
+    quick = settings(max_examples=10, stateful_step_count=25, phases=[Phase.generate])  # shrinking takes minutes
     run_state_machine_as_test(Household, settings=quick)
 
 

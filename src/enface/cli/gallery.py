@@ -83,7 +83,8 @@ def enroll(
                     continue
                 lacking = f" Still lacking: {', '.join(result.missing_angles)}." if result.missing_angles else ""
                 if len(people) > 1:
-                    incomplete, lacking = incomplete + bool(lacking), ""
+                    incomplete = incomplete + bool(lacking)
+                    lacking = ""
                 output.result(result.as_json(), f"{result.name}: {result.added} added, {result.photos} held.{lacking}")
             if incomplete and not as_json:
                 output.remark(

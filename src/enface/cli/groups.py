@@ -60,7 +60,8 @@ def group(
         if any(face.track for faces in found.photos for face in faces):
             output.columns = [*output.columns, *TIMES] if as_csv else [*columns[:-1], *TIMES, columns[-1]]
         # Saved first, so that a reader who stops early, as `head` does, doesn't lose the work.
-        unsaved, unwritable = {}, None
+        unsaved = {}
+        unwritable = None
         try:
             unsaved = found.save(folder) if folder and any(found.photos) else {}
         except (BadArgumentError, UnwritableError) as error:
@@ -85,5 +86,6 @@ def _list_faces(output: Output, photos: list[Path], found: "Grouping") -> None:
         if not faces and index not in found.all_hidden:
             output.remark(f"{path}: no face")
     if output.succeeded:
-        grouped, total = sum(len(each.faces) for each in found.groups), sum(map(len, found.photos))
+        grouped = sum(len(each.faces) for each in found.groups)
+        total = sum(map(len, found.photos))
         output.remark(f"{counted(len(found.groups), 'group')}, with {grouped} of {counted(total, 'face')}.")

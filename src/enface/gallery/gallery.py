@@ -216,7 +216,8 @@ class Gallery:
 
     def rename(self, old: str, new: str, *, force: bool = False) -> None:
         """Give a person another name. `force` accepts one that reads like someone else's."""
-        old, new = self.unexpired(old).person.name, clean_name(new)
+        old = self.unexpired(old).person.name
+        new = clean_name(new)
         refuse_invisible(new)
         erase_expired(self.store)
         with self.store.writing():
@@ -239,7 +240,8 @@ class Gallery:
         `force` merges people who seem to be different, or whom nothing can check.
         """
         while True:
-            source, target = self.unexpired(old), self.unexpired(into)
+            source = self.unexpired(old)
+            target = self.unexpired(into)
             record = merged(source, target)
             if not force:
                 Vetter(self.engine, calibrated(self.engine.recogniser(), self.store)).refuse_different(source, target)
@@ -303,7 +305,8 @@ class Gallery:
         clips: Iterable[int] = (),
     ) -> EnrolOptions:
         """Return `enroll`'s arguments, checked, as plain data that a worker can be sent."""
-        terms, recogniser = (clean_consent(consent), clean_expiry(expires)), self.engine.recogniser(method)
+        terms = (clean_consent(consent), clean_expiry(expires))
+        recogniser = self.engine.recogniser(method)
         own_impostors = calibrated(recogniser, self.store).calibration.own
         overruled = checked_overrides(overrule)
         return EnrolOptions(recogniser.name, *terms, face, force, own_impostors, overruled, track, checked_clips(clips))

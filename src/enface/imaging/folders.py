@@ -94,7 +94,8 @@ def labelled_media(folder: Path, passed_over: Counter[str] | None = None) -> lis
     the folders of groups that are still unnamed.
     """
     passed_over = Counter() if passed_over is None else passed_over
-    people, unnamed = list[Path](), list[Path]()
+    people = list[Path]()
+    unnamed = list[Path]()
     try:
         for path in _listed(folder):
             if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):

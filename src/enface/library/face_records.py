@@ -126,7 +126,8 @@ def pictures_with(source: Source, records: Sequence[FaceRecord]) -> Iterator[tup
     if isinstance(source, Face):
         yield from ((index, Image.fromarray(source.pixels), source.region) for index in range(len(records)))
         return
-    media, last = read_media(source), max(each.frame for each in records)
+    media = read_media(source)
+    last = max(each.frame for each in records)
     for number, pixels in enumerate((f.pixels for f in media.frames()) if isinstance(media, Clip) else [media.pixels]):
         picture = None
         for index in (index for index, each in enumerate(records) if each.frame == number):
@@ -150,7 +151,8 @@ def _views(engine: Engine, clip: Clip) -> Iterator[tuple[FaceRecord, Face]]:
     for faces, frame in tracker.through(clip):
         boxes = [each.box for each in faces]
         for each in (each for each in faces if each.face.landmarks.is_measured):
-            (views, records), seen[each.track] = tracks.setdefault(each.track, (BestViews(), {})), each.time
+            (views, records) = tracks.setdefault(each.track, (BestViews(), {}))
+            seen[each.track] = each.time
             if crop := views.offer(each.face):
                 records[crop] = FaceRecord.of(each.face, boxes, each.track, each.frame, each.time)
                 tracks[each.track] = views, {face: records[face] for face in records if face in views}

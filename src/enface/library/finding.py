@@ -104,7 +104,11 @@ def match(catalogue: Catalogue, subject: Subject) -> Matched:
         is_disputed[:] = False
 
     examples = (is_said if subject.people else is_member) & ~is_disputed
-    others = catalogue.mean_key(is_recognised & ~is_otherwise) if subject.template is None else subject.template
+    others = subject.template
+    if others is None:
+        # A group's only recognised face may be a stranger's, which mustn't bring the rest of that stranger.
+        is_odd = (table.groups > 0) & (np.bincount(table.groups, is_recognised, minlength=1)[table.groups] == 1)
+        others = catalogue.mean_key(is_recognised & ~is_otherwise & ~is_odd)
     keys = np.vstack([catalogue.mean_key(examples), others])
     scores = (table.keys @ keys.T).max(axis=1) if len(keys) else np.zeros(len(table.ids))
 

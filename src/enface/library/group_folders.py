@@ -28,7 +28,8 @@ from enface.support.outputs import write_outputs
 from enface.support.text import counted, file_stem, name_key
 
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
-MAX_UNGROUPED, UNGROUPED_ON_A_SHEET = 3000, 300
+MAX_UNGROUPED = 3000
+UNGROUPED_ON_A_SHEET = 300
 # What some system forbids in a folder's name, or hides it for.
 NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
@@ -57,7 +58,8 @@ def write_groups(
     Return the errors of the files that can't be read.
     """
     check_folder(folder)
-    wanted, sections = defaultdict[int, list[tuple[FaceRecord, Path]]](list), []
+    wanted = defaultdict[int, list[tuple[FaceRecord, Path]]](list)
+    sections = []
 
     def add(title: str, heading: str, is_named: bool, heads: Sequence[Head], first: int = 1) -> None:
         tiles = []
@@ -115,7 +117,8 @@ def folder_names(names: Mapping[int, str | None]) -> list[str]:
 
     Of several groups with one name, only the first gets it.
     """
-    titles, taken = [], set[str]()
+    titles = []
+    taken = set[str]()
     for number, name in names.items():
         if name and _is_folder_name(name) and name_key(name) not in taken:
             titles.append(name)

@@ -1,5 +1,6 @@
 """`Index`: a photo library's faces, their groups, and the user's decisions, in one file."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,9 +30,11 @@ from enface.recognition.calibration import DEFAULT_RATE, check_rate
 from enface.storage.index import IndexStore
 from enface.storage.records import name_digest
 from enface.support.arguments import checked_path, checked_paths, checked_text
+from enface.support.text import counted
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Patterns = str | Iterable[str]
+logger = logging.getLogger(__name__)
 
 
 class Index:
@@ -135,8 +138,6 @@ class Index:
         self, media: Sequence[Path], given: Sequence[Path] = (), unread: Iterable[Path] = ()
     ) -> dict[int, EnfaceError]:
         """Index these files, which with the `unread` are all that `given` holds. Return the errors by their indices."""
-        if self.gallery.engine.settings.landmarks:
-            raise BadArgumentError("an index holds the faces that enface finds, and can't use your own landmarks")
         paths = [absolute(path) for path in media]
         errors = scan(self.store, self.gallery.engine, paths)
         roots = [absolute(path) for path in given if os.path.isdir(path)]  # noqa: PTH112 - it never raises
@@ -202,7 +203,12 @@ class Index:
         if store.state().has_new_faces:
             regroup(store, recogniser)
         if is_behind(store, self.gallery):
-            self._erased_with_gallery |= follow(store, self.gallery)
+            erased = follow(store, self.gallery)
+            if erased and store is self.store:
+                self._erased_with_gallery |= erased
+                faces = counted(sum(len(each.faces) for each in erased.values()), "face")
+                people = counted(len(erased), "person", "people")
+                logger.warning("%s lost %s, of %s whom the gallery has forgotten", store.location, faces, people)
 
     @contextmanager
     def _changing(self) -> Iterator[Catalogue]:

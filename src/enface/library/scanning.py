@@ -12,7 +12,7 @@ from pathlib import Path
 
 from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
-from enface.errors import EnfaceError, PhotoError, UnreadableImageError
+from enface.errors import BadArgumentError, EnfaceError, PhotoError, UnreadableImageError
 from enface.imaging.sources import opened
 from enface.json_lines import MethodName
 from enface.library.face_records import Described, describe
@@ -32,6 +32,8 @@ _Measured = tuple[str, StoredFile, list[Described]]
 
 def scan(store: IndexStore, engine: Engine, paths: Sequence[str]) -> dict[str, EnfaceError]:
     """Index the files at these absolute paths. Return the errors."""
+    if engine.settings.landmarks:
+        raise BadArgumentError("an index holds the faces that enface finds, and can't use your own landmarks")
     recogniser = engine.recogniser(MethodName.fusion)
     if not store.exists():
         with store.writing():  # so that a place which can't be written to is known before the work

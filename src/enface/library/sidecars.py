@@ -178,15 +178,18 @@ def _regions_of(photo: Path) -> Iterator[tuple[Packet, _Frame]]:
     """
     if os.path.exists(photo) and not os.path.isfile(photo):  # noqa: PTH110, PTH113 - they never raise
         raise BadSidecarError("only a file can have a sidecar; save the photo as one")
-    metadata, source = read_metadata(photo), sidecar_of(photo)
+    metadata = read_metadata(photo)
+    source = sidecar_of(photo)
     is_of_raw = False
     if (
         not os.path.lexists(source)
         and (shared := _existing(photo.with_suffix(".xmp")))
         and _namesakes(photo) == {Kind.RAW}
     ):
-        source, is_of_raw = shared, True
-    about, has_regions = source.name, any(uri.encode() in metadata.xmp for uri in (NAMESPACES["mwg-rs"], MICROSOFT))
+        source = shared
+        is_of_raw = True
+    about = source.name
+    has_regions = any(uri.encode() in metadata.xmp for uri in (NAMESPACES["mwg-rs"], MICROSOFT))
     try:
         packet = Packet(content := _content(source))
         if is_of_raw and packet.orientation not in (None, metadata.orientation) and packet.faces():

@@ -230,7 +230,9 @@ def _linked(recogniser: Recogniser, clusters: _Clusters) -> _Clusters:
         for block, scores in clusters.scores(
             recogniser, np.flatnonzero(stale & clusters.is_new & (best >= threshold)), active
         ):
-            nearest[block], best[block], stale[block] = active[scores.argmax(axis=1)], scores.max(axis=1), False
+            nearest[block] = active[scores.argmax(axis=1)]
+            best[block] = scores.max(axis=1)
+            stale[block] = False
         if not len(ready := np.flatnonzero((best >= threshold) & np.isfinite(best))):
             return clusters
         # Many faces may be nearest to one cluster, and would take a round each. Their order doesn't matter where the
@@ -245,7 +247,9 @@ def _linked(recogniser: Recogniser, clusters: _Clusters) -> _Clusters:
         kept = np.unique(new, return_index=True)[1]
         ceiling = np.full(len(clusters), -np.inf, np.float32)
         np.maximum.at(ceiling, new, best)
-        nearest, best, stale = new[nearest[kept]], ceiling, stale[kept]
+        nearest = new[nearest[kept]]
+        best = ceiling
+        stale = stale[kept]
 
 
 def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clusters:
@@ -264,7 +268,8 @@ def _joined(recogniser: Recogniser, clusters: _Clusters, smallest: int) -> _Clus
     lead = JOIN_LEAD_SPREADS * recogniser.calibration.distributions[0].spread
     offers = []
     for block, scores in clusters.scores(recogniser, fragments, groups):
-        columns, best = scores.argmax(axis=1), scores.max(axis=1)
+        columns = scores.argmax(axis=1)
+        best = scores.max(axis=1)
         scores[np.arange(len(block)), columns] = -np.inf
         nearest = groups[columns]
         is_clear = (best >= thresholds[block]) & (best >= scores.max(axis=1) + lead)

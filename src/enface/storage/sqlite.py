@@ -92,7 +92,8 @@ class SqliteDatabase(Database):
 
     def _version(self, query: Query) -> int:
         """Return the format, or 0 for a database with nothing in it yet."""
-        [(application,)], [(version,)] = query("PRAGMA application_id"), query("PRAGMA user_version")
+        [(application,)] = query("PRAGMA application_id")
+        [(version,)] = query("PRAGMA user_version")
         if application == self.schema.application_id:
             return self._checked_version(version)
         if application or version or query("SELECT 1 FROM sqlite_master LIMIT 1"):
@@ -168,7 +169,8 @@ class SqliteStore(SqliteDatabase, Store):
         """Drop the indexes if they may hold erased keys, or keys from after the state that was restored."""
         [(erasures, last_id)] = query("SELECT erasures, (SELECT coalesce(max(id), 0) FROM templates) FROM state")
         if erasures != self._erasures or any(index.last_id > last_id for index in self._indexes.values()):
-            self._indexes, self._erasures = {}, erasures
+            self._indexes = {}
+            self._erasures = erasures
 
 
 @contextmanager

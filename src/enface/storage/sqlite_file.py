@@ -60,7 +60,8 @@ class FileDatabase(SqliteDatabase):
             except (FileNotFoundError, NotADirectoryError):
                 self.close()
                 return
-            file, modified = (status.st_dev, status.st_ino), (status.st_mtime_ns, status.st_size)
+            file = (status.st_dev, status.st_ino)
+            modified = (status.st_mtime_ns, status.st_size)
             if (file, modified) == (self._file, self._modified):
                 return
             if is_new := file != self._file:
@@ -74,7 +75,9 @@ class FileDatabase(SqliteDatabase):
                     raise self._damaged()
             if 0 < version < self.schema.version:
                 self._upgraded = self._upgraded_copy(self._connection)
-            self._file, self._modified, self._made = file, modified, version > 0
+            self._file = file
+            self._modified = modified
+            self._made = version > 0
 
     def _refuse_foreign_file(self) -> None:
         """Raise if the file is of another kind.
@@ -131,7 +134,8 @@ class FileDatabase(SqliteDatabase):
         The erasure itself has been committed, so a failure is only a warning, and the next write tries again.
         """
         try:
-            size, folder = self._path.stat().st_size, self._path.resolve().parent
+            size = self._path.stat().st_size
+            folder = self._path.resolve().parent
             needed = size if size <= SMALL_BYTES else 2 * size  # the journal, and a large file's new copy
             if shutil.disk_usage(folder).free < needed:
                 raise OSError(f"that takes {needed / 1e6:.1f} MB of free space")

@@ -264,9 +264,11 @@ class Store(Database):
     def templates(self, model: str, ids: Sequence[int] | None = None) -> dict[str, Template]:
         """Return the templates by name, of everyone who may be named or of those among `ids`."""
         if ids is None:
-            chosen, values = "model = ?", [model]
+            chosen = "model = ?"
+            values = [model]
         else:
-            chosen, values = f"templates.id IN ({', '.join(str(int(each)) for each in [-1, *ids])})", []
+            chosen = f"templates.id IN ({', '.join(str(int(each)) for each in [-1, *ids])})"
+            values = []
         with self.reading() as query:
             rows = query(
                 "SELECT name, model, checksum, numbers FROM templates JOIN people ON people.id = person"

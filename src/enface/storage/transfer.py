@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 def person_files(store: Store, record: StoredPerson) -> dict[str, bytes]:
     """Return all that is held about a person, by file name: the stored crops, and the rest as JSON."""
-    files, photos = {}, []
+    files = {}
+    photos = []
     for number, (photo, face) in enumerate(zip(record.photos, record.faces(), strict=True), 1):
         files[name := f"photo-{number:03}.jpg"] = photo.picture
         found = face.landmarks
@@ -100,7 +101,8 @@ def copy_people(source: Store, target: Store) -> int:
         others = {name_digest(person.name): person for person in target.people() if person.name not in names}
         with bar("Copying", len(names)) as advance:
             for name in names:
-                record, key = source.record(name), name_digest(name)
+                record = source.record(name)
+                key = name_digest(name)
                 assert record is not None  # the transaction holds the source still
                 if record.person.expired:
                     lapses |= dict.fromkeys({key, *record.former_names}, Lapse.of(record.person))
@@ -137,7 +139,8 @@ def _fill(backup: Store, store: Store) -> None:
 
 def _carry_terms(record: StoredPerson, there: StoredPerson, target: Store) -> bool:
     """Give someone who is in both galleries the source's consent and the earlier expiry. Return whether that is new."""
-    given, held = record.person, there.person
+    given = record.person
+    held = there.person
     if given.expired and record.fingerprints.isdisjoint(there.fingerprints):
         logger.warning("%s has expired, but %s holds other photos under that name", given.name, target.location)
         return False
