@@ -1,7 +1,6 @@
 import base64
 import re
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -13,6 +12,7 @@ import enface
 from enface.web.guard import MAX_BODY_BYTES
 from tests.support import encoded, london, rendered, write_video
 from tests.web.page.visits import DESKTOP, PHONE, file
+from tests.web.serving import serving_here
 
 LONG_NAMES = {
     "Head A": "Maximiliana Wolfeschlegelsteinhausenbergerdorff",
@@ -206,7 +206,7 @@ def test_a_camera_that_is_granted_after_the_user_has_left_is_turned_off(visit):
     assert (visit.camera_states(), "track" in visit.asked) == (["ended"], False)
 
 
-def test_an_unplugged_camera_and_an_outage_are_named_and_leave_no_stale_frame(visit):
+def test_an_unplugged_camera_is_named_and_after_an_outage_the_camera_resumes(visit):
     page = visit.open("identify")
     visit.show_to_camera(rendered("Head A"))
     visit.click("Use the camera")
@@ -217,7 +217,9 @@ def test_an_unplugged_camera_and_an_outage_are_named_and_leave_no_stale_frame(vi
     with visit.outage():
         visit.click("Use the camera")
         expect(visit.failure).to_contain_text("doesn't answer")
-    assert visit.camera_states() == ["ended", "ended"]
+        assert visit.camera_states() == ["ended", "live"]
+    expect(names(visit)).to_have_text(["Head A"])  # with no click
+    expect(visit.failure).to_have_count(0)
 
 
 def test_a_busy_server_is_asked_again(visit):
@@ -295,10 +297,13 @@ def test_a_video_shows_progress_is_cancelled_and_gives_who_is_on_screen_when(vis
         expect(page.get_by_role("progressbar")).to_have_js_property("value", 0.25)
         visit.click("Cancel")
         expect(visit.failure).to_have_text("Cancelled.")
-    visit.click("Try clip.mp4 again")
+    with visit.holding("preview/identify") as arrived:
+        visit.click("Try clip.mp4 again")
+        arrived()
+        expect(visit.failure).to_have_count(0)
     expect(page.locator(".tile strong")).to_have_count(3)
     page.locator(".tile", has_text=re.compile(r"Head B0:00.3–0:00.6")).click()
-    expect(names(visit)).to_have_text(["Head B", "Stranger 1"])
+    expect(names(visit)).to_have_text(["Head B", "Stranger A"])
     expect(page.locator(".box")).to_have_count(2)
     visit.go("People")
     page.go_back()
@@ -306,13 +311,59 @@ def test_a_video_shows_progress_is_cancelled_and_gives_who_is_on_screen_when(vis
     assert visit.asked.count("preview/identify") == 2
 
 
-def test_a_redacted_copy_is_downloaded(visit, server):
-    visit.open("identify")
-    visit.choose(file("pair.jpg", np.hstack([rendered("Head B"), rendered("stranger")])))
-    for button, left in (("Hide all who aren't enrolled", ["Head B"]), ("Hide every face", [])):
-        with visit.page.expect_download() as download:
-            visit.click(button)
-        assert [each.name for each in server.people.identify(Path(download.value.path()).read_bytes())] == left
+def test_a_videos_summary_loses_whoever_was_forgotten_elsewhere_and_outlasts_a_cancel(visit, server, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [rendered("Head A")] * 2)
+    page = visit.open("identify")
+    visit.choose(file("clip.mp4", clip.read_bytes()))
+    expect(people := page.locator(".tile strong")).to_have_text(["Head A"])
+    visit.go("People")
+    visit.click("Forget Head C")
+    visit.click("Forget")
+    expect(visit.notice).to_contain_text("erased")
+    with visit.holding("preview/identify") as arrived:
+        visit.go("Identify")
+        arrived()
+        visit.click("Cancel")
+        expect(people).to_have_text(["Head A"])
+    visit.go("People")
+    server.people.forget("Head A")
+    visit.go("Identify")
+    expect(people).to_have_text(["Stranger A"])
+
+
+def test_the_identify_token_gets_only_what_works_and_can_be_changed(visit, server):
+    page = visit.page
+    with serving_here(server.people, full := "the-token-for-everything", kiosk := "the-token-for-a-kiosk") as guarded:
+        page.goto(guarded.url)
+        for token in ("a wrong one", kiosk):
+            page.get_by_label("Token", exact=True).fill(token)
+            page.keyboard.press("Enter")
+            expect(visit.failure).to_have_text([] if token == kiosk else ["That isn't this server's token."])
+        expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Identify"])
+        visit.choose(file("pair.jpg", np.hstack([rendered("Head B"), rendered("stranger")])))
+        expect(names(visit)).to_have_text(["Head B", "Unknown"])
+        expect(visit.front.get_by_role("button")).to_have_text(
+            ["Choose files", "Use the camera", "1Head B", "2Unknown"]
+        )
+        visit.snap("kiosk")
+        assert set(visit.asked) <= {"", "preview/identify", "progress"}
+        page.get_by_role("button", name="Change the token").click()
+        page.get_by_label("Token", exact=True).fill(full)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("link", name="People")).to_be_visible()
+
+
+def test_in_a_crowd_no_box_lies_over_a_number(visit):
+    page = visit.open("identify")
+    face = rendered("stranger", size=160)[42:122, 45:115]
+    visit.choose(file("crowd.jpg", np.pad(np.tile(face, (3, 5, 1)), ((30, 30), (30, 30), (0, 0)), "edge")))
+    expect(page.locator(".box").nth(9)).to_be_visible()
+    on_top = page.locator(".box .number").evaluate_all("""(all) => all.map((each) => {
+      each.scrollIntoView({ block: "center" });
+      const { left, top, width, height } = each.getBoundingClientRect();
+      return document.elementFromPoint(left + width / 2, top + 0.8 * height) === each;
+    })""")
+    assert all(on_top)
 
 
 def test_results_outlast_a_refused_camera_and_errors_go_when_the_server_returns(visit):

@@ -1,15 +1,16 @@
-// One file's answer on the Identify screen: a photo's faces or a video's people, and its redacted copy.
-import { sentence } from "./api.js";
-import { button, counted, download, fromTemplate, make, say } from "./dom.js";
+// One file's answer on the Identify screen: a photo's faces or a video's people, and the offer of a redacted copy.
+import { access, sentence } from "./api.js";
+import { button, counted, fromTemplate, make, say } from "./dom.js";
 import { fileOf } from "./pictures.js";
-import { Result } from "./results.js";
+import { clock, Result } from "./results.js";
+import { openReview } from "./review.js";
 import { Tasks } from "./scope.js";
 
 export async function answerView(task, context, file, answer) {
   const element = answer.people
     ? await videoView(task, context, file, answer)
     : await photoView(task, context, file, answer);
-  (element.querySelector(".summary") ?? element).append(copyOffer(context.scope, file));
+  if (!access.onlyIdentifies) element.querySelector("h2").after(copyOffer(file));
   return element;
 }
 
@@ -29,9 +30,8 @@ async function photoView(task, context, file, { pictures: [{ picture, faces }] }
 async function videoView(task, context, file, { pictures, people, omitted, damage }) {
   const { root, title, list, remark, warning, frame, status } = fromTemplate("summary");
   const showing = new Tasks(context.scope, status);
-  const capital = (who) => who.replace(/^stranger/, "Stranger");
   const faceOf = ({ picture, track }) => pictures[picture].faces.find((face) => face.track === track);
-  const labelOf = (person) => faceOf(person).name ?? capital(person.who);
+  const labelOf = (person) => faceOf(person).name ?? strangerLabel(person.who);
 
   async function showFrame(own, person) {
     const { picture, faces } = pictures[person.picture];
@@ -62,32 +62,16 @@ async function videoView(task, context, file, { pictures, people, omitted, damag
   return root;
 }
 
-function clock(seconds) {
-  const tenths = Math.round(10 * seconds);
-  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+/** "stranger 2" becomes "Stranger B", since on this screen a number is that of a face's box. */
+function strangerLabel(who) {
+  const letters = (number) =>
+    number ? letters(Math.floor((number - 1) / 26)) + String.fromCharCode(65 + ((number - 1) % 26)) : "";
+  return who.replace(/^stranger (\d+)$/, (_, number) => `Stranger ${letters(Number(number))}`);
 }
 
-function copyOffer(scope, file) {
-  const { root, everyone, strangers, status, progress, cancel } = fromTemplate("copy");
-  const tasks = new Tasks(scope, status);
-  let running = null;
-  const save = (keep) => () =>
-    tasks.run("Hiding the faces…", async (task) => {
-      [running, cancel.hidden] = [task, false];
-      try {
-        const onProgress = (value) => Object.assign(progress, { value, hidden: false });
-        const copy = await task.callSlow("redact", { photo: file, keep_enrolled: keep }, onProgress);
-        download(copy, `redacted ${file.name}${file.name.includes(".") ? "" : ".jpg"}`);
-      } finally {
-        if (running === task) cancel.hidden = progress.hidden = true;
-      }
-      return "Look at the copy before you share it. A face can be missed, and voices and clothes remain.";
-    });
-  everyone.onclick = save(false);
-  strangers.onclick = save(true);
-  cancel.onclick = () => {
-    tasks.stop();
-    everyone.focus();
-  };
+function copyOffer(file) {
+  const { root, everyone, strangers } = fromTemplate("copy");
+  everyone.onclick = () => openReview(file, false);
+  strangers.onclick = () => openReview(file, true);
   return root;
 }

@@ -6,16 +6,19 @@ const PROBE_MS = 1500;
 export const NO_ANSWER = "The server doesn't answer. Is enface serve still running?";
 /** Tells of the server's "return" after it was down. */
 export const server = new EventTarget();
+/** What this page's token allows. */
+export const access = { onlyIdentifies: false };
 let isProbing = false;
 let askForToken = null;
 let asking = null;
 
-/** `ask` resolves to a token, or to null if the user has none. */
+/** `ask` stores a new token, and resolves to whether the user had one. */
 export const onTokenNeeded = (ask) => (askForToken = ask);
 
 /**
  * GET a command, or POST it `fields`. Resolves to its JSON or its file.
  * An error has the server's `code`, and `isFinal` if the input is at fault, so that another try won't help.
+ * It has `mayPass` if the server is away or busy.
  * `job` is a text by which to ask for its progress.
  */
 export async function call(command, fields, signal, job = "", retries = BUSY_RETRIES) {
@@ -37,7 +40,8 @@ export async function call(command, fields, signal, job = "", retries = BUSY_RET
   const answer = await (isJson ? response.json() : response.blob()).catch(unanswered);
   if (response.ok) return answer;
   const message = sentence(answer.message ?? `the server answered ${response.status}`, fields);
-  throw Object.assign(new Error(message), { code: answer.error, isFinal: FINAL_STATUSES.includes(response.status) });
+  const isFinal = FINAL_STATUSES.includes(response.status);
+  throw Object.assign(new Error(message), { code: answer.error, isFinal, mayPass: !isFinal && response.status !== 401 });
 }
 
 /** A message of the server's, as a sentence. A name at its start keeps its case. */
@@ -48,7 +52,7 @@ export function sentence(message, fields = {}) {
 
 function unanswered({ name }) {
   if (name !== "AbortError" && !isProbing) awaitReturn();
-  throw new Error(NO_ANSWER);
+  throw Object.assign(new Error(NO_ANSWER), { mayPass: true });
 }
 
 async function awaitReturn() {
@@ -70,7 +74,5 @@ async function awaitReturn() {
 async function newToken(refused) {
   if (sessionStorage.getItem("token") !== refused) return true;
   asking ??= askForToken().finally(() => (asking = null));
-  const token = await asking;
-  if (token) sessionStorage.setItem("token", token);
-  return Boolean(token);
+  return asking;
 }

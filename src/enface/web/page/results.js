@@ -1,5 +1,6 @@
 // One picture with its answers. A face has a numbered box, a label under the picture, and a card.
 // The names stay off the picture, where in a group they would cover each other and the faces.
+import { access } from "./api.js";
 import { button, fromTemplate, make, say, setChildren } from "./dom.js";
 import { go } from "./navigation.js";
 import { imageOf } from "./pictures.js";
@@ -59,7 +60,14 @@ export function placeBox(element, { box, size }) {
   const [left, top, right, bottom] = box.map((pixels, index) => pixels / size[index % 2]);
   const sides = { left, top, width: right - left, height: bottom - top };
   for (const [side, share] of Object.entries(sides)) element.style[side] = `${100 * share}%`;
+  element.style.setProperty("--width", sides.width);
   return [(left + right) / 2, (top + bottom) / 2];
+}
+
+/** A time in a video, such as 1:05.3. */
+export function clock(seconds) {
+  const tenths = Math.round(10 * seconds);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }
 
 function faceView({ name, label: title = name ?? "Unknown" }, { scope, lazyPicture, enrol }) {
@@ -76,7 +84,8 @@ function faceView({ name, label: title = name ?? "Unknown" }, { scope, lazyPictu
   label.firstChild.append(numbers[2], make("span", {}, title));
   parts.name.textContent = title;
   parts.action.textContent = name ? "See their page" : "Enrol this face";
-  if (name)
+  parts.action.hidden = access.onlyIdentifies;
+  if (name && !access.onlyIdentifies)
     parts.pair.append(make("figure", {}, lazyPicture("thumbnail", { name }), make("figcaption", {}, "Enrolled")));
   (name ? parts.pair : parts.details).append(portrait.element);
   for (const element of tied) {
@@ -103,7 +112,7 @@ function faceView({ name, label: title = name ?? "Unknown" }, { scope, lazyPictu
       parts.scores.textContent = scores(match);
       nearest = name ?? match.near[0];
     }
-    portrait.show(nearest, match.pose, name ? "Their head" : `${nearest}'s head`);
+    if (!access.onlyIdentifies) portrait.show(nearest, match.pose, name ? "Their head" : `${nearest}'s head`);
     parts.action.onclick = () => (name ? go("person", name) : enrol(file, centre));
   }
   return { box, label, card, update };
