@@ -194,14 +194,23 @@ def test_hdr_is_kept_whole_or_converted(tmp_path, copy_of, name, encoder, transf
     frame = frame.reformat(format="yuv420p10le", dst_colorspace=9, dst_color_range=1)
     tags = {"color_primaries": 9, "color_trc": transfer, "colorspace": 9, "color_range": 1}
     options = {"x265-params": f"log-level=none:{HDR10}"} if encoder == "libx265" else {"crf": "8"}
-    original = filmed(tmp_path / name, [frame], encoder, "yuv420p10le", options=options, **tags)
+    original = filmed(tmp_path / name, [frame] * 3, encoder, "yuv420p10le", options=options, **tags)
     copy = copy_of(original)
-    [before], [after] = pictures(original), pictures(copy)
+    before = pictures(original)[0]
+    after = pictures(copy)[0]
     is_kept = copy_of is copied and name != "a.webm"
     assert (after.format.name, after.color_trc) == (("yuv420p10le", transfer) if is_kept else ("yuv420p", 1))
     assert np.abs(shown(copy)[0][48, 16::32].astype(int) - shown(original)[0][48, 16::32]).max() < 7
     for kind in ("MASTERING_DISPLAY_METADATA", "CONTENT_LIGHT_LEVEL") if is_kept and encoder == "libx265" else ():
         assert bytes(after.side_data[kind]) == bytes(before.side_data[kind])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_shortest_hevc_is_written(tmp_path, count):
+    original = filmed(
+        tmp_path / "a.mp4", [BARS] * count, "libx265", options={"x265-params": "log-level=none:bframes=0"}
+    )
+    assert [frame.time for frame in Clip(copied(original)).frames()] == pytest.approx([0, 0.04, 0.08][:count])
 
 
 @both_ways

@@ -120,6 +120,7 @@ class _Writer:
         self._tick = 1 / rate if encoding.container.has_fixed_rate else TICK
         self._origin: float | None = None  # the source's time at which the copy starts
         self._ticks = -1
+        self._frames = 0
 
     def write(self, picture: "VideoFrame", time: float) -> None:
         frame = fitted(picture, even_size(*self._encoding.size))
@@ -127,6 +128,7 @@ class _Writer:
             self._origin = self._first_time(time)
             self._configure(frame)
         self._ticks = max(round((time - self._origin) / self._tick), self._ticks + 1)
+        self._frames += 1
         frame.pts = self._ticks
         frame.time_base = self._tick
         with _write_errors():
@@ -134,9 +136,13 @@ class _Writer:
             self._sound.add_until(time, self._origin)
 
     def finish(self) -> None:
-        if self._origin is not None:
-            self._output.mux(self._stream.encode())
-            self._sound.add_until(math.inf, self._origin)
+        if self._origin is None:
+            return
+        for packet in self._stream.encode():
+            if self._frames <= 2:  # for so few, x265 leaves the times of decoding undefined
+                packet.dts = packet.pts
+            self._output.mux(packet)
+        self._sound.add_until(math.inf, self._origin)
 
     def _first_time(self, picture_time: float) -> float:
         if self._sound.start is None:
