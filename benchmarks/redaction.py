@@ -20,7 +20,7 @@ from enface.json_lines import Cover
 from enface.models.manifest import SFACE, YUNET
 from enface.redaction.choice import Choice
 from enface.redaction.covers import draw, head_place
-from enface.redaction.plan import PlayedPlan, read_plans
+from enface.redaction.plan import PlayedPlan, digest_of, read_plans
 from enface.redaction.redactor import Redactor
 from enface.video.backdating import tracked_frames
 from enface.video.tracker import TrackerOptions
@@ -115,9 +115,10 @@ def covered_alike(engine: Engine, data: Path) -> list[Figure]:
         for path in sorted((data / "london" / view).iterdir()):
             photo = read_photo(path)
             face = engine.faces_in(photo)[0]
+            place = head_place(face.photo_frame, photo.size, hide=True)
             for cover in Cover:
                 pixels = photo.pixels.copy()
-                draw(Plane(pixels, photo.size, 128), [head_place(face.photo_frame, photo.size, hide=True)], cover)
+                draw(Plane(pixels, photo.size, 128), [place], cover, int(digest_of(path.read_bytes()), 16))
                 vectors[cover, view].append(method.embed(replace(face, pixels=pixels).cropped()))
     found = []
     for cover in Cover:

@@ -12,10 +12,13 @@ from PIL import ExifTags, Image
 import enface as library
 from benchmarks.redaction import cover_figures
 from enface.evaluation.scenes import scene_labels
+from enface.imaging.planes import Plane
 from enface.imaging.reading import read_photo
 from enface.imaging.video import Clip
 from enface.imaging.warps import blurred
+from enface.json_lines import Cover
 from enface.redaction.choice import Choice
+from enface.redaction.covers import draw, head_place
 from enface.redaction.redactor import Redactor
 from tests.support import data_with, encoded, enface, rendered, saved, studio, with_sound, write_video
 from tests.web.serving import expire
@@ -173,6 +176,23 @@ def test_few_covers_are_false_and_few_faces_bare_in_real_scenes():
     figures = {each.measure: each.value for each in cover_figures("enface", labels, covers)}
     assert figures["false covers a photo"] < 2
     assert figures["clear faces left bare, from 24 px"] < 6
+
+
+@pytest.mark.parametrize("cover", ["blur", "pixelate"])
+def test_covered_faces_cannot_be_matched_with_others_that_are_covered_alike(cover):
+    engine = library.Engine()
+    [face] = engine.find_faces(studio(1))  # London's photos are all framed alike
+    place = head_place(face.photo_frame, (300, 300), hide=True)
+    people = [int(path.name[:3]) for path in sorted((data_with("london") / "london/neutral_front").iterdir())[:20]]
+
+    def vector(person, view, seed):
+        pixels = studio(person, view).copy()
+        draw(Plane(pixels, (300, 300), 128), [place], Cover(cover), seed)
+        return engine.embed(library.Face.from_points(pixels, face.points))[0].vector
+
+    gallery = np.array([vector(person, "neutral_front", person) for person in people])
+    probes = np.array([vector(person, "smiling_front", 1000 + person) for person in people])
+    assert ((probes @ gallery.T).argmax(axis=1) == range(len(people))).mean() <= 0.25
 
 
 def test_a_file_for_which_memory_runs_out_is_one_row(tmp_path, monkeypatch):

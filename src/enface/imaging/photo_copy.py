@@ -49,7 +49,8 @@ def altered_photo(content: bytes, alter: Alter) -> bytes:
     mode = _mode(image)
     orientation = _orientation(image)
     upright = _upright(samples, orientation)
-    alter(Plane(upright, (upright.shape[1], upright.shape[0]), GREYS.get(mode, int(samples.max()) // 2)))
+    bits = max(int(samples.max()).bit_length(), 8)  # cameras store 10 to 14 bits in 16
+    alter(Plane(upright, (upright.shape[1], upright.shape[0]), GREYS.get(mode, 2 ** (bits - 1)), bits))
 
     kind = "JPEG" if image.format in (None, "MPO") else str(image.format)
     options = dict(OPTIONS.get(kind, {}))

@@ -13,6 +13,8 @@ class Plane:
     samples: Array  # (H, W) or (H, W, C): an upright view that writes through to the picture
     shown_size: tuple[int, int]  # the upright picture's. A video's colours have fewer samples than that.
     grey: int | tuple[int, ...]
+    bits: int = 8
+    is_chroma: bool = False  # one of a video's two planes of colour
 
 
 Alter = Callable[[Plane], None]

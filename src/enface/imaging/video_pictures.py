@@ -46,8 +46,11 @@ def converted(picture: "VideoFrame", pixel_format: str, converter: "VideoReforma
 
 
 def planes_of(picture: "VideoFrame", shown_size: tuple[int, int], matrix: Array) -> list[Plane]:
-    grey = 2 ** (picture.format.components[0].bits - 1)
-    return [Plane(upright_view(samples, matrix), shown_size, grey) for samples in _samples(picture)]
+    bits = picture.format.components[0].bits
+    return [
+        Plane(upright_view(samples, matrix), shown_size, 2 ** (bits - 1), bits, is_chroma=number > 0)
+        for number, samples in enumerate(_samples(picture))
+    ]
 
 
 def fitted(picture: "VideoFrame", size: tuple[int, int]) -> "VideoFrame":

@@ -23,6 +23,12 @@ EDGES = {Cover.blur: (0.8, 1.0), Cover.pixelate: (0.9, 0.92), Cover.solid: (0.9,
 FACE_EDGE = (0.62, 0.72)
 RIGHT_BEHIND = 0.35  # of that radius, between the middles of two heads
 CELLS = 4  # across a cover's shorter side, which on a head leaves about two across the face
+# Even a head's mean colour tells people apart in photos of one sitting. So the cells lose some of their contrast, and
+# each is changed at random by about these shares, in brightness and in each colour.
+CONTRAST = 0.5
+BRIGHTNESS_NOISE = 0.1
+COLOUR_NOISE = 0.02
+NOISE_CELLS = 8  # across, after which the noise repeats
 BLURRED_CELL = 8  # pixels, at which size the cells are blurred
 SHARE_SAMPLES = 200
 STRIP_PIXELS = 2**20  # that are blended at once, which bounds the memory for a close-up
@@ -52,8 +58,11 @@ def behind_faces(cover: Place, places: Sequence[Place]) -> Place | None:
     return replace(cover, is_behind=any(_overlap(cover, place) for place in visible))
 
 
-def draw(plane: Plane, places: Sequence[Place], style: Cover) -> None:
-    """Draw one picture's covers. A head's cover spares the visible faces, except where its own face is before them."""
+def draw(plane: Plane, places: Sequence[Place], style: Cover, seed: int = 0) -> None:
+    """Draw one picture's covers. A head's cover spares the visible faces, except where its own face is before them.
+
+    Whoever knew the `seed` could take the noise out of the covers again.
+    """
     visible = [place for place in places if not place.hide]
     width, height = plane.shown_size
     for cover in places:
@@ -61,7 +70,7 @@ def draw(plane: Plane, places: Sequence[Place], style: Cover) -> None:
         if x0 >= width or y0 >= height or x1 <= 0 or y1 <= 0:
             raise BadPlanError(f"the plan's box {list(cover.box)} lies outside the picture, of {width} x {height}")
         if cover.hide:
-            _draw_one(plane, cover, [place for place in visible if _overlap(cover, place)], style)
+            _draw_one(plane, cover, [place for place in visible if _overlap(cover, place)], style, seed)
 
 
 def covered_share(places: Sequence[Place], size: tuple[int, int]) -> float:
@@ -71,13 +80,16 @@ def covered_share(places: Sequence[Place], size: tuple[int, int]) -> float:
     return float(samples.mean()) / 255
 
 
-def _draw_one(plane: Plane, cover: Place, spared: Sequence[Place], style: Cover) -> None:
+def _draw_one(plane: Plane, cover: Place, spared: Sequence[Place], style: Cover, seed: int) -> None:
     samples_per_pixel = np.divide(plane.samples.shape[1::-1], plane.shown_size)
     corners = np.reshape(cover.box, (2, 2)) * samples_per_pixel
     left, top = np.floor(corners[0]).clip(0).astype(int).tolist()
     right, bottom = np.ceil(corners[1]).astype(int).tolist()
     region = plane.samples[top:bottom, left:right]
-    filling = _filling(region, cover, style, plane.grey)
+    if style is Cover.solid:
+        filling = np.broadcast_to(np.array(plane.grey, region.dtype), region.shape)
+    else:
+        filling = _enlarged(_disguised(_cells(region, cover), cover, plane, seed), region.shape, style)
     if not cover.is_ellipse:
         region[:] = filling
         return
@@ -100,19 +112,34 @@ def _opacity(cover: Place, spared: Sequence[Place], style: Cover, xs: Floats, ys
     return np.maximum(opacity, 1 - ramp(radii, *FACE_EDGE)) if spared and not cover.is_behind else opacity
 
 
-def _filling(region: Array, cover: Place, style: Cover, grey: int | tuple[int, ...]) -> Array:
-    """Return what takes a region's place. Only the means of a few cells go into it."""
-    if style is Cover.solid:
-        return np.broadcast_to(np.array(grey, region.dtype), region.shape)
+def _cells(region: Array, cover: Place) -> Array:
+    """Return the means of a few cells, which are all that a cover keeps of what it hides."""
     x0, y0, x1, y1 = cover.box
     cell = np.ptp(np.reshape(cover.whole_box, (2, 2)), axis=0).min() / CELLS
-    size = region.shape[1::-1]
-    columns, rows = np.clip(np.rint([(x1 - x0) / cell, (y1 - y0) / cell]), 1, size).astype(int).tolist()
-    cells = cv2.resize(np.ascontiguousarray(region), (columns, rows), interpolation=cv2.INTER_AREA)
+    columns, rows = np.clip(np.rint([(x1 - x0) / cell, (y1 - y0) / cell]), 1, region.shape[1::-1]).astype(int).tolist()
+    return cv2.resize(np.ascontiguousarray(region), (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _disguised(cells: Array, cover: Place, plane: Plane, seed: int) -> Array:
+    """Return the cells with less contrast, and with noise. A track's noise stays, so it can't be averaged away."""
+    own_numbers = cover.box if cover.track is None else [cover.track]
+    noise = np.random.default_rng([seed, *map(abs, own_numbers)]).normal(size=(NOISE_CELLS, NOISE_CELLS, 4))
+    noise = noise[np.ix_(*(np.arange(length) % NOISE_CELLS for length in cells.shape[:2]))]
+    values = np.atleast_3d(cells).astype(np.float64)
+    mean = values.mean(axis=(0, 1))
+    values = mean + CONTRAST * (values - mean)
+    colours = values[..., :3]  # and not the opacity
+    colours *= 1 + COLOUR_NOISE * noise[..., : colours.shape[2]]
+    if not plane.is_chroma:
+        colours *= 1 + BRIGHTNESS_NOISE * noise[..., 3:]
+    return np.asarray(np.rint(values).clip(0, 2**plane.bits - 1), cells.dtype).reshape(cells.shape)
+
+
+def _enlarged(cells: Array, shape: tuple[int, ...], style: Cover) -> Array:
     if style is Cover.pixelate:
-        return cv2.resize(cells, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    enlarged = cv2.resize(cells, (BLURRED_CELL * columns, BLURRED_CELL * rows))
-    return cv2.resize(cv2.GaussianBlur(enlarged, (0, 0), BLURRED_CELL / 3), size)
+        return cv2.resize(cells, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    smooth = cv2.GaussianBlur(cv2.resize(cells, None, fx=BLURRED_CELL, fy=BLURRED_CELL), (0, 0), BLURRED_CELL / 3)
+    return cv2.resize(smooth, shape[1::-1])
 
 
 def _radii(box: Sequence[int], xs: Floats | float, ys: Floats | float) -> Floats:

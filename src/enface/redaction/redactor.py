@@ -38,7 +38,7 @@ from enface.models.manifest import YUNET
 from enface.redaction.choice import Choice
 from enface.redaction.covers import covered_share, draw
 from enface.redaction.photo_plans import plan_photo
-from enface.redaction.plan import Media, Plan, PlayedPlan, plans_for, read_plans
+from enface.redaction.plan import Media, Plan, PlayedPlan, digest_of, plans_for, read_plans
 from enface.redaction.video_plans import plan_video
 from enface.support.arguments import checked_path, checked_paths
 from enface.support.arrays import Pixels
@@ -170,12 +170,13 @@ class Redactor:
     def copy(self, media: Media, plan: Plan, name: str, target: BinaryIO) -> tuple[float, Tiles]:
         """Write the copy of a file of this name. Return the share that is covered, and pictures to check it by."""
         played = PlayedPlan(plan)
+        seed = int(digest_of(media), 16)  # the same for each copy, and unknown without the original
         shares: dict[int | None, float] = {}
         tiles = []
 
         def alter(number: int | None, plane: Plane) -> None:
             places = plan.places if number is None else played.at(number)
-            draw(plane, places, self._cover)
+            draw(plane, places, self._cover, seed)
             if number not in shares:
                 shares[number] = covered_share(places, plane.shown_size)
 

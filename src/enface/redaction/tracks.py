@@ -26,13 +26,14 @@ LOST_SECONDS = 1.0  # for which a track outlives its last sign of being a face
 PROMISING_LOGIT = 0.8
 CLEAR_LOGIT = 1.8
 # A track has many chances to pass, so it needs more than a photo's face does: one sure score, or lower ones that recur.
-SURE_SCORE = 3.0
-RECURRING_SCORE = 1.8
+SURE_SCORE = 2.6
+RECURRING_SCORE = 1.4
 RECURRING_SHARE = 1 / 3
 # How far a detection may be from a track's prediction, in sides of its square.
 GATE = 0.5
 GATE_PER_SECOND = 1.5
 MAX_LOG_ZOOM = 0.55
+HEAD_REACH = 0.45  # a faint detection this near to a face is its hair or its ear, and starts no track
 UPRIGHT_DEGREES = 30
 
 
@@ -175,7 +176,7 @@ def _is_due(track: Track | None, proposal: Proposal, is_thorough: bool) -> bool:
 
 
 def _starts_a_track(candidate: Candidate, faces: Sequence[Square]) -> bool:
-    return candidate.score >= DOUBTFUL_SCORE and not any(candidate.is_part_of(face) for face in faces)
+    return candidate.score >= DOUBTFUL_SCORE and not any(candidate.is_part_of(face, HEAD_REACH) for face in faces)
 
 
 def _assigned(tracks: Sequence[Track], proposals: Sequence[Proposal], time: float) -> dict[Track, Proposal]:
