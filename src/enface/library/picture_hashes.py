@@ -1,4 +1,4 @@
-"""A perceptual hash (pHash) of a face's own pixels. It knows one photograph again, and is no good at knowing a person.
+"""A perceptual hash (pHash) of a face's own pixels. It knows one photograph again, and is poor at knowing a person.
 
 Indexes store these, so a change here needs a new format.
 """
