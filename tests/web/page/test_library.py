@@ -142,3 +142,12 @@ def test_on_a_phone_the_actions_stay_in_view_and_back_goes_one_step(visit, libra
     expect(visit.front.locator(".tile").nth(1)).to_be_focused()
     page.go_back()
     expect(visit.front.locator(".tile", has_text="Head A")).to_be_focused()
+
+
+def test_forgetting_on_people_shows_the_librarys_faces_too(visit, library, server, page):
+    visit.go("People")
+    visit.click("Forget Head A")
+    expect(visit.front.locator("img")).to_have_count(3)
+    visit.click("Forget")
+    expect(visit.notice).to_have_text("Head A is erased, with 3 faces.")
+    assert "Head A" not in server.people

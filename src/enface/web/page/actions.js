@@ -1,4 +1,5 @@
 // What can be done to a person, from the list or from their page. Each resolves to null if the user thinks better of it.
+import { forgetThem } from "./decisions.js";
 import { ask, textField } from "./dialogs.js";
 import { download, make, notify } from "./dom.js";
 import { chosenName, cleanName, loadPeople, meantName, suggestNames } from "./names.js";
@@ -80,10 +81,10 @@ function photoStrip(scope) {
 }
 
 export function forget(screen, name) {
-  const library = document.querySelector("nav [href='#library']").hidden ? "" : " So are their faces in the Library.";
+  if (!document.querySelector("nav [href='#library']").hidden) return forgetThem(screen, { name, enrolled: true });
   return ask(screen, {
     title: `Forget ${name}?`,
-    text: `Their photos, their head and all that was derived from them are erased.${library} This can't be undone.`,
+    text: "Their photos, their head and all that was derived from them are erased. This can't be undone.",
     action: "Forget",
     work: (task) => task.change("forget", { name }, () => `${name} is erased.`),
   });
