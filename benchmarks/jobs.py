@@ -1,4 +1,7 @@
-"""Our side of `make speed`: `python -m benchmarks.jobs JOB ARGUMENT...`. Each job returns the work of one round."""
+"""Our side of `make speed`: `python -m benchmarks.jobs JOB ARGUMENT...`. Each job returns the work of one round.
+
+The previous release runs this too, so it imports nothing that has moved since.
+"""
 
 import sys
 from collections.abc import Callable
@@ -8,9 +11,7 @@ from PIL import Image
 
 from benchmarks.peers.rounds import serve
 from enface import Engine, Gallery, find_faces
-from enface.imaging.video import Clip
 from enface.papers.multi_view.s3_mblpe import fit_faces
-from enface.video.backdating import tracked_frames
 
 Work = Callable[[], int]
 
@@ -34,8 +35,8 @@ def decode(folder: str) -> Work:
 
 
 def video(path: str) -> Work:
-    engine, clip = Engine(), Clip(Path(path))
-    return lambda: len([[each.face.as_json() for each in frame] for frame in tracked_frames(clip, engine.tracker())])
+    engine = Engine()
+    return lambda: len({each.as_json()["frame"] for each in engine.pose(path)})
 
 
 def fit(folder: str) -> Work:

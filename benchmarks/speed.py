@@ -157,24 +157,29 @@ def headline(inputs: Inputs) -> None:
         (python, inputs.enrolled(python, name, 10))
         for python, name in (([sys.executable], "new.db"), (previous_python(), "old.db"))
     ]
-    for name, folder in (("640 × 480", inputs.photos), ("whole scenes", whole)):
+    for name, folder in (("640 × 480", inputs.photos), ("640 × 480, profile", profiles), ("whole scenes", whole)):
         ours, theirs = race(*(Job([*python, *OURS[1:], "identify", db, folder]) for python, db in releases), rounds=2)
-        rows.append(faster(f"`identify`, {name}", ours, "enface 0.4", theirs))
+        rows.append(faster(f"`identify`, {name}", ours, "enface 0.6", theirs))
     photo = min(inputs.photos.iterdir())
     ours, theirs = race_whole(*(Job([*python, "-m", "enface", "identify", photo, "-g", db]) for python, db in releases))
-    rows.append(faster("`enface identify` of one photo, start to end", ours, "enface 0.4", theirs))
-    ours, theirs = race(*(Job([*python, PEER_JOBS / "enrol_job.py", db, inputs.newcomers]) for python, db in releases))
-    rows.append(faster("`enroll`, a person from one photo", ours, "enface 0.4", theirs))
-
-    one, two = race(*(Job([*OURS, "identify_many", inputs.gallery, inputs.photos], cores) for cores in (1, 2)))
-    rows.append(
-        [
-            "`identify_many` on two cores",
-            duration(two.wall),
-            f"One core: {duration(one.wall)}",
-            f"**{one.wall / two.wall:.2f}×** as fast",
-        ]
+    rows.append(faster("`enface identify` of one photo, start to end", ours, "enface 0.6", theirs))
+    street = inputs.data / "clips/street.mp4"
+    ours, theirs = race_whole(
+        *(Job([*python, "-m", "enface", "identify", street, "-g", db]) for python, db in releases)
     )
+    rows.append(faster("`enface identify street.mp4`", ours, "enface 0.6", theirs))
+    ours, theirs = race(*(Job([*python, PEER_JOBS / "enrol_job.py", db, inputs.newcomers]) for python, db in releases))
+    rows.append(faster("`enroll`, a person from one photo", ours, "enface 0.6", theirs))
+
+    portraits = [np.asarray(Image.open(path).resize((240, 240))) for path in inputs.london("smiling_front")[:30]]
+    class_photo = np.vstack([np.hstack(portraits[first : first + 6]) for first in range(0, 30, 6)])
+    for name, job, folder in (
+        ("`identify_many`", "identify_many", inputs.photos),
+        ("`identify` of one photo of 30 faces", "identify", saved(inputs.scratch / "class/1.jpg", class_photo).parent),
+    ):
+        one, two = race(*(Job([*OURS, job, inputs.gallery, folder], cores) for cores in (1, 2)))
+        gain = f"**{one.wall / two.wall:.2f}×** as fast"
+        rows.append([f"{name}, on two cores", duration(two.wall), f"One core: {duration(one.wall)}", gain])
     publish(PAGE, "headline", table(["Job", "enface", "Beside", "Ratio"], rows))
 
 
@@ -224,12 +229,12 @@ def breakdown(inputs: Inputs) -> None:
         return wrapper
 
     parts = {
-        "Decoding": (enface.engine, "read_media"),
+        "Decoding": (enface.subjects, "read_media"),
         "Detectors": (Detector, "__call__"),
         "Landmarks": (LandmarkReader, "__call__"),
         "Descriptor": (Descriptor, "__call__"),
     }
-    with Gallery(inputs.gallery) as gallery, ExitStack() as patches, threadpool_limits(1):
+    with Gallery(inputs.gallery, engine=Engine(jobs=1)) as gallery, ExitStack() as patches, threadpool_limits(1):
         gallery.identify(paths[0])
         for part, (owner, name) in parts.items():
             patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))

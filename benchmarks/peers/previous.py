@@ -1,4 +1,4 @@
-"""enface 0.4, installed from this repository's history. It shares our libraries, so only our own code differs."""
+"""enface 0.6, installed from this repository's history. It shares our libraries, so only our own code differs."""
 
 import subprocess
 import sys
@@ -9,9 +9,8 @@ from benchmarks.peers import FOLDER
 from enface.models.manifest import SFACE
 from tests.model_folder import provide
 
-COMMIT = "a700ed1"
-HOME = FOLDER / "enface-0.4"
-ITS_OWN_LIBRARIES = ["ai-edge-litert", "backports.strenum"]
+COMMIT = "12fbe15"
+HOME = FOLDER / "enface-0.6"
 
 
 def previous_python() -> list[str | Path]:
@@ -24,7 +23,7 @@ def previous_python() -> list[str | Path]:
                 check=True,
             )
             install = ["install", "--quiet", "--no-deps", "--upgrade", "--target", HOME / "packages"]
-            subprocess.run([sys.executable, "-m", "pip", *install, archive, *ITS_OWN_LIBRARIES], check=True)
+            subprocess.run([sys.executable, "-m", "pip", *install, archive], check=True)
         (HOME / "ready").touch()
     settings = {
         "PYTHONPATH": HOME / "packages",
