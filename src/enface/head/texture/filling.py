@@ -20,6 +20,7 @@ CROWN = np.array([0.0, -135.0, 135.0])  # hair flows from the crown
 FADE_CELLS = 9.0  # how far a colour that was seen carries, before the person's usual one takes over
 MAX_CARRIED = np.array([0.45, 0.06, 0.06], np.float32)
 HAIRLINE_WIDTH_MM, RAGGEDNESS_MM = 7.0, 2.0
+ALIKE = 0.05  # the squared difference under which two colours are hard to tell apart
 STRAND_CONTRASTS = (0.02, 0.1, 0.16)  # the least, that of hair that wasn't seen, and the most
 
 
@@ -36,11 +37,16 @@ class Colouring:
         """The guess (GRID, GRID, 3) at this person without any photo."""
         return mixed(self.pattern + self.skin, np.broadcast_to(self.hair, self.pattern.shape), regions().scalp)
 
+    @property
+    def baldness(self) -> float:
+        """From 0, to 1 where the scalp has the skin's own colour."""
+        return float(ALIKE / (np.square(self.hair - self.skin).sum() + ALIKE))
+
     def hairiness(self, colours: Floats) -> Floats:
-        """Return 1 where a colour is nearer the hair's than the skin's, and 0 the other way. A bald head has 1/2."""
+        """Return 1 where a colour is nearer the hair's than the skin's. On a bald head, the usual hairline decides."""
         apart = self.hair - self.skin
-        along = (colours - self.pattern - (self.skin + self.hair) / 2) @ apart / (apart @ apart + 0.05)
-        return ramp(along, -0.15, 0.15)
+        along = (colours - self.pattern - (self.skin + self.hair) / 2) @ apart / (apart @ apart + ALIKE)
+        return ramp(along + 2 * self.baldness * (regions().scalp - 0.5), -0.15, 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +67,15 @@ class Fill:
         plain = found - colouring.pattern
         is_bare = (1 - parts.features) * (1 - parts.ears) * ramp(plain[:, :, 0] - colouring.skin[0], -0.45, -0.1)
         skin = _carried_on(plain, known_skin * is_bare, colouring.skin)
-        hair = _carried_on(found, known_hair, colouring.hair + _sheen()[:, :, None] * BRIGHTNESS)
+        sheen = (1 - colouring.baldness) * _sheen()
+        hair = _carried_on(found, known_hair, colouring.hair + sheen[:, :, None] * BRIGHTNESS)
         # A hairline that was seen higher or lower than the usual one goes on so, for a little way.
         least = (2 * is_hair - 1) * 2 * HAIRLINE_WIDTH_MM
         usual = parts.above_hairline_mm
         seen = np.where(is_hair > 0.5, np.maximum(usual, least), np.minimum(usual, least))
         shift = blurred((seen - usual) * known, 2.5) / (blurred(known, 2.5) + 0.02)
-        return cls(_bridged(plain, known, skin), hair, usual + shift, _contrast(found, known_hair * parts.scalp))
+        contrast = (1 - colouring.baldness) * _contrast(found, known_hair * parts.scalp)
+        return cls(_bridged(plain, known, skin), hair, usual + shift, contrast)
 
     def drawn(self, pattern: Floats) -> Floats:
         """Return the fill at the size of the `pattern`."""
