@@ -25,7 +25,7 @@ from enface.head.fitting.lips import closing_offsets
 from enface.head.fitting.overlay import Overlay
 from enface.head.fitting.refine import AnnotatedPhoto, overlays_of, refine, spread_directions
 from enface.head.motion import Motion
-from enface.head.parts import joined, parts_of, skin_targets
+from enface.head.parts import LIDS, joined, parts_of, skin_targets
 from enface.head.rendering import BACKDROP, TexturedMesh, check_portrait, over
 from enface.head.texture.baking import Texture, bake_texture, reference_photo
 from enface.head.texture.eyes import eye_colours
@@ -39,6 +39,7 @@ from enface.support.arrays import Floats, ramp
 
 TEXTURE_SIZE = 1024
 FINE_POINTS_DEGREES = 60.0  # in a profile, the finer points distort the brows and the lips
+SHUTTING_MM = (3.5, 2.0)  # between the lids
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
 PORTRAIT_TOP_MM, PORTRAIT_BACK_MM = -160.0, 194.0
@@ -162,7 +163,9 @@ def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Seque
     generic, reference = generic_head(), reference_photo(overlays)
     cameras = [_in_photo(view, face.region) for view, face in zip(fit.views, faces, strict=True)]
     landmarks = neutral[generic.landmarks] + fit.expression_offsets[:, generic.landmarks]
-    expressions = [named_weights(each) for each in fit.expressions]
+    expressions = [
+        _with_shut_eyes(named_weights(each), face) for each, face in zip(fit.expressions, faces, strict=True)
+    ]
     worn = neutral + offsets_of(expressions[reference], skin_targets(neutral))
     pixels = with_swatches(
         with_clean_rims(texture.pixels), eye_colours(texture.pixels, worn, texture.skin), texture.skin
@@ -183,6 +186,15 @@ def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Seque
         seen_share=texture.seen_share,
         face_seen_share=texture.face_seen_share,
     )
+
+
+def _with_shut_eyes(expression: dict[str, float], face: Face) -> dict[str, float]:
+    """Return the expression with a whole blink for lids that meet. The fit's prior would leave them a little open."""
+    points, blinks = face.landmarks.ibug, {}
+    for name, (upper, lower) in LIDS.items():
+        gap_mm = np.linalg.norm(points[upper] - points[lower], axis=1).mean() / face.pixels_per_mm
+        blinks[name] = max(min(expression[name], 1.0), float(ramp(gap_mm, *SHUTTING_MM)))
+    return expression | blinks
 
 
 def _in_photo(view: View, region: Region) -> View:

@@ -15,9 +15,9 @@ from enface.support.arrays import Array, Floats, Indices, Mask
 
 SHAPE_MODES = 100
 SHARED = SHAPE_MODES + DETAIL_MODES
-# A face wears few expressions at once. Slight ones are pulled to 0, or they would take up the person's own shape.
-EXPRESSION_SPREAD = 0.3
-SPARSITY = 25.0
+EXPRESSION_SPREAD = 0.2
+# With several photos, slight expressions are pulled to 0, or each photo's would take up the parallax that gives depth.
+SPARSITY = 35.0
 SLIGHT_EXPRESSION = 0.2
 DAMPING = 1e-5  # outweighs the rounding of products in single precision
 OUTLIER_SIGMAS, MISFIT_CAP_SIGMAS = 2.5, 5.0
@@ -111,12 +111,13 @@ def fit_dense(
     is_expression = _unknowns(False, False, True, count)
     may_move = _unknowns(not holds_shape, True, _is_fitted(), count)
     precision = _unknowns(1.0, 1e-9, EXPRESSION_SPREAD**-2, count)
+    sparsity = is_expression * SPARSITY * (1 - 1 / count)
     fit = start
     for _ in range(iterations):
         is_near = bool(fit.misfit)  # the start may be far from every point, and wears no expression
         now = np.concatenate([fit.shape, fit.detail, *(np.append(np.zeros(6), each) for each in fit.expressions)])
         curvature = np.diag(precision)
-        gradient = -precision * now - is_near * is_expression * SPARSITY / (1 + (now / SLIGHT_EXPRESSION) ** 2)
+        gradient = -precision * now - is_near * sparsity / (1 + (now / SLIGHT_EXPRESSION) ** 2)
         misfit = []
         for term in terms:
             residual, jacobian = term.linearised(fit)

@@ -12,16 +12,19 @@ from enface.geometry.mesh import facing
 from enface.geometry.raster import covers
 from enface.head.anatomy import EAR_CENTRE, SKULL_CENTRE, above_hairline_mm
 from enface.head.fitting.overlay import Overlay
+from enface.imaging.warps import sample
 from enface.models.generic_head import generic_head
-from enface.support.arrays import Floats, Indices, ramp, unit
+from enface.support.arrays import Floats, Indices, Mask, Pixels, ramp, unit
 
 THINNEST_MM, THICKEST_MM = -8.0, 32.0  # a skull may be smaller than the fitted one
 TAPER_MM = 30.0  # from the hairline to where the hair has its full thickness
 OUTLINE_SIGMA_MM = 7.0
+EDGE_MM = 8
+MIN_CONTRAST = 0.15  # in the logarithm of a colour
 INSET_MM = 1.5  # keeps the mesh clear of the backdrop
 # The prior: how much the thickness varies, all over the scalp and from place to place, and how alike the sides are.
 OVERALL_SIGMA_MM, LOCAL_SIGMA_MM, REACH_MM, SYMMETRY = 6.0, 7.0, 50.0, 0.7
-SEARCH_MM = np.arange(THINNEST_MM - 6, THICKEST_MM + 8, 1.0)
+SEARCH_MM = np.arange(THINNEST_MM - 10, 2 * THICKEST_MM, 1.0)
 
 
 def hair_offsets(overlays: Sequence[Overlay]) -> Floats:
@@ -57,10 +60,19 @@ def _thickness_at_outline(overlay: Overlay) -> tuple[Indices, Floats]:
     lines = projected[chosen, None, :2] + outward[:, None] * SEARCH_MM[:, None]
     in_photo = ((lines >= 0) & (lines <= np.array(overlay.pixels.shape[1::-1]) - 1)).all(axis=2)
     goes_on = in_photo & (overlay.silhouette.at(lines) > 0.5)
-    goes_on[:, -1] = False
     end = goes_on.argmin(axis=1)
     is_seen = (end > 0) & in_photo[np.arange(len(end)), end]  # the frame's edge is no outline
+    is_seen &= _ends_at_an_edge(overlay.pixels, lines, end)
     return chosen[is_seen], np.clip(SEARCH_MM[end[is_seen]] - INSET_MM, THINNEST_MM, THICKEST_MM)
+
+
+def _ends_at_an_edge(pixels: Pixels, lines: Floats, end: Indices) -> Mask:
+    """Return whether the colour changes where each line leaves the person. Before a like backdrop, that is a guess."""
+    rows = np.arange(len(end))[:, None]
+    across = np.clip(end[:, None] + np.arange(-EDGE_MM, EDGE_MM), 0, len(SEARCH_MM) - 1)
+    inside, outside = np.split(np.log(sample(pixels, lines[rows, across]) + np.float32(40)), 2, axis=1)
+    is_edge: Mask = np.abs(inside.mean(axis=1) - outside.mean(axis=1)).max(axis=1) > MIN_CONTRAST
+    return is_edge
 
 
 @cache

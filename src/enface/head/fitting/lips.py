@@ -14,10 +14,10 @@ REACH_MM = 9.0
 
 
 def closing_offsets(neutral: Floats, worn: Floats) -> Floats:
-    """Return what to add (V, 3) to a head so that its lips meet: as it is `worn` if they nearly do, or else at rest."""
+    """Return what to add (V, 3) to a head so that its lips meet: at rest, and as it is `worn` if they nearly do."""
     at_rest, as_worn = _gaps(neutral), _gaps(worn)
     is_parted = ramp(as_worn.max(), *PARTED_MM)
-    gaps = is_parted * at_rest + (1 - is_parted) * as_worn
+    gaps = is_parted * at_rest + (1 - is_parted) * np.maximum(as_worn, at_rest)
     return np.outer(-_lip_sides() * np.maximum(gaps + OVERLAP_MM, 0) / 2, [0, 1, 0])
 
 

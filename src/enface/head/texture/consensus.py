@@ -37,9 +37,10 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
     """Return the colour of the scalp in most of the photos. Where they differ, one that hair can have wins."""
     usual = np.array([min(USUAL_HAIR[0], skin[0] - 0.6), *(USUAL_HAIR[1:] if in_colour.any() else skin[1:])])
     candidates, votes = [usual], [0.0]
-    for colour, seen, coloured in zip(
-        colours, visible * (regions().above_hairline_mm > 8) > 0.6, in_colour, strict=True
-    ):
+    # A tight crop may show hair only at the temples, where it can't be told from skin unless it is darker.
+    is_dark = colours[..., 0] < skin[0] - 0.5
+    may_be_hair = (regions().above_hairline_mm > 8) | (is_dark & (regions().near_hair > 0.5))
+    for colour, seen, coloured in zip(colours, may_be_hair & (visible > 0.6), in_colour, strict=True):
         if len(scalp := colour[seen]) > 20:
             # The darker part, since a forehead or the backdrop often reaches above the usual hairline.
             typical = scalp[np.argsort(scalp[:, 0])[len(scalp) * 3 // 20 : len(scalp) * 13 // 20]].mean(axis=0)

@@ -2,7 +2,7 @@
 import { sentence } from "./api.js";
 import { download, fromTemplate, onFiles, say } from "./dom.js";
 import { followSwitch } from "./follow.js";
-import { loadPeople, meantName, suggestNames } from "./names.js";
+import { chosenName, loadPeople, suggestNames } from "./names.js";
 import { Tasks } from "./scope.js";
 import { headViewer } from "./viewer.js";
 
@@ -16,8 +16,14 @@ export function openHead(screen) {
   columns.append(panel.element);
   form.onsubmit = (event) => {
     event.preventDefault();
-    if (status.textContent) loadNames(); // they failed before
-    panel.showPerson((form.elements.name.value = meantName(people, form.elements.name.value)));
+    if (!people.length) loadNames(); // they may have failed before
+    else say(status, "");
+    try {
+      form.elements.name.value = chosenName(people, form.elements.name.value);
+    } catch (error) {
+      return say(status, error.message, "failed");
+    }
+    panel.showPerson(form.elements.name.value);
   };
   onFiles(drop, (photos) => {
     form.reset();
