@@ -1,7 +1,6 @@
 """An altered copy of a photo, in its own format. Of its metadata only the orientation and the colour profile stay."""
 
 import io
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -28,17 +27,18 @@ GREYS: dict[str, int | tuple[int, ...]] = {"L": 128, "RGB": 128, "RGBA": (128, 1
 FAINTEST_ALPHA = 8  # of 255. What is fainter can't be seen, but a program could bring it out.
 
 
-def appearances(content: bytes) -> Iterator[Photo]:
-    """Yield a photo as it is usually shown. One with transparency is then also shown on black, and made opaque."""
+def appearances(content: bytes) -> list[Photo]:
+    """Return a photo as it is usually shown. One with transparency is then also shown on black, and made opaque."""
     image = _decoded(content)
-    yield read_photo(image)
+    photos = [read_photo(image)]
     if image.has_transparency_data:
         samples = _upright(_samples(image), _orientation(image))
         colours = samples[..., :3]
         alpha = samples[..., 3:]
         if alpha.min() < 255:
-            yield Photo((colours * alpha.astype(np.uint16) // 255).astype(np.uint8))
-            yield Photo(np.ascontiguousarray(colours))
+            photos.append(Photo((colours * alpha.astype(np.uint16) // 255).astype(np.uint8)))
+            photos.append(Photo(np.ascontiguousarray(colours)))
+    return photos
 
 
 def altered_photo(content: bytes, alter: Alter) -> bytes:
