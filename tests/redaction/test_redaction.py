@@ -4,9 +4,11 @@ from datetime import date
 from functools import partial
 
 import av
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from PIL import ExifTags, Image
 
 import enface as library
@@ -195,9 +197,14 @@ def test_covered_faces_cannot_be_matched_with_others_that_are_covered_alike(cove
     assert ((probes @ gallery.T).argmax(axis=1) == range(len(people))).mean() <= 0.25
 
 
-def test_a_file_for_which_memory_runs_out_is_one_row(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError(), Fail("BFCArena: Failed to allocate memory"), cv2.error("(-4:Insufficient memory)")],
+    ids=repr,
+)
+def test_a_file_for_which_memory_runs_out_is_one_row(tmp_path, monkeypatch, error):
     def failing(*_):
-        raise MemoryError
+        raise error
 
     monkeypatch.setattr("enface.redaction.redactor.plan_video", failing)
     paths = write_video(tmp_path / "a.mp4", [rendered("Head A")]), saved(tmp_path / "b.jpg", rendered("Head A"))

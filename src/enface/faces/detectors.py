@@ -147,6 +147,8 @@ def _shrunk(photo: Photo, scale: float) -> Pixels:
     width, height = (max(round(scale * length), 1) for length in photo.size)
     while photo.size[0] >= 1.9 * width and min(photo.size) > 1:
         photo = photo.halved
+    if photo.size == (width, height):
+        return photo.pixels
     return np.asarray(cv2.resize(photo.pixels, (width, height)), np.uint8)
 
 

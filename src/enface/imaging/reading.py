@@ -3,7 +3,6 @@
 import io
 import logging
 import math
-import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,13 +20,12 @@ from enface.imaging.sources import FileLike, contents, is_open_file, opened
 from enface.imaging.tones import to_8_bits
 from enface.imaging.video import Clip
 from enface.support.arrays import Array, Pixels
+from enface.support.memory import NO_MEMORY
 
 logger = logging.getLogger(__name__)
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 STRIP_PIXELS = 100_000
-# Only Python's own allocations raise MemoryError. These are the words of Pillow's codecs, libheif and OpenCV.
-NO_MEMORY = re.compile("out of memory|memory allocation|insufficient memory|allocate memory|bad_alloc", re.IGNORECASE)
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,

@@ -9,6 +9,7 @@ import numpy as np
 
 from enface.errors import BadArgumentError, MissingDeviceError
 from enface.support.arrays import Array
+from enface.support.memory import memory_errors
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 NO_GPU = "no CUDA device can be used; install the `gpu` extra as docs/accuracy.md says"
@@ -39,7 +40,8 @@ class OnnxNetwork:
         options.log_severity_level = 4
         # TF32 would keep three digits, and move the scores.
         settings = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"} if device == "cuda" else {}
-        self._session: Any = onnxruntime.InferenceSession(content, options, [(PROVIDERS[device], settings)])
+        with memory_errors():
+            self._session: Any = onnxruntime.InferenceSession(content, options, [(PROVIDERS[device], settings)])
         if self._session.get_providers()[0] != PROVIDERS[device]:  # it falls back to the CPU without an error
             raise MissingDeviceError(NO_GPU, "cpu")
         source, *_ = ends = self._session.get_inputs() + self._session.get_outputs()
@@ -52,7 +54,8 @@ class OnnxNetwork:
 
     def _run_now(self, batch: Array) -> list[Array]:
         inputs = batch[:, None] if self._fixed_batch else [batch]
-        parts: list[list[Array]] = [self._session.run(None, {self._input_name: part}) for part in inputs]
+        with memory_errors():
+            parts: list[list[Array]] = [self._session.run(None, {self._input_name: part}) for part in inputs]
         return parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
 
 

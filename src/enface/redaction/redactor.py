@@ -42,6 +42,7 @@ from enface.redaction.plan import Media, Plan, PlayedPlan, digest_of, plans_for,
 from enface.redaction.video_plans import plan_video
 from enface.support.arguments import checked_path, checked_paths
 from enface.support.arrays import Pixels
+from enface.support.memory import memory_errors
 from enface.support.outputs import creating, replacing, write_outputs
 from enface.support.progress import bar
 
@@ -207,27 +208,31 @@ class Redactor:
 
     def _file(self, path: Path, plans: dict[Path, Plan] | None, copies: CopyFolder | None) -> Redacted:
         try:
-            target = copies.same_name(path) if copies else None
-            if target and os.path.lexists(target):
-                raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
-            media = media_of(path)
-            if plans is None:
-                plan = self.plan(media)
-            elif path in plans:
-                plan = plans[path]
-                plan.check_fit(media)
-            else:
-                raise BadPlanError("the plan has no line for this file; make a new plan, or leave the file out")
-            result = Redacted(path, None, plan.hidden, plan.kept, unsure=plan.unsure, _plan=plan)
-            if target is None:
-                return result
-            with replacing(target) as partial, partial.open("wb") as file:
-                covered, tiles = self.copy(media, plan, path.name, file)
-            return replace(result, copy=target, covered=covered, _tiles=tiles)
-        except (PhotoError, BadPlanError, UnwritableError, OutOfMemoryError) as error:
+            with memory_errors():
+                return self._done(path, plans, copies)
+        except (PhotoError, BadPlanError, UnwritableError) as error:
             return Redacted(path, error=error.detached())
         except MemoryError:
             return Redacted(path, error=OutOfMemoryError("memory ran out; free some, or use fewer threads"))
+
+    def _done(self, path: Path, plans: dict[Path, Plan] | None, copies: CopyFolder | None) -> Redacted:
+        target = copies.same_name(path) if copies else None
+        if target and os.path.lexists(target):
+            raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
+        media = media_of(path)
+        if plans is None:
+            plan = self.plan(media)
+        elif path in plans:
+            plan = plans[path]
+            plan.check_fit(media)
+        else:
+            raise BadPlanError("the plan has no line for this file; make a new plan, or leave the file out")
+        result = Redacted(path, None, plan.hidden, plan.kept, unsure=plan.unsure, _plan=plan)
+        if target is None:
+            return result
+        with replacing(target) as partial, partial.open("wb") as file:
+            covered, tiles = self.copy(media, plan, path.name, file)
+        return replace(result, copy=target, covered=covered, _tiles=tiles)
 
 
 def media_of(source: Path | bytes) -> Media:
