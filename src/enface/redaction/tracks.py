@@ -27,11 +27,13 @@ PROMISING_LOGIT = 0.8
 CLEAR_LOGIT = 1.8
 # A track has many chances to pass, so it needs more than a photo's face does: one sure score, or lower ones that recur.
 SURE_SCORE = 2.6
-RECURRING_SCORE = 1.4
+RECURRING_SCORE = 1.6
+NOTABLE_SCORE = 1.2  # from which a track that is no face is shown as doubtful
 RECURRING_SHARE = 1 / 3
 # How far a detection may be from a track's prediction, in sides of its square.
 GATE = 0.5
 GATE_PER_SECOND = 1.5
+FAINT_SECONDS = 0.2  # for which a lost face may go on in a faint detection; later, that is likelier something else
 MAX_LOG_ZOOM = 0.55
 HEAD_REACH = 0.45  # a faint detection this near to a face is its hair or its ear, and starts no track
 UPRIGHT_DEGREES = 30
@@ -68,6 +70,10 @@ class Track:
     def is_face(self) -> bool:
         recurs = self.passes >= max(min(self.shot.searches, 2), RECURRING_SHARE * self.examinations)
         return recurs or self.best_score >= SURE_SCORE
+
+    @property
+    def is_notable(self) -> bool:
+        return self.best_score >= NOTABLE_SCORE
 
 
 def searched_frames(finder: FaceFinder, clip: Clip, jobs: int) -> Iterator[Searched]:
@@ -123,7 +129,7 @@ class Linker:
         for track, proposal in pairs:
             candidate = examined.get(proposal)
             if track is None and candidate and _starts_a_track(candidate, taken):
-                track = Track(self.shots[-1], Motion(proposal.square, frame.time), frame.time)
+                track = Track(self.shots[-1], Motion(_square_of(proposal), frame.time), frame.time)
                 self._live.append(track)
                 self.tracks.append(track)
                 taken += [candidate.square] * candidate.is_face
@@ -151,9 +157,8 @@ class Linker:
         return _assigned(missing, nearby, frame.time)
 
     def _record(self, track: Track, proposal: Proposal, candidate: Candidate | None, time: float) -> None:
-        square = candidate.square if candidate else proposal.square
-        if abs(square.angle) < UPRIGHT_DEGREES:  # each network frames a face its own way, and YuNet sees every frame
-            square = proposal.second_opinion or proposal.square
+        is_turned = candidate and abs(candidate.square.angle) >= UPRIGHT_DEGREES
+        square = candidate.square if candidate and is_turned else _square_of(proposal)
         number = track.shot.last
         track.squares[number] = square
         track.motion.observe(square, time)
@@ -166,6 +171,12 @@ class Linker:
             track.best_score = max(track.best_score, candidate.score)
         if candidate and candidate.score >= (FACE_SCORE if track.is_face else DOUBTFUL_SCORE):
             track.confirmed = time
+
+
+def _square_of(proposal: Proposal) -> Square:
+    """Return YuNet's square for an upright face. Each network frames a face its own way, and it sees every frame."""
+    is_upright = abs(proposal.square.angle) < UPRIGHT_DEGREES
+    return proposal.second_opinion if proposal.second_opinion and is_upright else proposal.square
 
 
 def _is_due(track: Track | None, proposal: Proposal, is_thorough: bool) -> bool:
@@ -184,13 +195,15 @@ def _assigned(tracks: Sequence[Track], proposals: Sequence[Proposal], time: floa
     if not (tracks and proposals):
         return {}
     expected = np.array([[at.x, at.y, at.side] for at in (each.motion.at(time) for each in tracks)])[:, None]
-    found = np.array([[each.square.x, each.square.y, each.square.side] for each in proposals])
+    found = np.array([[at.x, at.y, at.side] for at in map(_square_of, proposals)])
     lost_seconds = np.array([[time - each.motion.time] for each in tracks])
     distances = np.linalg.norm(expected[..., :2] - found[:, :2], axis=2) / np.sqrt(expected[..., 2] * found[:, 2])
     log_zooms = np.abs(np.log(expected[..., 2] / found[:, 2]))
     is_near = (distances < GATE + GATE_PER_SECOND * lost_seconds) & (log_zooms < MAX_LOG_ZOOM)
-    priorities = np.array([[2 if each.is_face else 1] for each in tracks])
-    gains = is_near * priorities * np.exp(-4 * (distances + log_zooms + lost_seconds))
+    is_face = np.array([[each.is_face] for each in tracks])
+    is_faint = np.array([each.logit < PROMISING_LOGIT for each in proposals])
+    is_near &= ~(is_face & is_faint & (lost_seconds > FAINT_SECONDS))
+    gains = is_near * (1 + is_face) * np.exp(-4 * (distances + log_zooms + lost_seconds))
     pairs = {}
     while gains.max() > 0:
         row, column = np.unravel_index(gains.argmax(), gains.shape)

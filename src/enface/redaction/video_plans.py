@@ -53,7 +53,8 @@ def plan_video(finder: FaceFinder, choice: Choice, clip: Clip, jobs: int) -> Pla
             frame = frames[number]
             verdict = verdicts[number]
             is_face = track.is_face or verdict.name is not None
-            if place := head_place(square, frame.size, verdict.hide and is_face, verdict.name):
+            place = head_place(square, frame.size, verdict.hide and is_face, verdict.name)
+            if place and (is_face or track.is_notable):
                 own_number = numbers.setdefault((track, place.hide), len(numbers) + 1)
                 is_firm = number in track.clear_frames or not place.hide
                 kind = frame.doubtful if not is_face else frame.firm if is_firm else frame.unclear
