@@ -3,7 +3,7 @@ import pytest
 from enface import Index
 from enface.library import scanning
 from tests.library.support import VIEWS, copy_library
-from tests.support import enface, saved, studio
+from tests.support import saved, studio
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,8 @@ def indexed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
     for person, view in [(person, view) for person in (1, 2, 3) for view in range(3)] + [(8, 0)]:
         saved(folder / f"photos/{person}-{view}.jpg", studio(person, VIEWS[view]))
-    enface("group", folder / "photos", "--index", folder / "faces.db")
+    with Index(folder / "faces.db") as index:  # the command would open the default gallery, which other tests fill
+        index.group(folder / "photos")
     return folder
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 
 from enface import Gallery, Index
 from enface.errors import BadGalleryError, ExpiredError
+from enface.gallery import search
 from enface.storage import sqlite_file
 from enface.storage.transfer import copy_people
 from tests.library.support import VIEWS, copy_library, faces, stems
@@ -181,9 +182,81 @@ def test_a_merge_in_the_gallery_joins_the_groups(home):
 def test_a_namesake_in_the_gallery_is_not_the_indexs_person(home):
     home.decide("--group", 3, "--is", "Dee")
     home.run("enroll", "Dee", saved(home.folder / "dee.jpg", studio(9)))
-    home.lines()
+    assert [line["enrolled"] for line in home.both("list", "--json").lines if line["name"] == "Dee"] == [False]
     home.run("forget", "Dee")
     assert home.called("Dee") == THIRD
+
+
+@pytest.mark.parametrize("leaves_gallery_first", [False, True])
+def test_one_forget_erases_one_of_two_people_with_one_name(home, leaves_gallery_first):
+    home.decide("--group", 3, "--is", "Dee")
+    home.run("rename", "Beatrix", "Dee")
+    home.lines()
+    if leaves_gallery_first:
+        home.run("forget", "Dee")
+    assert "Kept someone else of that name" in home.both("forget", "Dee").err
+    assert not home.lines().keys() & BEA
+    assert home.called("Dee") == THIRD
+    assert "Erased 3 faces" in home.both("forget", "Dee").err
+    assert not home.holds(b"Dee")
+
+
+def test_one_face_like_a_namesakes_does_not_make_a_group_that_person(home):
+    home.decide("--group", 3, "--face", home.lines()["8-0"]["id"], "--is", "Dee")
+    home.run("enroll", "Dee", home.photos / "8-0.jpg")
+    home.lines()
+    home.run("forget", "Dee")
+    assert home.called("Dee") == [*THIRD, "8-0"]
+
+
+def test_a_name_that_only_reads_like_an_enrolled_persons_does_not_erase_them(home):
+    home.run("rename", "Beatrix", "adalheid", "--force")
+    home.lines()
+    home.run("forget", "adalheid")
+    assert "Erased 3 faces" in home.both("forget", "adalheid").err
+    assert "somebody is called Adalheid [no_such_person]" in home.both("forget", "adalheid").err
+    assert home.called("Adalheid") == ADA
+
+
+@pytest.mark.parametrize("gallery", ["lost her", "is another", "is none"])
+def test_a_wrongly_merged_person_stays_though_the_gallery_lacks_her(home, monkeypatch, gallery):
+    home.decide("--group", 1, "--group", 2, "--is", "Adalheid")
+    options = ["-g", home.gallery]
+    if gallery == "lost her":
+        home.expire("Beatrix")
+        home.run("rename", "Adalheid", "Adalheid")  # any write erases those who have expired
+    elif gallery == "is another":
+        options = ["-g", home.folder / "other.db"]
+        enface("enroll", "Cyrus", home.photos / "3-0.jpg", *options)
+    else:
+        monkeypatch.setenv("ENFACE_DATA", str(home.folder / "empty"))
+        options = []
+    remarks = enface("forget", "Adalheid", "--index", home.index, *options).err
+    assert ("another gallery" in remarks) == (gallery != "lost her")
+    assert home.lines().keys() & {*ADA, *BEA} == set(BEA)
+
+
+def test_someone_who_expired_and_came_back_under_another_name_is_forgotten(home):
+    home.expire("Adalheid")
+    home.lines()
+    home.run("enroll", "Countess", home.photos / "1-1.jpg")
+    assert "Erased 3 faces" in home.both("forget", "Countess").err
+
+
+def test_someone_whom_the_index_never_saw_enrolled_comes_with_the_way_to_erase_them(home):
+    keys = home.keys(THIRD)
+    home.run("enroll", "Cyrus", home.photos / "3-0.jpg")
+    home.run("forget", "Cyrus")
+    assert "give those the name" in home.both("forget", "Cyrus").err
+    home.decide("--group", 3, "--is", "Cyrus")
+    home.both("forget", "Cyrus")
+    assert not home.holds(b"Cyrus", *keys)
+
+
+def test_a_large_gallery_gives_the_same_names(home, monkeypatch):
+    monkeypatch.setattr(search, "EXHAUSTIVE_PEOPLE", 1)
+    assert home.called("Adalheid") == ADA
+    assert home.called("Beatrix") == BEA
 
 
 def test_an_older_backup_and_another_gallery_erase_nothing(home):
@@ -316,7 +389,7 @@ def test_undo_takes_back_a_merge_with_its_names_and_numbers(home):
     home.decide("--group", 2, "--is", "Dee")
     before = home.lines()
     home.decide("--group", 2, "--group", 3, "--same")
-    assert home.decide("--undo") == "Took back calling 3 faces Dee.\n".replace("3", "6")
+    assert home.decide("--undo") == "Took back calling 6 faces Dee.\n"
     assert home.lines() == before
     home.decide("--undo")
     home.decide("--undo")

@@ -123,9 +123,18 @@ def list_indexed(output: Output, library: "Index") -> None:
 
 
 def report_erasure(output: Output, erasure: "Erasure", index: Path) -> None:
-    output.remark(f"Erased {counted(len(erasure.faces), 'face')} from {index}. Any that weren't recognised stay.")
+    from enface.library.forgetting import NAME_THEM_FIRST
+
+    if erasure.faces:
+        output.remark(f"Erased {counted(len(erasure.faces), 'face')} from {index}. Any that weren't recognised stay.")
+    else:
+        output.remark(f"Erased no face from {index}; {NAME_THEM_FIRST}.")
     if erasure.said_otherwise:
         output.remark(f"Kept {counted(erasure.said_otherwise, 'similar face')} that you said to be someone else.")
     if erasure.known_as_others:
         faces = counted(erasure.known_as_others, "face")
         output.remark(f"Kept {faces} of their group that the gallery recognises as someone else.")
+    if erasure.namesakes:
+        output.remark("Kept someone else of that name, whose faces differ. To erase them too, run this again.")
+    if erasure.is_enrolled_elsewhere:
+        output.remark("The index knew them in another gallery, which wasn't opened. Forget them there too, with -g.")

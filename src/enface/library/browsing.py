@@ -83,16 +83,18 @@ def people_in(catalogue: Catalogue) -> list[IndexedPersonLine]:
             rows_of[names.of_groups[number]] += rows.tolist()
     for row, name in names.of_lone_faces.items():
         rows_of[name].append(row)
-    return [
-        IndexedPersonLine(
+
+    def line(name: str, rows: list[int]) -> IndexedPersonLine:
+        groups = sorted(set(names.groups[rows].tolist()) - {0})
+        return IndexedPersonLine(
             name=name,
-            photos=len(np.unique(catalogue.table.files[rows_of[name]])),
-            faces=len(rows_of[name]),
-            groups=sorted(set(names.groups[rows_of[name]].tolist()) - {0}),
-            enrolled=_is_enrolled(catalogue, name, None),
+            photos=len(np.unique(catalogue.table.files[rows])),
+            faces=len(rows),
+            groups=groups,
+            enrolled=any(_is_enrolled(catalogue, name, group) for group in groups or [0]),
         )
-        for name in sorted(rows_of, key=lambda name: (name.casefold(), name))
-    ]
+
+    return [line(name, rows_of[name]) for name in sorted(rows_of, key=lambda name: (name.casefold(), name))]
 
 
 def files_of(store: IndexStore, faces: Sequence[int]) -> list[str]:

@@ -13,12 +13,13 @@ from enface.gallery.search import Search
 from enface.json_lines import MethodName
 from enface.library.face_records import FaceRecord
 from enface.library.verdicts import Verdicts
+from enface.recognition.method import Template
 from enface.recognition.normalisation import TERMS
 from enface.recognition.recogniser import Recogniser
 from enface.storage.index import IndexStore, Table
 from enface.storage.index_people import IndexedPerson
 from enface.storage.index_shots import Sighting
-from enface.storage.records import Person, name_digest
+from enface.storage.records import Departure, Person, name_digest
 from enface.support.arrays import Floats, Indices, Mask
 
 
@@ -46,6 +47,27 @@ class Catalogue:
     def enrolled(self) -> dict[str, Person]:
         """The gallery's people by their lasting ids, with those who have expired and are not yet erased."""
         return self.gallery.store.by_lasting_id() if self.gallery.store.exists() else {}
+
+    @cached_property
+    def lasting_ids(self) -> dict[str, str]:
+        """Those of the gallery's people, by their exact names."""
+        return {person.name: lasting_id for lasting_id, person in self.enrolled.items()}
+
+    @cached_property
+    def enrolled_ids(self) -> set[int]:
+        """The index's people whom this gallery has."""
+        return {person.id for person in self.people.values() if any(link in self.enrolled for link in person.links)}
+
+    @cached_property
+    def departures(self) -> dict[str, Departure]:
+        return self.gallery.store.departures() if self.gallery.store.exists() else {}
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        """Those of everyone who may be named, read at once."""
+        names = [person.name for person in self.enrolled.values() if not person.expired]
+        stored = self.gallery.store.templates(self.recogniser.model) if names else {}
+        return {name: template for name in names if (template := stored.get(name) or self.search.template_of(name))}
 
     @cached_property
     def said(self) -> Indices:
@@ -84,10 +106,10 @@ class Catalogue:
 
     def lasting_id_of(self, name: str) -> str | None:
         """Return that of the gallery's person with this name, or else of the only one whose name reads like it."""
-        if name in self._lasting_ids or not self.enrolled:
-            return self._lasting_ids.get(name)
+        if name in self.lasting_ids or not self.enrolled:
+            return self.lasting_ids.get(name)
         alike = self.gallery.store.namesakes(name)
-        return self._lasting_ids.get(alike[0]) if len(alike) == 1 else None
+        return self.lasting_ids.get(alike[0]) if len(alike) == 1 else None
 
     def people_called(self, name: str) -> list[IndexedPerson]:
         """Return the index's people whom a name means: the gallery's first, and then those who have a group."""
@@ -96,7 +118,7 @@ class Catalogue:
         called = [
             person
             for person in self.people.values()
-            if lasting_id in person.links or (person.name_digest == digest and person.id not in self._enrolled_ids)
+            if lasting_id in person.links or (person.name_digest == digest and person.id not in self.enrolled_ids)
         ]
         if lasting_id or any(person.name for person in called):  # a namesake who has expired isn't meant then
             called = [person for person in called if person.name or lasting_id in person.links]
@@ -106,9 +128,8 @@ class Catalogue:
         )
 
     def is_known_as_another(self, people: Collection[int]) -> Mask:
-        """Return the faces that the gallery recognises as anyone else. With no gallery, the last one's word counts."""
-        known = self._enrolled_ids if self.gallery.store.exists() else self.people.keys()
-        return np.isin(self.table.known_as, [person for person in known if person not in people])
+        """Return the faces that a gallery has recognised as anyone else, even if this one lacks them."""
+        return (self.table.known_as > 0) & ~np.isin(self.table.known_as, list(people))
 
     def is_decided_otherwise(self, people: Collection[int], groups: Collection[int]) -> Mask:
         """Return the faces that were said not to be these people or of these groups, or are in another's group."""
@@ -133,14 +154,6 @@ class Catalogue:
 
     def record(self, row: int) -> FaceRecord:
         return record_of(self.store, int(self.table.ids[row]))[1]
-
-    @cached_property
-    def _lasting_ids(self) -> dict[str, str]:
-        return {person.name: lasting_id for lasting_id, person in self.enrolled.items()}
-
-    @cached_property
-    def _enrolled_ids(self) -> set[int]:
-        return {person.id for person in self.people.values() if any(link in self.enrolled for link in person.links)}
 
 
 def record_of(store: IndexStore, face: int) -> tuple[Path, FaceRecord]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.errors import NoSuchPersonError, writing_to
+from enface.errors import writing_to
 from enface.imaging.copies import free_name, numbered_names
 from enface.json_lines import FindLine
 from enface.library.catalogue import Catalogue
@@ -45,6 +45,7 @@ class Subject:
     groups: Collection[int] = ()
     template: Floats | None = None  # the keys of their photos
     is_anonymous: bool = False  # only a photo is known of them, so they may be anyone who has a name
+    name_digest: bytes = b""  # of the name by which they are to be forgotten
 
     @classmethod
     def of(cls, catalogue: Catalogue, people: Collection[int], template: Floats | None = None) -> "Subject":
@@ -53,11 +54,9 @@ class Subject:
     @classmethod
     def called(cls, catalogue: Catalogue, name: str) -> "Subject":
         people = [person.id for person in catalogue.people_called(name)]
-        if lasting_id := catalogue.lasting_id_of(name):
-            return cls.of(catalogue, people, template_keys(catalogue, catalogue.enrolled[lasting_id].name))
-        if not people:
-            raise nobody_called(name)
-        return cls.of(catalogue, people)
+        lasting_id = catalogue.lasting_id_of(name)
+        template = template_keys(catalogue, catalogue.enrolled[lasting_id].name) if lasting_id else None
+        return cls.of(catalogue, people, template)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +67,6 @@ class Matched:
     is_theirs: Mask
     is_disputed: Mask  # theirs only by being in their group, while the gallery recognises somebody else
     is_said_otherwise: Mask  # like them, but the user has said that it is not them
-
-
-def nobody_called(name: str) -> NoSuchPersonError:
-    return NoSuchPersonError(f"nobody is called {name}, in the index or in the gallery")
 
 
 def template_keys(catalogue: Catalogue, name: str) -> Floats:
@@ -118,6 +113,8 @@ def match(catalogue: Catalogue, subject: Subject) -> Matched:
     is_alike = (scores >= of_faces) | ((table.groups > 0) & (means[table.groups] >= of_groups)) | is_recognised
     is_contested = is_another & (is_alike | is_member)
     is_another = (is_another & ~is_contested) | _nearer_to_another(catalogue, is_contested, scores)
+    if subject.template is not None:
+        is_another &= ~_once_known_otherwise(catalogue, scores, of_groups)
     is_disputed &= is_another
     is_eligible = is_member | ~(is_another | is_otherwise)
     is_theirs = is_alike & is_eligible
@@ -136,6 +133,13 @@ def _nearer_to_another(catalogue: Catalogue, is_known: Mask, scores: Floats) -> 
             keys = template_keys(catalogue, catalogue.enrolled[link].name)
             is_nearer[rows] = (table.keys[rows] @ keys.T).max(axis=1) > scores[rows]
     return is_nearer
+
+
+def _once_known_otherwise(catalogue: Catalogue, scores: Floats, threshold: float) -> Mask:
+    """Return the faces of those whom this gallery lacks, and who match on average: one person under an earlier name."""
+    known_as = np.where(catalogue.table.is_current, np.maximum(catalogue.table.known_as, 0), 0)
+    means = np.bincount(known_as, scores) / np.maximum(np.bincount(known_as), 1)
+    return (means[known_as] >= threshold) & ~np.isin(known_as, [0, *catalogue.enrolled_ids])
 
 
 def outdone(

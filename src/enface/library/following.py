@@ -4,7 +4,6 @@ An index acts only on what the gallery records. A person who is merely absent fr
 another gallery, stays as they are.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -14,13 +13,14 @@ from enface.gallery.gallery import Gallery
 from enface.library.catalogue import Catalogue
 from enface.library.finding import Subject, template_keys
 from enface.library.forgetting import Erasure, erase
+from enface.library.group_names import NAMING_SHARE
 from enface.library.recognising import recognise
 from enface.library.regrouping import regroup
 from enface.recognition.calibration import DEFAULT_RATE
 from enface.recognition.normalisation import TERMS
 from enface.storage.index import IndexStore
 from enface.storage.index_people import IndexedPerson
-from enface.storage.records import Departure, StoredPhoto, name_digest
+from enface.storage.records import StoredPhoto, name_digest
 from enface.support.arrays import Floats
 from enface.support.text import name_key
 
@@ -40,11 +40,10 @@ def follow(store: IndexStore, gallery: Gallery) -> dict[bytes, Erasure]:
         if store.state().gallery == state:
             recognise(catalogue, only_new=True)
             return {}
-        departures = gallery.store.departures()
         for person in catalogue.people.values():
-            _link(catalogue, person, departures)
+            _link(catalogue, person)
         for person in store.people.all().values():
-            _take_name(catalogue, person, departures)
+            _take_name(catalogue, person)
         if store.people.all().keys() != catalogue.people.keys():  # two have become one, and so do their groups
             regroup(store, catalogue.recogniser, groups_stand=True)
             catalogue = Catalogue.read(store, gallery)
@@ -52,9 +51,10 @@ def follow(store: IndexStore, gallery: Gallery) -> dict[bytes, Erasure]:
 
         erased = {}
         for person in store.people.all().values():
-            if _is_forgotten(catalogue, person, departures):
+            if _is_forgotten(catalogue, person):
                 catalogue = Catalogue.read(store, gallery)
-                erased[person.name_digest] = erase(catalogue, Subject.of(catalogue, [person.id]))
+                subject = replace(Subject.of(catalogue, [person.id]), name_digest=person.name_digest)
+                erased[person.name_digest] = erase(catalogue, subject)
         store.people.remove_unused()
         store.set_gallery_state(state)
     return erased
@@ -64,13 +64,14 @@ def _state_of(gallery: Gallery) -> str:
     return f"{gallery.store.revision()} {date.today()}"
 
 
-def _is_forgotten(catalogue: Catalogue, person: IndexedPerson, departures: Mapping[str, Departure]) -> bool:
+def _is_forgotten(catalogue: Catalogue, person: IndexedPerson) -> bool:
     if any(link in catalogue.enrolled for link in person.links):
         return False
+    departures = catalogue.departures
     return any(departures[link].fate == "forgotten" for link in person.links if link in departures)
 
 
-def _link(catalogue: Catalogue, person: IndexedPerson, departures: Mapping[str, Departure]) -> None:
+def _link(catalogue: Catalogue, person: IndexedPerson) -> None:
     """Follow a person through the gallery's merges, or find them there for the first time."""
     people = catalogue.store.people
     enrolled = [link for link in person.links if link in catalogue.enrolled]
@@ -79,15 +80,16 @@ def _link(catalogue: Catalogue, person: IndexedPerson, departures: Mapping[str, 
         for link in sorted(enrolled, key=lambda link: catalogue.enrolled[link].name != person.name)[1:]:
             people.unlink(link)
         return
-    heirs = {_heir_of(link, departures) for link in person.links} - set(person.links)
-    if not heirs and not _is_forgotten(catalogue, person, departures):
+    heirs = {_heir_of(catalogue, link) for link in person.links} - set(person.links)
+    if not heirs and not _is_forgotten(catalogue, person):
         heirs = set(filter(None, [_enrolled_as(catalogue, person)]))
     holder = person.id
     for heir in heirs:
         holder = people.link(holder, heir)
 
 
-def _heir_of(lasting_id: str, departures: Mapping[str, Departure]) -> str:
+def _heir_of(catalogue: Catalogue, lasting_id: str) -> str:
+    departures = catalogue.departures
     seen = {lasting_id}
     while (departure := departures.get(lasting_id)) and departure.successor and departure.successor not in seen:
         lasting_id = departure.successor
@@ -106,9 +108,10 @@ def _enrolled_as(catalogue: Catalogue, person: IndexedPerson) -> str | None:
     namesake = catalogue.lasting_id_of(person.name) if person.name else None
     if not len(keys):
         return namesake
-    # The same name, today or before a rename, is the same person unless the faces say otherwise.
+    # The same name, today or before a rename, is the same person if enough of the faces agree. One may by chance.
     for lasting_id in filter(None, [namesake, *store.lasting_ids_called(person.name_digest)]):
-        if (keys @ template_keys(catalogue, catalogue.enrolled[lasting_id].name).T).max() >= threshold(DEFAULT_RATE):
+        scores = (keys @ template_keys(catalogue, catalogue.enrolled[lasting_id].name).T).max(axis=1)
+        if np.mean(scores >= threshold(NAMING_SHARE * DEFAULT_RATE)) >= NAMING_SHARE:
             return lasting_id
 
     # Another name is the user's correction of the gallery, unless they went on to enrol this person under it.
@@ -130,14 +133,14 @@ def _is_among(catalogue: Catalogue, photo: StoredPhoto, keys: Floats) -> bool:
     return bool((keys[:, :-TERMS] @ embedding).max() >= SAME_PHOTO)
 
 
-def _take_name(catalogue: Catalogue, person: IndexedPerson, departures: Mapping[str, Departure]) -> None:
+def _take_name(catalogue: Catalogue, person: IndexedPerson) -> None:
     """Give a person the gallery's name for them, or none if they have expired."""
     name = person.name
     digest = person.name_digest
     if enrolled := next((catalogue.enrolled[link] for link in person.links if link in catalogue.enrolled), None):
         name = None if enrolled.expired else enrolled.name
         digest = name_digest(enrolled.name)
-    elif left := [departures[link] for link in person.links if link in departures]:
+    elif left := [catalogue.departures[link] for link in person.links if link in catalogue.departures]:
         if expired := next((each for each in left if each.fate == "expired"), None):
             name = None
             digest = expired.name_digest or digest

@@ -1,14 +1,20 @@
 """Erasing one person from an index, and nobody else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from enface.errors import NoSuchPersonError
 from enface.library.catalogue import Catalogue
-from enface.library.finding import Subject, match
+from enface.library.finding import Subject, match, template_keys
 from enface.library.regrouping import regroup
 from enface.library.shots import shots_for
 from enface.library.verdicts import Denial, Verdicts
+from enface.storage.index_people import IndexedPerson
+from enface.storage.records import name_digest
+
+# The gallery keeps nothing of those who have left it by which an index could know their faces.
+NAME_THEM_FIRST = "if the index still has faces of theirs, give those the name, and forget it again"
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,33 @@ class Erasure:
     faces: list[int]  # the likeliest first
     said_otherwise: int = 0  # faces like theirs that the user said aren't
     known_as_others: int = 0  # faces in their group that the gallery recognises as somebody else
+    namesakes: int = 0  # other people in the index who have their name
+    is_enrolled_elsewhere: bool = False  # the index knew them in a gallery that isn't this one
+
+
+def person_to_forget(catalogue: Catalogue, name: str) -> Subject | None:
+    """Return the one person whom a name means: the gallery's with exactly that name, or else the index's."""
+    digest = name_digest(name)
+    called = _unenrolled_called(catalogue, digest)
+    with_faces = [person for person in called if _has_faces(catalogue, person)]
+    people = [person for person in called if person not in with_faces]  # only the name is left of these
+    template = None
+    if lasting_id := catalogue.lasting_ids.get(name):
+        people += [person for person in catalogue.people.values() if lasting_id in person.links]
+        template = template_keys(catalogue, name)
+    elif with_faces:
+        people.append(min(with_faces, key=lambda person: (person.name != name, not person.links)))
+    elif not people:
+        return None
+    return replace(Subject.of(catalogue, [person.id for person in people], template), name_digest=digest)
+
+
+def nobody_to_forget(catalogue: Catalogue, name: str) -> NoSuchPersonError:
+    if lasting_id := catalogue.lasting_id_of(name):
+        return NoSuchPersonError(
+            f"nobody is called {name}, but somebody is called {catalogue.enrolled[lasting_id].name}"
+        )
+    return NoSuchPersonError(f"nobody is called {name}, in the index or in the gallery; {NAME_THEM_FIRST}")
 
 
 def erasure_of(catalogue: Catalogue, subject: Subject) -> Erasure:
@@ -25,8 +58,15 @@ def erasure_of(catalogue: Catalogue, subject: Subject) -> Erasure:
     is_spared = matched.is_disputed | catalogue.is_decided_otherwise(subject.people, subject.groups)
     rows = np.flatnonzero(catalogue.with_tracks(matched.is_theirs & ~is_spared) & ~is_spared)
     rows = rows[np.argsort(-matched.scores[rows], kind="stable")]
-    faces = catalogue.table.ids[rows].tolist()
-    return Erasure(faces, int(matched.is_said_otherwise.sum()), int(matched.is_disputed.sum()))
+    others = [each for each in _unenrolled_called(catalogue, subject.name_digest) if each.id not in subject.people]
+    links = {link for person in subject.people for link in catalogue.people[person].links}
+    return Erasure(
+        faces=catalogue.table.ids[rows].tolist(),
+        said_otherwise=int(matched.is_said_otherwise.sum()),
+        known_as_others=int(matched.is_disputed.sum()),
+        namesakes=sum(_has_faces(catalogue, person) for person in others),
+        is_enrolled_elsewhere=bool(links - catalogue.enrolled.keys() - catalogue.departures.keys()),
+    )
 
 
 def erase(catalogue: Catalogue, subject: Subject) -> Erasure:
@@ -63,6 +103,15 @@ def drop_unused(catalogue: Catalogue) -> None:
     store = catalogue.store
     store.shots.keep_only({shot for decision in store.log.decisions() for shot in decision.shots})
     store.people.remove_unused()
+
+
+def _unenrolled_called(catalogue: Catalogue, digest: bytes) -> list[IndexedPerson]:
+    called = [person for person in catalogue.people.values() if person.name_digest == digest]
+    return [person for person in called if person.id not in catalogue.enrolled_ids]
+
+
+def _has_faces(catalogue: Catalogue, person: IndexedPerson) -> bool:
+    return bool(catalogue.verdicts.group_of_person(person.id)) or person.id in catalogue.table.known_as
 
 
 def _without(subject: Subject, denial: Denial, catalogue: Catalogue) -> Denial:

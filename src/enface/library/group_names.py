@@ -7,9 +7,12 @@ from functools import cache
 
 import numpy as np
 
+from enface.gallery.search import SHORTLIST
 from enface.library.catalogue import Catalogue
 from enface.library.finding import Subject, outdone, template_keys
-from enface.recognition.calibration import DEFAULT_RATE, check_rate
+from enface.library.recognising import nearest_templates
+from enface.recognition.calibration import DEFAULT_RATE, LOWERED_SPREADS, check_rate
+from enface.recognition.decision import Ranking
 from enface.recognition.recogniser import Recogniser
 from enface.storage.records import name_digest
 from enface.support.arrays import Floats, Indices, Mask
@@ -37,10 +40,10 @@ def names_for(catalogue: Catalogue, is_wanted: Mask, rate: float = DEFAULT_RATE)
     groups = catalogue.groups.copy()
     wanted = set(groups[is_wanted].tolist()) - {0}
     own = {number: name for number in wanted if (name := catalogue.name_of_group(number))}
-    if not len(catalogue.gallery):
+    if not catalogue.templates:
         return Names(groups, own, {})
     catalogue.search.check(NAMING_SHARE * rate)
-    name_of = _face_namer(catalogue, NAMING_SHARE * rate)
+    name_of = _face_namer(catalogue, is_wanted | np.isin(groups, list(wanted)), NAMING_SHARE * rate)
 
     def is_denied(row: int, name: str) -> bool:
         shot = catalogue.table.shots[row]
@@ -66,15 +69,29 @@ def names_for(catalogue: Catalogue, is_wanted: Mask, rate: float = DEFAULT_RATE)
     return Names(groups, own | known, of_lone_faces)
 
 
-def _face_namer(catalogue: Catalogue, rate: float) -> NameOf:
-    """Return a function that gives the name that the gallery has for one row's face."""
-    search = catalogue.search
+def _face_namer(catalogue: Catalogue, is_wanted: Mask, rate: float) -> NameOf:
+    """Return a function that gives the name that the gallery has for one of these rows' faces."""
+    recogniser = catalogue.recogniser
+    calibration = recogniser.calibration
     keys = catalogue.table.keys
-    is_likely = search.may_be_named(keys, rate) & catalogue.table.is_current
+    names = list(catalogue.templates)
+    templates = list(catalogue.templates.values())
+    matcher = recogniser.matcher(templates)
+    shortlist = min(SHORTLIST, len(names))
+
+    rows = np.flatnonzero(is_wanted & catalogue.table.is_current)
+    _, best = nearest_templates(keys, rows, [template.keys for template in templates])
+    lowest = calibration.threshold(rate, len(names)) - LOWERED_SPREADS * calibration.distributions[0].spread
+    worth_ranking = set(rows[best >= lowest].tolist())
 
     @cache
     def name_of(row: int) -> str | None:
-        return search.rank_key(keys[row]).decide(catalogue.record(row), rate, 1).name if is_likely[row] else None
+        if row not in worth_ranking:
+            return None
+        scores = matcher.by_key(keys[row])
+        likeliest = np.sort(np.argpartition(scores, -shortlist)[-shortlist:])
+        ranking = Ranking([names[each] for each in likeliest.tolist()], scores[likeliest], len(names), recogniser)
+        return ranking.decide(catalogue.record(row), rate, 1).name
 
     return name_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, EnfaceError, ExpiredError, UnwritableError
+from enface.errors import BadArgumentError, EnfaceError, ExpiredError, NoSuchPersonError, UnwritableError
 from enface.faces.face import Source
 from enface.gallery.consent import refuse_expired
 from enface.gallery.gallery import Gallery, gallery_or_empty
@@ -19,9 +19,9 @@ from enface.library import deciding
 from enface.library.browsing import IndexedPersonLine, people_in
 from enface.library.catalogue import Catalogue
 from enface.library.deciding import Action, Numbers, Outcome, Selection
-from enface.library.finding import Found, Subject, files_showing, nobody_called
+from enface.library.finding import Found, Subject, files_showing
 from enface.library.following import follow, is_behind
-from enface.library.forgetting import Erasure, erase, erasure_of
+from enface.library.forgetting import Erasure, erase, erasure_of, nobody_to_forget, person_to_forget
 from enface.library.grouping import Grouping
 from enface.library.regrouping import regroup
 from enface.library.scanning import prune, scan
@@ -227,24 +227,28 @@ class Index:
         elif people and not people[0].name:
             raise ExpiredError(f"{name} has expired; enrol them again with new consent")
         elif not any(person.links or catalogue.verdicts.group_of_person(person.id) for person in people):
-            raise nobody_called(name)
+            raise NoSuchPersonError(f"nobody is called {name}, in the index or in the gallery")
         return Subject.called(catalogue, name)
 
     def _erase_person(self, catalogue: Catalogue, name: str, from_gallery: bool) -> Erasure:
-        lasting_id = catalogue.lasting_id_of(name)
-        is_in_gallery = lasting_id or (self.gallery.store.exists() and self.gallery.store.lapse(name))
+        is_enrolled = name in catalogue.lasting_ids
+        is_in_gallery = is_enrolled or (self.gallery.store.exists() and self.gallery.store.lapse(name))
         erasure = self._erased_with_gallery.pop(name_digest(name), None)
-        if lasting_id or catalogue.people_called(name):
-            erasure = erase(catalogue, Subject.called(catalogue, name))
+        is_done = erasure and erasure.namesakes and not is_enrolled  # whoever still has the name wasn't meant
+        if not is_done and (subject := person_to_forget(catalogue, name)):
+            erasure = erase(catalogue, subject)
         elif not (erasure or is_in_gallery):
-            raise nobody_called(name)
+            raise nobody_to_forget(catalogue, name)
         if from_gallery and is_in_gallery:  # if this fails, the index's part is rolled back
-            self.gallery.forget(catalogue.enrolled[lasting_id].name if lasting_id else name)
+            self.gallery.forget(name)
         return erasure or Erasure([])
 
     def _to_erase(self, catalogue: Catalogue, who: str | int) -> Subject:
         if isinstance(who, str):
-            return Subject.called(catalogue, clean_name(who))
+            name = clean_name(who)
+            if (subject := person_to_forget(catalogue, name)) is None:
+                raise nobody_to_forget(catalogue, name)
+            return subject
         [group] = Selection(catalogue, groups=who).groups
         person = catalogue.verdicts.person_of.get(group)
         return Subject([person] if person else [], [group])

@@ -20,13 +20,17 @@ def recognise(catalogue: Catalogue, only_new: bool) -> None:
     """Store each face's `known_as`. One that is known as somebody whom this gallery lacks stays theirs."""
     table = catalogue.table
     is_new = table.known_as == NOT_LOOKED_AT
-    is_open = is_new if only_new else table.is_current & ((table.known_as <= 0) | catalogue.is_known_as_another(()))
+    is_open = (
+        is_new if only_new else table.is_current & np.isin(table.known_as, [NOT_LOOKED_AT, 0, *catalogue.enrolled_ids])
+    )
     known_as = np.where(is_open | is_new, 0, table.known_as)
     rows = np.flatnonzero(is_open | np.isin(table.groups, table.groups[is_open & (table.groups > 0)]))
     rows = rows[table.is_current[rows]]
     if len(rows) and catalogue.enrolled:
         enrolled = list(catalogue.enrolled.items())
-        templates = [template_keys(catalogue, person.name) for _, person in enrolled]
+        current = catalogue.templates
+        names = [person.name for _, person in enrolled]
+        templates = [current[name].keys if name in current else template_keys(catalogue, name) for name in names]
         found = np.zeros_like(known_as)
         found[rows] = _recognised(catalogue, rows, templates)
         for number in np.unique(found[found > 0]).tolist():
@@ -50,12 +54,12 @@ def _recognised(catalogue: Catalogue, rows: Indices, templates: Sequence[Floats]
     of_faces, of_groups = thresholds(catalogue)
     keys = catalogue.table.keys
     groups = catalogue.table.groups[rows]
-    nearest, scores = _nearest(keys, rows, templates)
+    nearest, scores = nearest_templates(keys, rows, templates)
     is_sure = scores >= of_faces
 
     numbers, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     shares = csr_array(((1 / sizes[places]).astype(np.float32), (places, rows)), (len(numbers), len(keys)))
-    by_group, group_scores = _nearest(shares @ keys, np.arange(len(numbers)), templates)
+    by_group, group_scores = nearest_templates(shares @ keys, np.arange(len(numbers)), templates)
     by_group[(group_scores < of_groups) | (numbers == 0)] = 0
 
     # After a wrong merge a group has two people, and each of its faces is then the nearer one's.
@@ -64,7 +68,7 @@ def _recognised(catalogue: Catalogue, rows: Indices, templates: Sequence[Floats]
     return np.where(is_sure, nearest, by_group[places])
 
 
-def _nearest(keys: Floats, rows: Indices, templates: Sequence[Floats]) -> tuple[Indices, Floats]:
+def nearest_templates(keys: Floats, rows: Indices, templates: Sequence[Floats]) -> tuple[Indices, Floats]:
     """Return the number of each row's nearest template, from 1, and its score."""
     people = np.vstack(templates).T
     owners = np.repeat(np.arange(1, len(templates) + 1), [len(each) for each in templates])
