@@ -18,3 +18,9 @@ def test_the_server_forgets_a_name_that_only_the_library_has(library):
     assert library.client.post("/api/forget", data={"name": "Dee"}).json() == {"forgotten": "Dee"}
     assert [each.name for each in library.index.group().groups] == ["Head A"]
     assert library.client.post("/api/forget", data={"name": "Dee"}).status_code == 404
+
+
+def test_a_name_that_only_the_library_has_comes_with_the_way_to_enrol_it(library):
+    [group] = (each for each in library.index.group().groups if not each.name)
+    library.index.name("Dee", groups=group.number)
+    assert "Library screen" in library.client.post("/api/person", data={"name": "Dee"}).json()["message"]

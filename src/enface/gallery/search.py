@@ -13,13 +13,12 @@ from enface.engine import Engine
 from enface.errors import DifferentPeopleError, UnwritableError
 from enface.faces.face import Face
 from enface.gallery.vetting import Vetter
-from enface.recognition.calibration import LOWERED_SPREADS
 from enface.recognition.decision import Ranking
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Matcher, Probe, Recogniser
 from enface.recognition.verification import Verdict
 from enface.storage.store import Store
-from enface.support.arrays import Floats, Mask
+from enface.support.arrays import Floats
 
 EXHAUSTIVE_PEOPLE = 500
 SHORTLIST = 200
@@ -82,20 +81,6 @@ class Search:
             raise DifferentPeopleError(f"{name}'s photos seem to show different people", "photos")
         score = float(ranking.scores[ranking.names.index(name)])
         return Verdict.of(score, ranking.threshold(rate, compared=1), recogniser.name, face)
-
-    def may_be_named(self, keys: Floats, rate: float) -> Mask:
-        """Return which of many probes' keys are worth ranking. In a large gallery, all are."""
-        snapshot = self._current()
-        if snapshot.matcher is None or not len(keys):
-            return np.full(len(keys), snapshot.people > 0)
-        people, calibration = (
-            np.vstack([each.keys for each in snapshot.held.values()]).T,
-            snapshot.recogniser.calibration,
-        )
-        lowest = calibration.threshold(rate, snapshot.people) - LOWERED_SPREADS * calibration.distributions[0].spread
-        return np.concatenate(
-            [(block @ people).max(axis=1) >= lowest for block in np.array_split(keys, len(keys) // 1000 + 1)]
-        )
 
     def template_of(self, name: str) -> Template | None:
         snapshot = self._current()

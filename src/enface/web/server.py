@@ -34,6 +34,7 @@ MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+
 SCREENS_MARK = b"<!-- screens -->"
 PLACES_PER_JOB = 8
 RETRY_SECONDS = 60.0
+ENROL_FIRST = "; if only the library has that name, open their group on the Library screen and enrol them"
 STATUSES = {
     "forbidden": 403,
     "no_such_person": 404,
@@ -101,7 +102,8 @@ def create_app(gallery: Gallery, tokens: Tokens | None = None, index: Index | No
     @app.exception_handler(EnfaceError)
     async def refused(request: Request, error: EnfaceError) -> Response:
         error = error_for(request.scope["role"], error)
-        return failure(STATUSES.get(error.code, 422), error.code, str(error))
+        advice = ENROL_FIRST if error.remedy == "unenrolled" and index is not None else ""
+        return failure(STATUSES.get(error.code, 422), error.code, f"{error}{advice}")
 
     @app.exception_handler(BusyError)
     async def busy(_: Request, error: BusyError) -> Response:
