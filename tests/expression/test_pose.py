@@ -15,6 +15,7 @@ from PIL import ExifTags, Image
 
 import enface as library
 from benchmarks import head_clips
+from benchmarks.tracking import gaze_gain
 from enface.errors import BadArgumentError
 from enface.evaluation.eyes import eyes, weight_of
 from enface.geometry.camera import Camera, View
@@ -133,6 +134,11 @@ def test_real_smiles_are_read_and_neutral_faces_read_as_neutral():
     assert np.median([weight_of([face], "mouthSmile") for face in neutral]) < 0.05
     assert np.median([max(face.expression.values()) for face in neutral]) < 0.3
     assert max(face.gaze.direction(face.pose.rotation)[2] for face in neutral) < -math.cos(math.radians(7))
+
+
+def test_a_studio_photo_is_not_simply_taken_to_look_at_the_camera():
+    engine = library.Engine()
+    assert 0.6 < np.mean([gaze_gain(engine, london(each)) for each in (2, 4, 5)]) < 1.3
 
 
 def test_real_shut_eyes_are_caught():

@@ -13,7 +13,7 @@ BATCH, RATE = 96, 0.01
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("work", type=Path)
-parser.add_argument("--steps", type=int, default=17_000)
+parser.add_argument("--steps", type=int, default=21_000)
 options = parser.parse_args()
 
 batches, network = Batches(options.work), FeatureNetwork()

@@ -1,7 +1,7 @@
 """Make the feature network's examples in OUTPUT, and go on if run again. training/README.md gives the steps."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from enface.support.arrays import ramp, unit
 from training.examples.pools import read_pool, write_pool
 from training.features.artists import BlinkingHead
 from training.features.cutouts import STORED_SIZE, Cutout, Truth, photo_from_cutout
+from training.features.glances import glancing
 from training.features.portraits import Portrait, fine_points, rarity, read_portrait
 from training.features.truths import FORWARD, MAX_OCCLUSION, Labeller, is_trusted
 from training.features.turned import FARTHEST_EYE_YAW, Sitter, any_blink, any_gaze, finished, fragments, framed
@@ -25,6 +26,7 @@ from training.script import arguments
 
 RARE, COMMON_SHARE = 1.5, 0.3  # every face over that rarity is kept, and this share of the others
 STUDIO_FREQUENCY = 4.0  # London's photos are far sharper than the rest
+STUDIO_GLANCES = 20
 FAR_EYE_MESH_YAW = 45.0
 SITTERS, VIEWS_OF_A_SITTER, EYEBALLS_OF_A_SITTER = 3200, 3, 10
 VIEWS_OF_AN_ARTIST = 220
@@ -58,6 +60,17 @@ def photographed(labelled: list[tuple[Portrait, Truth]]) -> Iterator[Cutout]:
             if side * portrait.pose.yaw < FAR_EYE_MESH_YAW and portrait.occlusion[int(part is MOUTH)] < MAX_OCCLUSION:
                 affine = photo_from_cutout(part.square(truth.points, portrait.landmarks.photo_from_head), part)
                 yield Cutout.of(cut_patch(pixels, affine, (STORED_SIZE, STORED_SIZE)), affine, part, truth, frequency)
+
+
+def with_glances(cutouts: Iterable[Cutout], random: np.random.Generator) -> Iterator[Cutout]:
+    """Replace the eyes that are known to look at the camera, and add to the sharper of the others."""
+    for cutout in cutouts:
+        if cutout.gaze_weight == 1:
+            yield from (glancing(cutout, STUDIO_FREQUENCY / 8, random) for _ in range(STUDIO_GLANCES))
+            continue
+        yield cutout
+        if cutout.gaze_weight > 0.25 and cutout.frequency > 1.2:
+            yield glancing(cutout, cutout.frequency / 2, random)
 
 
 def sitters_among(labelled: list[tuple[Portrait, Truth]]) -> Iterator[tuple[Sitter, int]]:
@@ -126,7 +139,7 @@ def main() -> None:
     labeller = Labeller(portraits)
     labelled = [(portrait, truth) for portrait in portraits if (truth := labeller(portrait))]
     if is_missing("photographed"):
-        write_pool(work, "photographed", photographed(labelled))
+        write_pool(work, "photographed", with_glances(photographed(labelled), np.random.default_rng(3)))
     if is_missing("eyeballs"):
         turned, eyeballs = rendered(labelled, np.random.default_rng(1))
         write_pool(work, "turned", turned)

@@ -15,8 +15,9 @@ from enface.expression.model import FITTED, SHAPE_MODES, SIDED, point_model
 from enface.geometry.camera import View
 from enface.support.arrays import Floats
 
-PRICE_PER_MM = 0.05  # for a whole weight, and each mm in the length of its mode: large modes gain most from noise
-LEAST_PRICE = 4.0
+PRICE = 4.0  # of a whole weight
+# The jaw moves so many points that noise alone would pay for it. A smile is far commoner than the rest.
+OWN_PRICES = {"jawOpen": 9.0, "mouthSmileLeft": 2.0, "mouthSmileRight": 2.0}
 HALF_PRICE_WEIGHT = 0.1
 CONFLICT_PRICE = 100.0  # or a frown would be added to a broad smile, since together they widen the mouth
 REWEIGHTINGS = 3
@@ -134,7 +135,7 @@ def _sparse_weights(cost: Quadratic, price_factor: float = 1.0) -> Floats:
     for _ in range(REWEIGHTINGS):
         conflicts = (weights.reshape(-1, len(FITTED)) @ _opposites()).ravel()
         pull = cost.pull - prices / (1 + weights / HALF_PRICE_WEIGHT) - CONFLICT_PRICE * conflicts
-        weights = nnls(root.T, solve_triangular(root, pull, lower=True, check_finite=False))[0]
+        weights = nnls(root.T, solve_triangular(root, pull, lower=True, check_finite=False), maxiter=30 * len(pull))[0]
     return weights
 
 
@@ -147,9 +148,7 @@ def _with_prior(cost: Quadratic) -> Quadratic:
 
 @cache
 def _prices() -> Floats:
-    lengths = np.linalg.norm(point_model().expression_modes, axis=(0, 1))
-    prices: Floats = np.maximum(PRICE_PER_MM * lengths, LEAST_PRICE)
-    return prices
+    return np.array([OWN_PRICES.get(name, PRICE) for name in FITTED])
 
 
 @cache
