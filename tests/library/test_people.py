@@ -420,3 +420,8 @@ def test_the_index_lists_its_people_and_finds_two_together(home):
     assert people == [("Adalheid", 4, True), ("Beatrix", 3, True), ("Cy", 4, False)]
     for others, expected in ((["Cy"], ["both"]), ([home.photos / "3-0.jpg"], ["both"]), (["Cy", "Beatrix"], [])):
         assert [Path(line["path"]).stem for line in home.both("find", "Adalheid", *others, "--json").lines] == expected
+
+
+def test_a_name_that_only_the_index_has_comes_with_the_way_to_enrol_it(home):
+    home.decide("--group", 3, "--is", "Cy")
+    assert "enface enroll --folder" in home.run("verify", home.photos / "3-0.jpg", "--as", "Cy").err

@@ -26,6 +26,8 @@ ADVICE: dict[Remedy | None, str] = {
     "terms": "give --consent or --expires",
     "photos": "`enface photos` lists them",
     "enroll": "`enface enroll` makes one",
+    "unenrolled": "if only an index has that name, enrol them first: `enface group PATH --index FILE -o DIR`,"
+    " and then `enface enroll --folder DIR`",
     "index": "`enface group PATH --index FILE` makes one",
     "calibrate": "run `enface calibrate PHOTOS --descriptor FILE`",
     "models": "`enface models` tries again",
