@@ -24,6 +24,8 @@ benchmark: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.picture
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.manual_pictures
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.tracking $(DATA)
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.tracking_picture $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.library_picture
 
 speed: .venv/.development
