@@ -9,14 +9,16 @@ from training.features.losses import feature_losses
 from training.features.network import FeatureNetwork
 from training.loop import export, train
 
-BATCH, RATE = 96, 0.01
+BATCH = 96
+RATE = 0.01
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("work", type=Path)
 parser.add_argument("--steps", type=int, default=21_000)
 options = parser.parse_args()
 
-batches, network = Batches(options.work), FeatureNetwork()
+batches = Batches(options.work)
+network = FeatureNetwork()
 checkpoint = options.work / "features.pt"
 train(network, "heat", RATE, lambda step: batches(step, BATCH), feature_losses, options.steps, checkpoint)
 axes = {name: {0: "batch"} for name in ("patches", "points", "sigma", "gaze", "gaze_sigma")}

@@ -14,7 +14,8 @@ from enface.head.rendering import TexturedMesh
 from enface.support.arrays import Floats, Indices, ramp
 
 EYEBALL_VERTICES = 201
-SURVEY_SIZE, SURVEY_PIXELS_PER_MM = 200, 5.0
+SURVEY_SIZE = 200
+SURVEY_PIXELS_PER_MM = 5.0
 LID_REACH_MM = 11.0  # the skin this far above the lid's edge stays still
 LID_SHARES = (0.0, 0.3, 0.66, 1.0)  # of the way from the outer corner to the inner, where iBUG's points lie
 LID_SWELLING = 0.2  # for each radian; otherwise the ball would show through the stretched triangles
@@ -42,7 +43,8 @@ class BlinkingHead:
 
     def posed(self, gaze: Pose, blink: float) -> tuple[TexturedMesh, Floats]:
         """Return the mesh, and each eye's outline and iris (2, 7, 3)."""
-        vertices, points = self.mesh.vertices.copy(), []
+        vertices = self.mesh.vertices.copy()
+        points = []
         for eye in self.eyes:
             drooping = np.clip(LID_FOLLOWS_GAZE * np.radians(-gaze.pitch) / eye.outline_closing.max(), -0.2, 0.7)
             closure = drooping + blink * (1 - drooping)
@@ -74,7 +76,8 @@ def _survey(mesh: TexturedMesh, ball: Indices, is_skin: Floats) -> Eye:
     opening = _elevation(top, centre) - _elevation(bottom, centre)
 
     x, y, z = mesh.vertices.T
-    edge, middle = np.interp(x, top[:, 0], top[:, 1]), np.interp(x, top[:, 0], (top + bottom)[:, 1] / 2)
+    edge = np.interp(x, top[:, 0], top[:, 1])
+    middle = np.interp(x, top[:, 0], (top + bottom)[:, 1] / 2)
     is_upper_lid = is_skin & (y < middle) & (z < centre[2] + 3)
     closing = 1.15 * np.interp(x, top[:, 0], opening, 0, 0) * ramp(edge - y, LID_REACH_MM, 1.5) * is_upper_lid
 

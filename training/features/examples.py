@@ -24,11 +24,14 @@ from training.features.truths import FORWARD, MAX_OCCLUSION, Labeller, is_truste
 from training.features.turned import FARTHEST_EYE_YAW, Sitter, any_blink, any_gaze, finished, fragments, framed
 from training.script import arguments
 
-RARE, COMMON_SHARE = 1.5, 0.3  # every face over that rarity is kept, and this share of the others
+RARE = 1.5  # every face over this rarity is kept
+COMMON_SHARE = 0.3  # and this share of the others
 STUDIO_FREQUENCY = 4.0  # London's photos are far sharper than the rest
 STUDIO_GLANCES = 20
 FAR_EYE_MESH_YAW = 45.0
-SITTERS, VIEWS_OF_A_SITTER, EYEBALLS_OF_A_SITTER = 3200, 3, 10
+SITTERS = 3200
+VIEWS_OF_A_SITTER = 3
+EYEBALLS_OF_A_SITTER = 10
 VIEWS_OF_AN_ARTIST = 220
 ARTIST_WEIGHTS = [0.1, 0.6, 0.6, 0.1, 0.6, 0.6]  # their eyes' corners are only where the ball ends
 
@@ -41,8 +44,10 @@ def photos_to_label(data: Path, more: Path) -> Iterator[Path]:
 
 
 def portraits_in(labels: Path) -> Iterator[Portrait]:
-    labelled, random = np.load(labels), np.random.default_rng(0)
-    reader, points = LandmarkReader(TRAINED / "landmarks.onnx"), fine_points(labelled["points"])
+    labelled = np.load(labels)
+    random = np.random.default_rng(0)
+    reader = LandmarkReader(TRAINED / "landmarks.onnx")
+    points = fine_points(labelled["points"])
     for path, its_points, its_rarity in zip(map(Path, labelled["paths"]), points, rarity(points), strict=True):
         is_common = its_rarity < RARE and "fairface" in path.parts
         if is_common and random.random() > COMMON_SHARE:
@@ -91,7 +96,8 @@ def sitters_among(labelled: list[tuple[Portrait, Truth]]) -> Iterator[tuple[Sitt
 
 
 def rendered(labelled: list[tuple[Portrait, Truth]], random: np.random.Generator) -> tuple[list[Cutout], list[Cutout]]:
-    turned, eyeballs = [], []
+    turned = []
+    eyeballs = []
     for sitter, repeats in sitters_among(labelled):
         for _ in range(repeats * VIEWS_OF_A_SITTER):
             turned += sitter.cutouts(random, with_eyeballs=False)
@@ -101,11 +107,14 @@ def rendered(labelled: list[tuple[Portrait, Truth]], random: np.random.Generator
 
 
 def artist_eye(head: BlinkingHead, random: np.random.Generator) -> Cutout:
-    pose, gaze = Pose(random.uniform(-90, 90), random.normal(0, 14)), any_gaze(random)
+    pose = Pose(random.uniform(-90, 90), random.normal(0, 14))
+    gaze = any_gaze(random)
     index = random.integers(2) if abs(pose.yaw) < FARTHEST_EYE_YAW else int(pose.yaw > 0)
     mesh, eyes = head.posed(gaze, any_blink(random))
     view = View.framing(pose, eyes[index, 6], (1, 1), 1.0, random.uniform(400, 2000))
-    part, points, weights = EYES[index], np.zeros((70, 2)), np.zeros(70)
+    part = EYES[index]
+    points = np.zeros((70, 2))
+    weights = np.zeros(70)
     known = part.points[[0, 1, 2, 3, 4, 5, 11]]
     showing = float(ramp(eyes[index, [4, 5], 1].mean() - eyes[index, [1, 2], 1].mean(), 1.5, 4))
     points[known] = view.project(eyes[index])[:, :2]

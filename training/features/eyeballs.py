@@ -33,7 +33,8 @@ class Eyeball:
 
         light = np.clip(random.uniform(0.8, 1.25) * skin.max() + 15, 60, 240)
         white = light * (skin / skin.max()) ** random.uniform(0.1, 0.7)
-        iris_mm, pupil_mm = random.normal(5.85, 0.3), random.uniform(1.2, 3.2)
+        iris_mm = random.normal(5.85, 0.3)
+        pupil_mm = random.uniform(1.2, 3.2)
         iris = IRIS_COLOURS[random.choice(len(IRIS_COLOURS), p=IRIS_SHARES)] * random.uniform(0.6, 1.3)
         iris = iris * (1 - random.uniform(0.1, 0.6) * ramp(radius, iris_mm - 1.5, iris_mm - 0.3))
         iris = iris + (0.06 - iris) * ramp(radius, pupil_mm + 0.3, pupil_mm - 0.3)

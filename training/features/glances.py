@@ -32,5 +32,6 @@ def glancing(eye: Cutout, frequency: float, random: np.random.Generator) -> Cuto
 
 def following(from_iris: Floats) -> Floats:
     """Return how much of the iris's shift each place takes: all of it on the iris, and none at the eye's corners."""
-    across, down = np.abs(from_iris[..., :1]), np.abs(from_iris[..., 1:])
+    across = np.abs(from_iris[..., :1])
+    down = np.abs(from_iris[..., 1:])
     return ramp(across, 15, 5) * ramp(down, 9, 3.5)

@@ -4,14 +4,17 @@ import torch
 from torch import Tensor, nn
 
 # Among the network's points: the upper lid's and the upper lip's inner ones, and those that face them.
-UPPER, LOWER = [1, 2, 25, 26, 27], [5, 4, 31, 30, 29]
-GAP_WEIGHT, GAZE_WEIGHT = 1.0, 7.0
+UPPER = [1, 2, 25, 26, 27]
+LOWER = [5, 4, 31, 30, 29]
+GAP_WEIGHT = 1.0
+GAZE_WEIGHT = 7.0
 
 
 def feature_losses(network: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     """Return the parts of the loss. The gaps between lids and between lips count apart, since they matter most."""
     points, sigma, gaze, gaze_sigma = network(batch["patch"])
-    weights, offsets = batch["weights"], points - batch["points"]
+    weights = batch["weights"]
+    offsets = points - batch["points"]
     distances = _length(offsets, 0.1)
     gap_errors = _length(offsets[:, UPPER] - offsets[:, LOWER], 0.1)
     gaze_errors = _length(gaze - batch["gaze"], 0.01)

@@ -14,9 +14,12 @@ FORWARD = np.array([0.0, 0.0, -1.0])
 # MediaPipe leaves the lids of a shut eye up to 2.2 mm apart. The pairs are its gap and the true one.
 LID_GAPS_MM = np.array([[2.2, 0.0], [5.5, 5.5], [30.0, 30.0]])
 UPPER_LID_SHARE = 0.7
-ROTATION_CENTRE_BEHIND_CORNERS_MM, IRIS_FROM_CENTRE_MM = 6.0, 11.0
+ROTATION_CENTRE_BEHIND_CORNERS_MM = 6.0
+IRIS_FROM_CENTRE_MM = 11.0
 CHECKED = [36, 39, 42, 45, 48, 51, 54, 57]
-MAX_DISAGREEMENT_MM, MAX_MESH_YAW, MAX_OCCLUSION = 5.0, 55.0, 0.8
+MAX_DISAGREEMENT_MM = 5.0
+MAX_MESH_YAW = 55.0
+MAX_OCCLUSION = 0.8
 EDGES = np.r_[36:48, 60:68]  # of the lids and lips, whose heights are plain to see
 IRISES = [RIGHT_IRIS, LEFT_IRIS]
 

@@ -36,9 +36,11 @@ ADDED = ("brow", "mouthSmile", "mouthFrown", "mouthLeft", "mouthRight", "mouthPu
 
 class Sitter:
     def __init__(self, portrait: Portrait, truth: Truth) -> None:
-        generic, found = generic_head(), portrait.landmarks
+        generic = generic_head()
+        found = portrait.landmarks
         scale = found.photo_from_head.scale
-        points, sigma = found.points[:, :2].copy(), 2 * found.sigma
+        points = found.points[:, :2].copy()
+        sigma = 2 * found.sigma
         fine = np.r_[17:27, 36:68]
         points[fine] = truth.points[fine]
         sigma[fine] = LABEL_SIGMA_MM * scale
@@ -48,7 +50,8 @@ class Sitter:
         fit = fit_dense([measured], DenseFit.starting_at([start]), 3)
 
         [view] = fit.views
-        self._pose, self._pixels = view.pose, read_photo(portrait.path).pixels
+        self._pose = view.pose
+        self._pixels = read_photo(portrait.path).pixels
         self._vertices = fit.vertices_in(0).astype(np.float64)
         # Each eye's hole is capped by a fan of triangles around one vertex.
         self._apexes = [_apex_between(generic.landmarks[eye.points[:6]]) for eye in EYES]
@@ -78,7 +81,9 @@ class Sitter:
         vertices = self._vertices + offsets
         points = self._points + offsets[[*generic.landmarks, *self._apexes]]
         weights = np.append(np.ones(68), self._iris_weights)
-        eyeball, gaze, gaze_weight = None, FORWARD, 0.0
+        eyeball = None
+        gaze = FORWARD
+        gaze_weight = 0.0
         if with_eyeballs:
             eyeball = self._looking(vertices, index, random)
             points = np.vstack([vertices[generic.landmarks], eyeball.iris, eyeball.iris])

@@ -18,7 +18,8 @@ import typer
 from enface.errors import EnfaceError, OutOfMemoryError, Remedy, UnwritableError
 from enface.support.text import counted, printable, spreadsheet_safe
 
-SOME_FAILED, NOTHING_DONE = 1, 2
+SOME_FAILED = 1
+NOTHING_DONE = 2
 ADVICE: dict[Remedy | None, str] = {
     "force": "--force goes ahead anyway",
     "face": "or pick one with --face N",
@@ -58,7 +59,8 @@ ANGLES = [Column("yaw", 6, 1), Column("pitch", 6, 1), Column("roll", 6, 1)]
 class Output:
     def __init__(self, as_json: bool, as_csv: bool, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self.is_json, self.is_csv = as_json, as_csv and not as_json
+        self.is_json = as_json
+        self.is_csv = as_csv and not as_json
         self._headed = self.succeeded = self.failed = False
 
     def result(self, line: Mapping[str, Any], sentence: str | None = None, **cells: object) -> None:

@@ -17,20 +17,26 @@ from enface.video.tracked import AnyTracked
 from enface.workflows.batches import FailedResult, FileResult, PhotoResult, Pipes, VideoResult, sources_of
 from enface.workflows.drawing import Drawings
 
-FACE, BOX, PATH = Column("face", 4, 0), Column("box", 24), Column("path")
+FACE = Column("face", 4, 0)
+BOX = Column("box", 24)
+PATH = Column("path")
 QUALITY = Column("quality", 7, 2)
-TRACK, TIME, END = Column("track", 5, 0), Column("time", 7, 2), Column("end", 7, 2)
-FRAME, CORNERS = Column("frame", 6, 0), ("x0", "y0", "x1", "y1")
+TRACK = Column("track", 5, 0)
+TIME = Column("time", 7, 2)
+END = Column("end", 7, 2)
+FRAME = Column("frame", 6, 0)
+CORNERS = ("x0", "y0", "x1", "y1")
 NUMBERS = [Column("confidence"), *map(Column, CORNERS)]
 SUMMARY = [Column("who", 18), Column("start", 7, 2), END, FRAME, TIME, TRACK, Column("score", 6, 2), BOX, PATH]
 
 
-# A table ends in the path, whose width is unknown. CSV's columns keep their order, so new ones go last.
+# A table ends in the path, whose width is unknown. These CSV columns keep their order, so new ones go last.
 
 
 def identify_columns(is_csv: bool, times: list[Column], with_unknown: bool) -> list[Column]:
     verdict = [Column("name", 18, absent="unknown"), Column("score", 6, 2), Column("threshold", 9, 2)]
-    method, why = Column("method", 11), [Column("reason", 15), Column("nearest", 18)]
+    method = Column("method", 11)
+    why = [Column("reason", 15), Column("nearest", 18)]
     if is_csv:
         return [
             *verdict,

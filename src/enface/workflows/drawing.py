@@ -29,7 +29,9 @@ from enface.video.tracked import AnyTracked
 PLAIN = "#2563eb"
 # The head's left, up and forward.
 AXES = (((1, 0, 0), "#ef4444"), ((0, -1, 0), "#22c55e"), ((0, 0, -1), "#3b82f6"))
-TEXT_MM, MIN_TEXT_PIXELS, MIN_TEXT_SHARE = 15, 12, 1 / 90  # the last keeps a large photo's labels legible on a screen
+TEXT_MM = 15
+MIN_TEXT_PIXELS = 12
+MIN_TEXT_SHARE = 1 / 90  # keeps a large photo's labels legible on a screen
 NOSE_TIP = 30
 AXIS_MM = 45
 GAZE_MM = 70
@@ -143,7 +145,8 @@ def head_frame(face: Face) -> Square:
 
 def wireframe(face: Face, head: Head, size: int) -> Image.Image:
     """Return a face's part of its photo, with a head's mesh posed on it."""
-    mesh, view = head.mesh, view_of(face, head.mesh.vertices)
+    mesh = head.mesh
+    view = view_of(face, head.mesh.vertices)
     photo_from_tile = head_frame(face).photo_from_patch(3 * size)  # reduced afterwards, for thin lines
     tile = cut_patch(face.pixels, photo_from_tile, (3 * size, 3 * size))
     points = transformed(inverted(photo_from_tile), view.project(mesh.vertices)[:, :2])
