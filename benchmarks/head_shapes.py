@@ -23,7 +23,8 @@ def head_shapes(engine: Engine, data: Path) -> list[Figure]:
     def on_london(photos: list[Sample]) -> dict[tuple[str, str], float]:
         faces = {each.view: engine.faces_in(each.path)[0] for each in photos}
         heads = {name: fit_head([faces[view] for view in views], 16).mesh.vertices for name, views in FITTED.items()}
-        left_out, measures = faces[LEFT_OUT], {}
+        left_out = faces[LEFT_OUT]
+        measures = {}
         for name, vertices in {"generic head": generic_head().vertices, **heads}.items():
             measures[f"profile line, {name}", "mm"] = profile_distance(vertices, profile_line(left_out), left_out.pose)
             measures[f"outline's overlap, {name}", "%"] = outline_overlap(vertices, left_out)

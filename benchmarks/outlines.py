@@ -15,13 +15,15 @@ from enface.support.arrays import Floats, Mask, unit
 
 BROW_TO_CHIN_MM = 125.0
 YAW_OFFSETS = range(-15, 16, 3)  # from the photo's own
-DRAWN_PIXELS_PER_MM, DRAWN_SIZE = 4.0, (400, 720)
+DRAWN_PIXELS_PER_MM = 4.0
+DRAWN_SIZE = (400, 720)
 BACKDROP_TOLERANCE = 22  # grey levels
 
 
 def profile_line(face: Face) -> Floats:
     """Return the outline (N, 2) in mm from brow to chin, of a face that looks to the right before a plain backdrop."""
-    brow, chin = face.points[17:27, 1].mean(), face.points[8, 1]
+    brow = face.points[17:27, 1].mean()
+    chin = face.points[8, 1]
     mm = (chin - brow) / BROW_TO_CHIN_MM
     rows = np.arange(round(brow), round(chin - 6 * mm))
     start = min(round(face.points[:, 0].max() + 20 * mm), face.pixels.shape[1] - 1)
@@ -52,11 +54,13 @@ def _drawn_line(vertices: Floats, pose: Pose) -> Floats:
 
 def _distance(line: Floats, drawn: Floats) -> float:
     """Return the mean distance in the line's own mm, after iterative closest points from the tips of the noses."""
-    tree, normals = KDTree(drawn), unit(np.gradient(drawn, axis=0)[:, ::-1] * [1, -1])
+    tree = KDTree(drawn)
+    normals = unit(np.gradient(drawn, axis=0)[:, ::-1] * [1, -1])
     moved = line - line[line[:, 0].argmax()] + drawn[drawn[:, 0].argmax()]
     for _ in range(12):
         nearest = tree.query(moved)[1]
-        normal, centred = normals[nearest], moved - moved.mean(axis=0)
+        normal = normals[nearest]
+        centred = moved - moved.mean(axis=0)
         gaps = ((drawn[nearest] - moved) * normal).sum(axis=1)
         turned = centred[:, ::-1] * [-1, 1]
         rows = np.column_stack([normal, (turned * normal).sum(axis=1), (centred * normal).sum(axis=1) + gaps])
@@ -70,14 +74,16 @@ def outline_overlap(vertices: Floats, face: Face) -> float:
     """Return the intersection over union of a head and the person in a photo with a plain backdrop, above the brows."""
     drawn = rasterise(view_of(face, vertices).project(vertices), generic_head().triangles, face.pixels.shape[1::-1])
     brows = round(face.points[17:27, 1].mean())
-    ours, true = drawn.covered[:brows], _person(face)[:brows]
+    ours = drawn.covered[:brows]
+    true = _person(face)[:brows]
     return float((ours & true).sum() / (ours | true).sum())
 
 
 def _person(face: Face) -> Mask:
     """Return all that a flood from the photo's corner doesn't reach. It owes nothing to the product's segmentation."""
     height, width = face.pixels.shape[:2]
-    flooded, steps = np.zeros((height + 2, width + 2), np.uint8), (2, 2, 2)
+    flooded = np.zeros((height + 2, width + 2), np.uint8)
+    steps = (2, 2, 2)
     cv2.floodFill(
         cv2.GaussianBlur(face.pixels, (0, 0), 1), flooded, (4, 4), 0, steps, steps, cv2.FLOODFILL_MASK_ONLY | 4
     )

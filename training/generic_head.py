@@ -23,7 +23,8 @@ TO_OUR_AXES_MM = np.array([10.0, -10.0, -10.0])
 
 def build(ict: Path) -> Arrays:
     source = np.load(ict / "modes.npz")
-    landmarks, identity_count = source["landmarks"], len(source["identity"])
+    landmarks = source["landmarks"]
+    identity_count = len(source["identity"])
     # Row 0 is the neutral head and the others are offsets, so that one operation serves them all.
     shapes = np.concatenate([source["neutral"][None], source["identity"], source["expression"]])
     shapes = shapes[:, :SKIN_VERTICES] * TO_OUR_AXES_MM
@@ -86,7 +87,8 @@ def _closed_skin(shapes: Floats, quads: Indices, landmarks: Indices) -> tuple[Fl
         midpoints = (shapes[:, neck] + shapes[:, following]) / 2
         shapes[:, neck] = midpoints / 2
         shapes[:, following] += midpoints / 2
-    caps, rims = [], neck.tolist()
+    caps = []
+    rims = neck.tolist()
     for edge_points, bulge in (([37, 38, 40, 41], EYE_BULGE_MM), ([43, 44, 46, 47], EYE_BULGE_MM), ([62, 66], -2)):
         centre = shapes[0, landmarks[edge_points]].mean(axis=0)
         while not np.isin(landmarks, rim := rim_near(centre, 32)).any():

@@ -24,11 +24,13 @@ VERTEX_COUNTS = {"teeth": 1500, "gums": 500, "mouth": 330}
 SHADES = {"teeth": 1.0, "gums": 0.8, "mouth": 0.35}  # the lining shows mostly as the line between closed lips
 SWELLING_MM = 0.3
 # ICT-FaceKit's open jaw hides both rows of teeth behind the lips, where most people show some of each.
-LOWERING_MM, JAW_SHARE = 1.3, 0.84
+LOWERING_MM = 1.3
+JAW_SHARE = 0.84
 
 
 def build(ict: Path) -> Arrays:
-    source, generic = np.load(ict / "modes.npz"), generic_head()
+    source = np.load(ict / "modes.npz")
+    generic = generic_head()
     neutral = source["neutral"] * TO_OUR_AXES_MM
     neutral -= neutral[source["landmarks"]].mean(axis=0) * [0, 1, 1]
     modes = source["expression"] * TO_OUR_AXES_MM
@@ -38,7 +40,8 @@ def build(ict: Path) -> Arrays:
     # The lining shares the edge of the lips with the skin, so that no gap opens between them.
     lips = openings()[2].rim
     rim = KDTree(neutral[:SKIN_VERTICES]).query(generic.vertices[lips])[1]
-    neutral[rim], modes[:, rim] = generic.vertices[lips], generic.expression_modes[:, lips]
+    neutral[rim] = generic.vertices[lips]
+    modes[:, rim] = generic.expression_modes[:, lips]
     first = triangles.min(axis=1)
     whole = {
         "teeth": triangles[first >= TEETH],

@@ -140,7 +140,8 @@ def _calibrate_gallery(
     from enface.gallery.gallery import Gallery
 
     with Gallery(location, engine=engine, must_exist=True) as gallery:
-        name, location = engine.recogniser(method).name, gallery.store.location
+        name = engine.recogniser(method).name
+        location = gallery.store.location
         if folder is None:
             reset_calibration(gallery, name)
             output.result({"method": name, "reset": True}, f"Removed the calibration of {name} from {location}.")

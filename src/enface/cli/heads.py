@@ -46,12 +46,14 @@ def frontalize(
     with reporting(as_json) as output:
         if target.suffix.lower() not in PICTURE_FORMATS:
             raise BadArgumentError(f"{target.name} must end in .png, .jpg or .webp")
-        paper, engine = paper_of(method, as_printed), opt.engine_for(jobs, device, landmarks=landmarks)
+        paper = paper_of(method, as_printed)
+        engine = opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
         if not (faces := engine.subjects.views_of_one_person(paths, Pick(face, track), force, output.failure)):
             return
         if paper and method == MethodName.waveletface:  # its view needs no textured head
-            head, picture = None, paper.portrait(faces, yaw, pitch, size)
+            head = None
+            picture = paper.portrait(faces, yaw, pitch, size)
         else:
             picture = (head := (paper.head if paper else fit_head)(faces)).render(yaw, pitch, size)
         write_outputs({target: encoded(picture, PICTURE_FORMATS[target.suffix.lower()], quality=95)}, paths)
@@ -92,7 +94,8 @@ def reconstruct(
             raise BadArgumentError("--animate goes with --rig")
         if probe and not draw:
             raise BadArgumentError("--probe goes with --draw")
-        paper, engine = paper_of(method), opt.engine_for(jobs, device, landmarks=landmarks)
+        paper = paper_of(method)
+        engine = opt.engine_for(jobs, device, landmarks=landmarks)
         check_output(target, paths := media_at(output, photos))
         if animate:
             head = engine.reconstruct(paths, method=method, face=face, track=track, animate=True)

@@ -37,7 +37,8 @@ from enface.papers.single_view.s3_baseline import PlainEigenfaces
 from enface.recognition.recogniser import Recogniser
 from enface.support.arrays import Pixels
 
-ORL_ROUNDS, ORL_GALLERY_PHOTOS = 10, 5
+ORL_ROUNDS = 10
+ORL_GALLERY_PHOTOS = 5
 GENERIC_HEAD_CONTROL = "eigenface, generic head"
 
 
@@ -102,7 +103,8 @@ def london_view(sample: Sample) -> str:
 def london(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
     samples = datasets.london(data)
     faces = stored_faces(engine, [sample for sample in samples if sample.in_three_photos])
-    one, three = (enrolments({sample: face for sample, face in faces.items() if sample.is_mugshot}), enrolments(faces))
+    one = enrolments({sample: face for sample, face in faces.items() if sample.is_mugshot})
+    three = enrolments(faces)
     trials = [Trial(sample, london_view(sample)) for sample in samples if not sample.training and not sample.is_mugshot]
     from_one, from_three = run_trials(engine, recognisers, [one, three], trials)
 
@@ -120,13 +122,12 @@ def london(engine: Engine, data: Path, recognisers: Recognisers) -> Evaluation:
 def _rendered_against_real(engine: Engine, label: str, recogniser: Recogniser, faces: dict[Sample, Face]) -> Figure:
     """Draw a head from the front and left views as in the right view, and look for it among everyone's real ones."""
     real = {sample: face for sample, face in faces.items() if "right" in sample.view}
-    bench, people = Bench.of(engine, recogniser, enrolments(real)), by_person(faces)
+    bench = Bench.of(engine, recogniser, enrolments(real))
+    people = by_person(faces)
 
     def found(sample: Sample) -> tuple[str, float]:
-        head, pose = (
-            fit_head([faces[each] for each in people[sample.person] if each != sample], 512),
-            real[sample].pose,
-        )
+        head = fit_head([faces[each] for each in people[sample.person] if each != sample], 512)
+        pose = real[sample].pose
         seen = engine.faces_in(head.render(pose.yaw, pose.pitch, 400))
         return sample.person, float(
             bench.outcome(Trial(sample, ""), recogniser.probe(seen[0]) if seen else None).rank == 1
@@ -166,10 +167,8 @@ def pointing(engine: Engine, data: Path, recognisers: Recognisers, training: boo
 def _add_pose_errors(evaluation: Evaluation, outcomes: Sequence[Outcome]) -> None:
     """Add the errors against the labels, which are where people were asked to look, and are some degrees off."""
     seen = [(o.trial.sample, None if o.yaw is None or o.pitch is None else Pose(o.yaw, o.pitch)) for o in outcomes]
-    found, near = (
-        [(s, pose) for s, pose in seen if pose],
-        [(s, pose) for s, pose in seen if pose and abs(s.pan) <= 45],
-    )
+    found = [(s, pose) for s, pose in seen if pose]
+    near = [(s, pose) for s, pose in seen if pose and abs(s.pan) <= 45]
     evaluation.figures += [
         Figure.mean_of("faces found", "pose", [(s.person, float(pose is not None)) for s, pose in seen]),
         Figure.mean_of("yaw error, pan to 45°", "pose", [(s.person, abs(pose.yaw - s.pan)) for s, pose in near], "°"),
@@ -201,7 +200,8 @@ def rolled(
     random = np.random.default_rng(seed)
     trials = []
     for sample in (each for each in studio if each.training == training):
-        panned, tilted = (sample.tilt == 0 and abs(sample.pan) <= 45, sample.pan == 0 and abs(sample.tilt) <= 30)
+        panned = sample.tilt == 0 and abs(sample.pan) <= 45
+        tilted = sample.pan == 0 and abs(sample.tilt) <= 30
         if (sample.series == 1 and (panned or tilted)) or "3quarter" in sample.view or sample.view == "smiling_front":
             changes = [None, *(partial(turned, degrees=degrees) for degrees in random.uniform(-45, 45, rounds))]
             trials += [Trial(sample, "London" if sample.view else "Pointing'04", change) for change in changes]

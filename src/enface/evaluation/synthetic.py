@@ -12,7 +12,8 @@ from enface.support.parallel import in_threads
 
 __all__ = ["paper_model", "synthetic"]
 
-VIEW_COUNTS, NOISES = [1, 2, 3, 4, 6, 8], list(range(9))
+VIEW_COUNTS = [1, 2, 3, 4, 6, 8]
+NOISES = list(range(9))
 
 
 def synthetic(methods: Sequence[Waveletface], rounds: int = 100, seed: int = 0) -> Evaluation:

@@ -40,9 +40,12 @@ def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
     """Unit normals (V, 3), outward for triangles that run anticlockwise seen from outside."""
     normals = np.zeros((len(vertices), 3))
     for index in range(len(triangles)):
-        a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        a = triangles[index, 0]
+        b = triangles[index, 1]
+        c = triangles[index, 2]
         for k in range(3):
-            m, n = (k + 1) % 3, (k + 2) % 3
+            m = (k + 1) % 3
+            n = (k + 2) % 3
             part = (vertices[b, m] - vertices[a, m]) * (vertices[c, n] - vertices[a, n])
             part -= (vertices[b, n] - vertices[a, n]) * (vertices[c, m] - vertices[a, m])
             normals[a, k] += part

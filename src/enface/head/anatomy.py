@@ -15,10 +15,12 @@ HAIRLINE = (
 )
 JAWLINE = ((20, 55, 78, 90, 110, 180), (88, 66, 36, 18, -5, -5))
 # An ear from the side is an ellipse: its centre and its two half axes, each as height and depth in mm.
-EAR_CENTRE, EAR_AXES = (-10.5, 93.5), ((-29.0, 10.0), (5.0, 14.5))
+EAR_CENTRE = (-10.5, 93.5)
+EAR_AXES = ((-29.0, 10.0), (5.0, 14.5))
 FRINGE_MM = -80.0
 SKULL_CENTRE = np.array([0.0, -45.0, 85.0])
-EYEBALL_MM, IRIS_MM = 14.0, 5.8  # radii. The ball is larger than a real one, since it has no bulging cornea
+EYEBALL_MM = 14.0  # a radius, larger than a real one since the ball has no bulging cornea
+IRIS_MM = 5.8
 PUPIL_OFFSET_MM = (-0.9, -0.7, 0.0)  # outward and down from the middle of the lids, when the gaze is straight
 
 

@@ -20,7 +20,8 @@ CLEARANCE_MM = 0.3  # between an eyeball and its lids
 LIDS = {"eyeBlinkRight": ([37, 38], [41, 40]), "eyeBlinkLeft": ([43, 44], [47, 46])}  # upper and lower landmarks
 LID_OVERLAP_MM = 0.4
 SOCKET_DEPTH_MM = 45.0
-RINGS_DEGREES, SEGMENTS = (12, 24, 36, 50, 65, 82, 100, 125, 150), 20
+RINGS_DEGREES = (12, 24, 36, 50, 65, 82, 100, 125, 150)
+SEGMENTS = 20
 AROUND_MOUTH_MM = 22.0  # the skin that places the teeth
 LINING_REACH_MM = 14.0  # how far inward the lining follows the lips
 
@@ -39,7 +40,8 @@ class Part:
 
 def parts_of(neutral: Floats) -> dict[str, Part]:
     """Return the parts, by their names in a file, for a skin with these vertices."""
-    generic, (right, left, mouth) = generic_head(), openings()
+    generic = generic_head()
+    right, left, mouth = openings()
     is_skin = ~(right.cap | left.cap | mouth.cap)
     skin = Part(neutral, generic.triangles[is_skin], generic.corner_uv[is_skin], skin_targets(neutral))
     return {
@@ -65,7 +67,8 @@ def joined(meshes: Iterable[TexturedMesh]) -> TexturedMesh:
 
 def skin_targets(neutral: Floats) -> Floats:
     """Return the skin's morph targets, with each blink as long as it takes to shut these lids."""
-    targets, landmarks = _usual_targets().copy(), generic_head().landmarks
+    targets = _usual_targets().copy()
+    landmarks = generic_head().landmarks
     for name, (upper, lower) in LIDS.items():
         blink = targets[expression_names().index(name)]
         gap, travel = ((each[landmarks[lower], 1] - each[landmarks[upper], 1]).mean() for each in (neutral, -blink))
@@ -131,7 +134,8 @@ def _sockets(skin: Part) -> Part:
     vertices[hubs, 2] += SOCKET_DEPTH_MM
     caps = np.vstack([generic_head().triangles[eye.cap] for eye in eyes])
     used, triangles = np.unique(caps, return_inverse=True)
-    on_rim, triangles = ~np.isin(used, hubs), triangles.reshape(-1, 3)
+    on_rim = ~np.isin(used, hubs)
+    triangles = triangles.reshape(-1, 3)
     return Part(
         vertices[used], triangles, swatch_uv("lids", on_rim * 1.0)[triangles], skin.targets[:, used] * on_rim[:, None]
     )
@@ -140,7 +144,9 @@ def _sockets(skin: Part) -> Part:
 def _mouth_parts(neutral: Floats) -> dict[str, Part]:
     from scipy.spatial import KDTree
 
-    generic, lips, file = generic_head(), openings()[2].rim, trained("mouth")
+    generic = generic_head()
+    lips = openings()[2].rim
+    file = trained("mouth")
     to_lips = KDTree(generic.vertices[lips])
     around = to_lips.query(generic.vertices)[0] < AROUND_MOUTH_MM
     placed = Similarity.fit(generic.vertices[around], neutral[around])
@@ -149,7 +155,8 @@ def _mouth_parts(neutral: Floats) -> dict[str, Part]:
     setback = np.array([0, lip_offsets[:, 1].mean(), max(np.quantile(lip_offsets[:, 2], 0.8), 0)])
     parts = {}
     for name in ("teeth", "gums", "mouth"):
-        vertices, triangles = file[f"{name}_vertices"], file[f"{name}_triangles"].astype(np.int32)
+        vertices = file[f"{name}_vertices"]
+        triangles = file[f"{name}_triangles"].astype(np.int32)
         distances, nearest = to_lips.query(vertices)
         follows = ramp(distances, LINING_REACH_MM, 0)[:, None] * (name == "mouth")
         parts[name] = Part(

@@ -41,8 +41,10 @@ TEXTURE_SIZE = 1024
 FINE_POINTS_DEGREES = 60.0  # in a profile, the finer points distort the brows and the lips
 SHUTTING_MM = (3.5, 2.0)  # between the lids
 MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
-PORTRAIT_CENTRE, PORTRAIT_MM = np.array([0.0, -28.0, 62.0]), 275.0
-PORTRAIT_TOP_MM, PORTRAIT_BACK_MM = -160.0, 194.0
+PORTRAIT_CENTRE = np.array([0.0, -28.0, 62.0])
+PORTRAIT_MM = 275.0
+PORTRAIT_TOP_MM = -160.0
+PORTRAIT_BACK_MM = 194.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +57,7 @@ class Head:
     mesh: TexturedMesh  # the skin and the hair, closed, with the expression of the `reference` photo
     neutral: Floats  # the mesh's vertices without any expression
     shape: Floats | None  # standard normal weights of the 100 shape modes; None for the papers' heads
-    reference: int  # the index of the photo that gives the head its eyes, its mouth and its light
+    reference: int  # the index of the photo that gives the head its expression and its light
     expressions: list[dict[str, float]]  # weights by name, from 0 to about 1
     cameras: list[View]  # each takes the head's points to the pixels of the upright photo
     photo_sizes: list[tuple[int, int]]
@@ -89,7 +91,8 @@ class Head:
     def render(self, yaw: float = 0.0, pitch: float = 0.0, size: int = 640) -> Image.Image:
         """Return a square portrait from any direction."""
         check_portrait(yaw, pitch, size)
-        top, back = self.neutral[:, 1].min(), self.neutral[:, 2].max()
+        top = self.neutral[:, 1].min()
+        back = self.neutral[:, 2].max()
         more_mm = max(PORTRAIT_TOP_MM - top, back - PORTRAIT_BACK_MM, 0)  # room for the hair
         centre = PORTRAIT_CENTRE + more_mm * np.array([0, -0.5, 0.5])
         view = View.framing(Pose(yaw, pitch), centre, (size, size), size / (PORTRAIT_MM + more_mm), 1500.0)
@@ -124,7 +127,8 @@ def fit_shape(faces: Sequence[Face]) -> DenseFit:
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     """Return one person's head."""
     faces = with_fine_points(faces)
-    overlays = weighted_overlays(faces, fit := fit_shape(faces))
+    fit = fit_shape(faces)
+    overlays = weighted_overlays(faces, fit)
     hair = hair_offsets(overlays)
     overlays = [overlay.with_hair(hair) for overlay in overlays]
     reference = reference_photo(overlays)
@@ -160,16 +164,16 @@ def head_with_surface(faces: Sequence[Face], vertices: Floats) -> Head:
 
 
 def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Sequence[Overlay], texture: Texture) -> Head:
-    generic, reference = generic_head(), reference_photo(overlays)
+    generic = generic_head()
+    reference = reference_photo(overlays)
     cameras = [_in_photo(view, face.region) for view, face in zip(fit.views, faces, strict=True)]
     landmarks = neutral[generic.landmarks] + fit.expression_offsets[:, generic.landmarks]
     expressions = [
         _with_shut_eyes(named_weights(each), face) for each, face in zip(fit.expressions, faces, strict=True)
     ]
     worn = neutral + offsets_of(expressions[reference], skin_targets(neutral))
-    pixels = with_swatches(
-        with_clean_rims(texture.pixels), eye_colours(texture.pixels, worn, texture.skin), texture.skin
-    )
+    eyes = eye_colours(texture.pixels, worn, texture.skin)
+    pixels = with_swatches(with_clean_rims(texture.pixels), eyes, texture.skin)
     return Head(
         mesh=TexturedMesh(worn, generic.triangles, generic.corner_uv, pixels),
         neutral=neutral,
@@ -190,7 +194,8 @@ def _head(faces: Sequence[Face], fit: DenseFit, neutral: Floats, overlays: Seque
 
 def _with_shut_eyes(expression: dict[str, float], face: Face) -> dict[str, float]:
     """Return the expression with a whole blink for lids that meet. The fit's prior would leave them a little open."""
-    points, blinks = face.landmarks.ibug, {}
+    points = face.landmarks.ibug
+    blinks = {}
     for name, (upper, lower) in LIDS.items():
         gap_mm = np.linalg.norm(points[upper] - points[lower], axis=1).mean() / face.pixels_per_mm
         blinks[name] = max(min(expression[name], 1.0), float(ramp(gap_mm, *SHUTTING_MM)))
@@ -208,7 +213,8 @@ def _occlusion(face: Face) -> float:
 
 def view_of(face: Face, vertices: Floats) -> View:
     """Return a head posed on a face, before the photo's own camera where its focal length is known."""
-    camera, found = face.view.camera, face.landmarks
+    camera = face.view.camera
+    found = face.landmarks
     if face.focal is not None and face.focal / face.photo_pixels_per_mm >= MIN_DISTANCE_MM:
         x, y = face.region.from_photo((np.array(face.region.photo_size) - 1) / 2).tolist()
         camera = Camera(face.focal / face.region.step[0], (x, y))

@@ -14,7 +14,8 @@ SOFT_LIGHT = Light(np.array([0.0, -0.6, -0.8]), 0.25, 0.82)
 
 
 def synthetic_head(seed: int) -> TexturedMesh:
-    generic, random = generic_head(), np.random.default_rng(seed)
+    generic = generic_head()
+    random = np.random.default_rng(seed)
     shape: Floats = random.normal(size=len(generic.shape_modes))
     texture = appearance_texture(random.normal(size=appearance_modes()).clip(-1.8, 1.8))
     return TexturedMesh(generic.shaped(shape), generic.triangles, generic.corner_uv, texture)

@@ -20,7 +20,8 @@ def centred_view(view: View, size: tuple[int, int], points: Floats) -> View:
     from scipy.optimize import least_squares
     from scipy.spatial.transform import Rotation
 
-    centre, target = ((size[0] - 1) / 2, (size[1] - 1) / 2), view.project(points)[:, :2]
+    centre = ((size[0] - 1) / 2, (size[1] - 1) / 2)
+    target = view.project(points)[:, :2]
     origin = view.project(np.zeros((1, 3)))[:, :2]
     # A small face in a wide photo would be stretched by a short lens, so the camera starts further back.
     focal = max(view.camera.focal, MIN_FOCAL_PER_OFFSET * float(np.linalg.norm(origin - centre)))
@@ -42,7 +43,8 @@ def photo_camera(photo: Photo, points: Floats, name: str) -> tuple[dict[str, Any
     """Return a photo's glTF camera, and the node that places it."""
     from scipy.spatial.transform import Rotation
 
-    view, (width, height) = centred_view(photo.camera, photo.size, points), photo.size
+    view = centred_view(photo.camera, photo.size, points)
+    width, height = photo.size
     distance = float(np.linalg.norm(view.translation)) * METRES
     lens = {
         "aspectRatio": width / height,

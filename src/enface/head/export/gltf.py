@@ -19,7 +19,8 @@ from enface.support.arrays import Array, Floats, Indices
 
 # The specification's codes.
 COMPONENTS = {"<f4": 5126, "<u4": 5125}
-VERTICES, INDICES = 34962, 34963
+VERTICES = 34962
+INDICES = 34963
 ROUGHNESS = {"skin": 0.9, "eyeLeft": 0.2, "eyeRight": 0.2}  # the other parts are moist
 MOIST = 0.6
 

@@ -20,7 +20,8 @@ EXPRESSION_SPREAD = 0.2
 SPARSITY = 35.0
 SLIGHT_EXPRESSION = 0.2
 DAMPING = 1e-5  # outweighs the rounding of products in single precision
-OUTLIER_SIGMAS, MISFIT_CAP_SIGMAS = 2.5, 5.0
+OUTLIER_SIGMAS = 2.5
+MISFIT_CAP_SIGMAS = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +150,9 @@ class _Term:
 
     def linearised(self, fit: DenseFit) -> tuple[Floats, Floats]:
         """Return the residuals (N,) in sigmas, and the predictions' derivatives by the unknowns."""
-        residuals, by_shared, by_own = [], [], []
+        residuals = []
+        by_shared = []
+        by_own = []
         for photo, seen, sign in zip(self.photos, self.measurements, (1, -1), strict=False):
             view = fit.views[photo]
             weights = np.concatenate([[1], fit.shape, fit.detail, fit.expressions[photo]], dtype=np.float32)

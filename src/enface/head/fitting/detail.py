@@ -20,7 +20,8 @@ def detail_modes() -> Floats:
     """Return the offsets (DETAIL_MODES, V, 3): Gaussian bumps along the surface's normal."""
     from scipy.spatial.distance import cdist
 
-    generic, centres = generic_head(), _centres()
+    generic = generic_head()
+    centres = _centres()
     squares = cdist(centres, generic.vertices, "sqeuclidean")
     widths = WIDTH * np.sort(cdist(centres, centres), axis=1)[:, 1:4].mean(axis=1, keepdims=True)
     normals = unit(np.exp(-squares / (2 * NORMAL_REACH_MM**2)) @ vertex_normals(generic.vertices, generic.triangles))
@@ -36,7 +37,8 @@ def _centres() -> Floats:
     generic = generic_head()
     half = generic.vertices[on_bare_face() & (generic.vertices[:, 0] >= 0)]
     closeness = 1 + ramp(half[:, 0], 30, 5) * ramp(half[:, 2], 30, 10)
-    centres, distances = [generic.points[30]], np.full(len(half), np.inf)
+    centres = [generic.points[30]]
+    distances = np.full(len(half), np.inf)
     while len(centres) < DETAIL_MODES:
         distances = np.minimum(distances, np.linalg.norm(half - centres[-1], axis=1))
         centres.append(half[np.argmax(distances * closeness)])

@@ -23,7 +23,10 @@ EDGE_MM = 8
 MIN_CONTRAST = 0.15  # in the logarithm of a colour
 INSET_MM = 1.5  # keeps the mesh clear of the backdrop
 # The prior: how much the thickness varies, all over the scalp and from place to place, and how alike the sides are.
-OVERALL_SIGMA_MM, LOCAL_SIGMA_MM, REACH_MM, SYMMETRY = 6.0, 7.0, 50.0, 0.7
+OVERALL_SIGMA_MM = 6.0
+LOCAL_SIGMA_MM = 7.0
+REACH_MM = 50.0
+SYMMETRY = 0.7
 SEARCH_MM = np.arange(THINNEST_MM - 10, 2 * THICKEST_MM, 1.0)
 
 
@@ -48,12 +51,14 @@ def hair_offsets(overlays: Sequence[Overlay]) -> Floats:
 
 def _thickness_at_outline(overlay: Overlay) -> tuple[Indices, Floats]:
     """Return the scalp's vertices that are on the bald head's outline, and how many mm beyond each the person ends."""
-    view, (taper, directions) = overlay.view, _growth()
+    view = overlay.view
+    taper, directions = _growth()
     projected = view.project(overlay.vertices)
     chosen = np.flatnonzero((taper > 0.4) & (np.abs(facing(overlay.vertices, directions, view)) < 0.3))
     outward = unit(directions[chosen] @ view.rotation[:2].T) * view.pixels_per_mm
     on_outline = ~covers(projected, generic_head().triangles, projected[chosen, :2] + 1.5 * outward)
-    chosen, outward = chosen[on_outline], outward[on_outline]
+    chosen = chosen[on_outline]
+    outward = outward[on_outline]
     if not len(chosen):
         return chosen, np.zeros(0)
 

@@ -15,7 +15,8 @@ REACH_MM = 9.0
 
 def closing_offsets(neutral: Floats, worn: Floats) -> Floats:
     """Return what to add (V, 3) to a head so that its lips meet: at rest, and as it is `worn` if they nearly do."""
-    at_rest, as_worn = _gaps(neutral), _gaps(worn)
+    at_rest = _gaps(neutral)
+    as_worn = _gaps(worn)
     is_parted = ramp(as_worn.max(), *PARTED_MM)
     gaps = is_parted * at_rest + (1 - is_parted) * np.maximum(as_worn, at_rest)
     return np.outer(-_lip_sides() * np.maximum(gaps + OVERLAP_MM, 0) / 2, [0, 1, 0])
@@ -23,7 +24,8 @@ def closing_offsets(neutral: Floats, worn: Floats) -> Floats:
 
 def _gaps(vertices: Floats) -> Floats:
     """Return the mm between the lips, straight above or below each vertex."""
-    rim, across = openings()[2].rim, generic_head().vertices[:, 0]
+    rim = openings()[2].rim
+    across = generic_head().vertices[:, 0]
     rim = rim[np.argsort(across[rim])]
     lips = rim[_lip_sides()[rim] >= 0], rim[_lip_sides()[rim] <= 0]
     lower, upper = (np.interp(across, across[lip], vertices[lip, 1]) for lip in lips)
@@ -36,7 +38,8 @@ def _lip_sides() -> Floats:
     """Return 1 at the lower lip's edge and −1 at the upper one's, fading away from them."""
     from scipy.spatial import KDTree
 
-    generic, rim = generic_head(), openings()[2].rim
+    generic = generic_head()
+    rim = openings()[2].rim
     drop = generic.expression_modes[generic.expression_names.index("jawOpen"), :, 1]
     at_corners = drop[rim[generic.vertices[rim, 0].argmax()]]
     distances = KDTree(generic.vertices[rim]).query(generic.vertices)[0]

@@ -84,7 +84,8 @@ def _between(first: Sight, second: Sight, wanted: Mask) -> Fragments:
 
 def _usable(sight: Sight) -> Floats:
     """Return 1 for the vertices of the face's skin that the photo shows well. Eyes and teeth move by themselves."""
-    triangles, projected = generic_head().triangles, sight.view.project(sight.vertices)
+    triangles = generic_head().triangles
+    projected = sight.view.project(sight.vertices)
     cosines = facing(sight.vertices, vertex_normals(sight.vertices, triangles), sight.view)
     in_photo = ((projected[:, :2] >= 0) & (projected[:, :2] < sight.pixels.shape[1::-1])).all(axis=1)
     usable: Floats = on_bare_face() * in_photo * ramp(cosines, MIN_FACING - 0.15, MIN_FACING + 0.15)

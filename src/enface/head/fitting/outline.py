@@ -31,7 +31,8 @@ def outline_measurements(pixels: Pixels, view: View, vertices: Floats, search_mm
     # Keep the vertices just past which the mesh ends.
     beyond = projected[chosen, :2] + BEYOND_MM * view.pixels_per_mm * outward
     on_outline = ~covers(projected, generic.triangles, beyond)
-    chosen, outward = chosen[on_outline], outward[on_outline]
+    chosen = chosen[on_outline]
+    outward = outward[on_outline]
     if not len(chosen):
         return Measurements(SurfacePoints.at_vertices(chosen), outward, np.zeros(0), np.zeros(0))
 

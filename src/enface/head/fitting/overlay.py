@@ -26,7 +26,8 @@ class Overlay:
     @classmethod
     def onto(cls, pixels: Pixels, view: View, vertices: Floats, points: Floats, sigma: Floats) -> "Overlay":
         """Move the mesh across the line of sight until its dense points meet `points`, as far as they are sure."""
-        dense, kernel = generic_head().dense, _kernel()
+        dense = generic_head().dense
+        kernel = _kernel()
         projected = view.project(vertices)
         noise = (sigma / (MODEL_ERROR_MM * view.pixels_per_mm)) ** 2
         pulls = np.linalg.solve(kernel[dense] + np.diag(noise), points - projected[dense, :2])

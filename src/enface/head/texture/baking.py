@@ -61,10 +61,13 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
 
     What none saw gets the pattern of the appearance model's mean in this person's colours, or none with `plain_fill`.
     """
-    parts, reference, full_size = regions(), reference_photo(overlays), max(size, GRID)
+    parts = regions()
+    reference = reference_photo(overlays)
+    full_size = max(size, GRID)
     photos = [unwrap(overlay, full_size) for overlay in overlays]
     raw = np.array([to_log(resized(photo.pixels, GRID)) for photo in photos])
-    visible, sharpness = np.array([photo.visible for photo in photos]), np.array([photo.sharpness for photo in photos])
+    visible = np.array([photo.visible for photo in photos])
+    sharpness = np.array([photo.sharpness for photo in photos])
     trust = np.array([_trust(overlay, index == reference) for index, overlay in enumerate(overlays)])
     in_colour = np.array([consensus.is_in_colour(*each) for each in zip(raw, visible, strict=True)])
     pattern = _pattern(GRID, plain_fill, bool(in_colour.any()))
@@ -110,7 +113,8 @@ def _pattern(size: int, plain: bool, in_colour: bool) -> Floats:
     """Return how the mean texture differs from its own skin colour. Its blurred hair and neck are left out."""
     if plain:
         return np.zeros((size, size, 3), np.float32)
-    parts, mean = regions(), to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
+    parts = regions()
+    mean = to_log(np.asarray(cv2.resize(mean_texture(), (size, size), interpolation=cv2.INTER_CUBIC)))
     skin = np.average(resized(mean, GRID), axis=(0, 1), weights=parts.skin)
     pattern = scaled(mean - skin, resized(parts.face * (1 - parts.near_hair), size))
     pattern += resized(_ear_relief(), size)

@@ -67,11 +67,13 @@ def _levelled(colours: Floats, shares: Floats, visible: Floats) -> Floats:
 
 def composed(photos: Sequence[Unwrapped], layers: Layers, pattern: Floats, light: Floats) -> Floats:
     """Return the texture at the size of the `pattern`, under a `light` (GRID, GRID)."""
-    size, so_far = len(pattern), np.cumsum(layers.photos, axis=0)
+    size = len(pattern)
+    so_far = np.cumsum(layers.photos, axis=0)
     blend = to_log(photos[0].pixels)
     for photo, share, total in zip(photos[1:], layers.photos[1:], so_far[1:], strict=True):
         blend = mixed(blend, to_log(photo.pixels), resized(share / total, size))
-    direct, mirrored = resized(layers.direct, size), resized(layers.mirrored, size)
+    direct = resized(layers.direct, size)
+    mirrored = resized(layers.mirrored, size)
     blend = mixed(blend, np.asarray(cv2.flip(blend, 1), np.float32), mirrored / (direct + mirrored + 1e-6))
     offset = scaled(layers.gain, layers.direct + layers.mirrored) + light[:, :, None].astype(np.float32) * BRIGHTNESS
     texture: Floats = mixed(layers.fill.drawn(pattern), blend, direct + mirrored) + resized(offset, size)

@@ -15,12 +15,16 @@ from enface.models.appearance import mean_texture
 from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, Pixels, ramp
 
-WIDTH, HEIGHT, PIXEL_MM = 160, 192, 1.25
+WIDTH = 160
+HEIGHT = 192
+PIXEL_MM = 1.25
 TOP_MM = -138.0
 SAMPLED_SIZE = 384  # of the textures that a canvas is drawn from
 
 # The planes. The first nine are RGB: the texture, the photo as it was taken, and that photo's mirror image.
-BAKED, PHOTO, MIRRORED_PHOTO = slice(0, 3), slice(3, 6), slice(6, 9)
+BAKED = slice(0, 3)
+PHOTO = slice(3, 6)
+MIRRORED_PHOTO = slice(6, 9)
 SKIN, REACH, VISIBLE, MIRRORED_VISIBLE, SHARPNESS, SEEN, MEAN_FACE, TURN = range(9, 17)
 PLANES = 20  # the last three are the normals
 FULL_TURN_DEGREES = 100.0
@@ -37,7 +41,8 @@ class Canvas:
 
     @classmethod
     def facing(cls, reference: Overlay, vertices: Floats) -> "Canvas":
-        generic, mirror = generic_head(), [-1 if reference.view.pose.yaw > 0 else 1, 1, 1]
+        generic = generic_head()
+        mirror = [-1 if reference.view.pose.yaw > 0 else 1, 1, 1]
         projected = (vertices - [0, TOP_MM, 0]) * mirror / [PIXEL_MM, PIXEL_MM, 1] + [(WIDTH - 1) / 2, 0, 0]
         drawn = rasterise(projected, generic.triangles, (WIDTH, HEIGHT))
         uv = drawn.interpolate_corners(generic.corner_uv)
@@ -52,7 +57,8 @@ class Canvas:
 
     def unwrapped(self, planes: Floats, size: int) -> Floats:
         """Return planes (HEIGHT, WIDTH, 4 at most) in the texture's layout. They fade to 0 out of the front's reach."""
-        triangles, drawn = generic_head().triangles, self.drawn
+        triangles = generic_head().triangles
+        drawn = self.drawn
         cells = texels(GRID).interpolate(self.projected, triangles)
         surface = filled(np.where(drawn.covered, drawn.depth, 0)[:, :, None], drawn.covered * 1.0)
         behind = cells[:, :, 2] - sample(surface, cells[:, :, :2])

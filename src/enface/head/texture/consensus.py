@@ -14,7 +14,8 @@ TOLERANCE = np.array([0.5, 0.16, 0.22], np.float32)  # how far two photos of the
 MIN_COLOUR = 0.014  # the spread of a face's tints that its brightness doesn't explain, below which it has no colour
 USUAL_HAIR = np.array([4.05, 0.08, 0.1], np.float32)
 BALLOT_GRID = 48
-MIRRORED_VOTE, USUAL_VOTE = 0.4, 0.7
+MIRRORED_VOTE = 0.4
+USUAL_VOTE = 0.7
 
 
 def is_in_colour(colours: Floats, visible: Floats) -> bool:
@@ -36,7 +37,8 @@ def skin_colour(colours: Floats, weights: Floats, in_colour: Mask) -> Floats:
 def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask) -> Floats:
     """Return the colour of the scalp in most of the photos. Where they differ, one that hair can have wins."""
     usual = np.array([min(USUAL_HAIR[0], skin[0] - 0.6), *(USUAL_HAIR[1:] if in_colour.any() else skin[1:])])
-    candidates, votes = [usual], [0.0]
+    candidates = [usual]
+    votes = [0.0]
     # A tight crop may show hair only at the temples, where it can't be told from skin unless it is darker.
     is_dark = colours[..., 0] < skin[0] - 0.5
     may_be_hair = (regions().above_hairline_mm > 8) | (is_dark & (regions().near_hair > 0.5))

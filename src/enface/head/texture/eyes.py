@@ -10,7 +10,8 @@ from enface.imaging.warps import sample
 from enface.models.generic_head import generic_head
 from enface.support.arrays import Floats, Mask, Pixels
 
-PIXEL_MM, WIDTH, HEIGHT = 0.5, 72, 40  # of a patch that shows an eye from the front
+PIXEL_MM = 0.5
+WIDTH, HEIGHT = 72, 40  # of a patch that shows an eye from the front
 SHUT_MM2 = 50.0  # an open eye shows about 170
 IRIS_RING_MM = (2.2, 4.8)  # clear of the pupil and of the white
 BROWN = np.array([-1.0, 0.1, 0.1], np.float32)  # beside the skin, for an iris that wasn't seen
@@ -24,7 +25,7 @@ def eye_colours(texture: Pixels, vertices: Floats, skin: Floats) -> EyeColours:
     around = float(np.quantile([patch[HEIGHT // 3 :, WIDTH // 6 : -WIDTH // 6, 0] for patch, _ in patches], 0.9))
     open_eyes = [(patch, opening) for patch, opening in patches if opening.sum() * PIXEL_MM**2 > SHUT_MM2]
     if not open_eyes:
-        return EyeColours(skin + BROWN * np.sign(skin), usual_white)
+        return EyeColours(skin + BROWN * (np.abs(skin) > 1e-3), usual_white)
     iris = np.mean([_iris(*each) for each in open_eyes], axis=0)
     between = np.vstack([patch[opening] for patch, opening in open_eyes])
     white = between[between[:, 0] >= np.quantile(between[:, 0], 0.85)].mean(axis=0)

@@ -19,7 +19,8 @@ from enface.support.arrays import Floats, ramp, unit
 CROWN = np.array([0.0, -135.0, 135.0])  # hair flows from the crown
 FADE_CELLS = 9.0  # how far a colour that was seen carries, before the person's usual one takes over
 MAX_CARRIED = np.array([0.45, 0.06, 0.06], np.float32)
-HAIRLINE_WIDTH_MM, RAGGEDNESS_MM = 7.0, 2.0
+HAIRLINE_WIDTH_MM = 7.0
+RAGGEDNESS_MM = 2.0
 ALIKE = 0.05  # the squared difference under which two colours are hard to tell apart
 STRAND_CONTRASTS = (0.02, 0.1, 0.16)  # the least, that of hair that wasn't seen, and the most
 
@@ -63,7 +64,8 @@ class Fill:
         """Return the fill that goes on from the colours that were `found`, where they are `known`."""
         parts = regions()
         is_hair = colouring.hairiness(found) * parts.near_hair
-        known_hair, known_skin = known * is_hair**2, known * (1 - is_hair) ** 2
+        known_hair = known * is_hair**2
+        known_skin = known * (1 - is_hair) ** 2
         plain = found - colouring.pattern
         is_bare = (1 - parts.features) * (1 - parts.ears) * ramp(plain[:, :, 0] - colouring.skin[0], -0.45, -0.1)
         skin = _carried_on(plain, known_skin * is_bare, colouring.skin)
@@ -124,11 +126,15 @@ def _sheen() -> Floats:
 @cache
 def _strands(size: int) -> Floats:
     """Return noise of unit spread, which is drawn out along the hair into locks and strands."""
-    generic, layout, axis = generic_head(), texels(size), unit(CROWN - SKULL_CENTRE)
+    generic = generic_head()
+    layout = texels(size)
+    axis = unit(CROWN - SKULL_CENTRE)
     axes = np.array([[1, 0, 0], np.cross([1, 0, 0], axis), axis])
     x, y, z = cv2.split(layout.interpolate(unit(generic.vertices - SKULL_CENTRE) @ axes.T, generic.triangles))
-    around, down = np.arctan2(x, y), np.arccos(np.clip(z, -1, 1))
-    random, strands = np.random.default_rng(0), np.zeros((size, size), np.float32)
+    around = np.arctan2(x, y)
+    down = np.arccos(np.clip(z, -1, 1))
+    random = np.random.default_rng(0)
+    strands = np.zeros((size, size), np.float32)
     for count, lengths, weight in ((50, 7, 0.45), (160, 12, 0.7), (420, 26, 0.85)):
         noise = random.normal(size=(lengths + 1, count)).astype(np.float32)
         noise = np.hstack([noise, noise[:, :1]])

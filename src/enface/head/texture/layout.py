@@ -51,7 +51,8 @@ def resized(picture: Array, size: int) -> Array:
 @cache
 def cell_areas() -> Floats:
     """Return the mm² of the head that each cell of the grid stands for, for the whole head and for the face alone."""
-    generic, cells = generic_head(), texels(GRID)
+    generic = generic_head()
+    cells = texels(GRID)
     a, b, c = generic.vertices[generic.triangles].transpose(1, 0, 2)
     on_head = np.linalg.norm(np.cross(b - a, c - a), axis=1)
     in_texture = np.abs(np.linalg.det(generic.corner_uv[:, 1:] - generic.corner_uv[:, :1])) * GRID**2
@@ -71,7 +72,8 @@ def regions() -> Regions:
 
     generic = generic_head()
     _, y, z = generic.vertices.T
-    ears, neck = on_ears(), on_neck()
+    ears = on_ears()
+    neck = on_neck()
     brows = ramp(KDTree(generic.points[17:27]).query(generic.vertices)[0], 14, 8)
     features = ramp(KDTree(generic.points[36:]).query(generic.vertices)[0], 13, 6)
     plain = (1 - ears) * (1 - brows) * (1 - features)

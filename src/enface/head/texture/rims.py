@@ -18,7 +18,8 @@ WINDOW_MM = 12.0
 
 def with_clean_rims(texture: Pixels) -> Pixels:
     """Return the texture with no rim paler than the skin beside it, since a blink would draw that out in streaks."""
-    cleaned, mm = texture.copy(), len(texture) / TEXTURE_SPAN_MM
+    cleaned = texture.copy()
+    mm = len(texture) / TEXTURE_SPAN_MM
     for opening in openings():
         window, margin, beyond = _maps(opening, len(texture))
         colours = to_log(np.ascontiguousarray(texture[window]))

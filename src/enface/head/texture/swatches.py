@@ -42,7 +42,8 @@ def swatch_uv(name: str, exposure: Floats) -> Floats:
 
 
 def with_swatches(texture: Pixels, eyes: EyeColours, skin: Floats) -> Pixels:
-    painted, side = texture.copy(), max(round(SIDE * len(texture)), 1)
+    painted = texture.copy()
+    side = max(round(SIDE * len(texture)), 1)
     places = ((np.arange(side) + 0.5) / side - MARGIN) / (1 - 2 * MARGIN)
     painted[-side:, :side] = from_log(_eyeball(places, eyes).astype(np.float32))
     painted[-side:, -side:] = from_log(_swatches(places, eyes, skin).astype(np.float32))
@@ -51,7 +52,8 @@ def with_swatches(texture: Pixels, eyes: EyeColours, skin: Floats) -> Pixels:
 
 def _eyeball(places: Floats, eyes: EyeColours) -> Floats:
     x, y = np.meshgrid(*[(places - 0.5) * np.pi * EYEBALL_MM] * 2)  # mm along the surface
-    radius, angle = np.hypot(x, y), np.arctan2(y, x)
+    radius = np.hypot(x, y)
+    angle = np.arctan2(y, x)
 
     def disc(distance: Floats, edge_mm: float) -> Floats:
         return ramp(distance, edge_mm + 0.45, edge_mm - 0.45)[:, :, None]

@@ -32,8 +32,10 @@ class Unwrapped:
 
 
 def unwrap(overlay: Overlay, size: int) -> Unwrapped:
-    generic, view = generic_head(), overlay.view
-    projected, normals = view.project(overlay.vertices), vertex_normals(overlay.vertices, generic.triangles)
+    generic = generic_head()
+    view = overlay.view
+    projected = view.project(overlay.vertices)
+    normals = vertex_normals(overlay.vertices, generic.triangles)
     cosine = facing(overlay.vertices, normals, view)
     usable = ramp(cosine, -0.1, 0.1) * ramp(generic.vertices @ [0, 1, COLLAR_SLOPE], COLLAR_MM, COLLAR_MM - 15)
     usable *= _clear_of_lashes(projected, view.pixels_per_mm)
@@ -74,12 +76,14 @@ def _sampled(overlay: Overlay, projected: Floats, size: int) -> Pixels:
 
 def _in_plain_view(overlay: Overlay, cells: Floats) -> Floats:
     """Return 0 for the projected cells that are behind the head, off the photo or on the backdrop, and else 1."""
-    generic, step = generic_head(), MASK_MM * overlay.view.pixels_per_mm
+    generic = generic_head()
+    step = MASK_MM * overlay.view.pixels_per_mm
     small = overlay.view.project(overlay.vertices)
     origin = small[:, :2].min(axis=0) - MASK_MARGIN * step
     small[:, :2] = (small[:, :2] - origin) / step
     size = (int(small[:, 0].max()) + MASK_MARGIN, int(small[:, 1].max()) + MASK_MARGIN)
-    drawn, where = rasterise(small, generic.triangles, size), (cells[:, :, :2] - np.float32(origin)) / np.float32(step)
+    drawn = rasterise(small, generic.triangles, size)
+    where = (cells[:, :, :2] - np.float32(origin)) / np.float32(step)
     picture = cut_patch(overlay.pixels, np.column_stack([step * np.eye(2), origin]), size)
     inside_mm = blurred(MASK_MM * signed_distance(drawn.covered), 1.0)
     in_frame = np.minimum(cells[:, :, :2], np.array(overlay.pixels.shape[1::-1]) - 1 - cells[:, :, :2]).min(axis=2)
@@ -103,13 +107,15 @@ def _clean_at_the_rim(pixels: Pixels, cells: Floats, picture: Pixels, where: Flo
     rim = (depth < RIM_MM + 1) & texels(GRID).covered
     clean = np.ones(depth.shape, np.float32)
     if rim.any():
-        places, depths = where[rim][None], depth[rim][None, :, None]
+        places = where[rim][None]
+        depths = depth[rim][None, :, None]
         inward = unit(np.dstack([sample(cv2.Sobel(inside_mm, -1, *axis), places) for axis in ((1, 0), (0, 1))]))
         outer, inner = (
             sample(picture, places + inward * (mm - depths) / MASK_MM).astype(np.float32)
             for mm in (-RIM_MM, RIM_MM + 1)
         )
-        own, apart = sample(pixels, cells[rim][None, :, :2]), outer - inner
+        own = sample(pixels, cells[rim][None, :, :2])
+        apart = outer - inner
         leak = ((own - inner) * apart).sum(axis=2) / ((apart**2).sum(axis=2) + 600)
         clean[rim] = (1 - ramp(leak, 0.1, 0.3) * ramp(depths[:, :, 0], RIM_MM + 1, RIM_MM - 1))[0]
     return np.asarray(cv2.erode(clean, np.ones((3, 3), np.uint8)), np.float32)

@@ -22,7 +22,8 @@ from enface.support.arrays import Floats, unit
 MAX_SPAN = 8  # a span of many more photos would hold every face
 HEAD_NUMBERS = 68 * 3
 # The shipped scatters count as this many of the gallery's own degrees of freedom.
-PRIOR_WITHIN, PRIOR_BETWEEN = 100, 30
+PRIOR_WITHIN = 100
+PRIOR_BETWEEN = 30
 SHRINKAGE = 0.2
 UNLIKEST_SCORE = -0.4
 VERSION = 6  # raise it with any change to the code that alters templates
@@ -50,8 +51,11 @@ def waveletfaces(face: Face, heads: Floats, settings: Settings = DEFAULT) -> Flo
 
 def _training_statistics(levels: int, wavelet: str) -> tuple[Floats, Floats, Floats]:
     """Return the training people's mean and scatters, resampled from the shipped transform to this one."""
-    learned, shipped = trained("waveletface"), DEFAULT.wavelet_levels
-    mean, within, between = learned["mean"], learned["within"], learned["between"]
+    learned = trained("waveletface")
+    shipped = DEFAULT.wavelet_levels
+    mean = learned["mean"]
+    within = learned["within"]
+    between = learned["between"]
     if levels == shipped and wavelet == DEFAULT.wavelet:
         return mean, within, between
     basis = np.eye(len(mean), dtype=np.float32).reshape(len(mean), SIZE[1] >> shipped, -1)
@@ -63,10 +67,8 @@ def _training_statistics(levels: int, wavelet: str) -> tuple[Floats, Floats, Flo
 def scatters(classes: Sequence[Floats]) -> tuple[Floats, Floats]:
     """Return the sums of squares within and between classes of (photos, D) vectors."""
     means = np.array([vectors.mean(axis=0) for vectors in classes], np.float64)
-    within, between = (
-        np.vstack([vectors - mean for vectors, mean in zip(classes, means, strict=True)]),
-        means - means.mean(axis=0),
-    )
+    within = np.vstack([vectors - mean for vectors, mean in zip(classes, means, strict=True)])
+    between = means - means.mean(axis=0)
     return within.T @ within, between.T @ between
 
 
@@ -111,7 +113,11 @@ class Waveletface(Paper):
     The embedding is the default waveletface through the generic head. It only shortlists and normalises; CNFS compares.
     """
 
-    name, family, size, default, printed = MethodName.waveletface, "waveletface", DEFAULT.lda_size, DEFAULT, PRINTED
+    name = MethodName.waveletface
+    family = "waveletface"
+    size = DEFAULT.lda_size
+    default = DEFAULT
+    printed = PRINTED
 
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
@@ -147,7 +153,8 @@ class Waveletface(Paper):
         projection = discriminants(
             within, between + PRIOR_BETWEEN * usual_between, min(self.settings.lda_size, len(mean))
         )
-        centre, projected = mean @ projection, [vectors @ projection for vectors in classes]
+        centre = mean @ projection
+        projected = [vectors @ projection for vectors in classes]
         keys = [len(template.keys) for template in templates]
         if self.settings.classifier == "nn":
             measures = list(map(_neighbour_distances, projected))
