@@ -39,8 +39,8 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
     usual = np.array([min(USUAL_HAIR[0], skin[0] - 0.6), *(USUAL_HAIR[1:] if in_colour.any() else skin[1:])])
     candidates = [usual]
     votes = [0.0]
-    # A tight crop may show hair only at the temples, where it can't be told from skin unless it is darker.
-    is_dark = colours[..., 0] < skin[0] - 0.5
+    # A tight crop may show hair only at the temples, among skin. Skin in shade is dark too, but stays as red.
+    is_dark = (colours[..., 0] < skin[0] - 0.5) & (colours[..., 1] < 0.8 * skin[1] + 0.01)
     may_be_hair = (regions().above_hairline_mm > 8) | (is_dark & (regions().near_hair > 0.5))
     for colour, seen, coloured in zip(colours, may_be_hair & (visible > 0.6), in_colour, strict=True):
         if len(scalp := colour[seen]) > 20:

@@ -77,7 +77,7 @@ class Fill:
         seen = np.where(is_hair > 0.5, np.maximum(usual, least), np.minimum(usual, least))
         shift = blurred((seen - usual) * known, 2.5) / (blurred(known, 2.5) + 0.02)
         contrast = (1 - colouring.baldness) * _contrast(found, known_hair * parts.scalp)
-        return cls(_bridged(plain, known, skin), hair, usual + shift, contrast)
+        return cls(_bridged(plain, known_skin, skin), hair, usual + shift, contrast)
 
     def drawn(self, pattern: Floats) -> Floats:
         """Return the fill at the size of the `pattern`."""

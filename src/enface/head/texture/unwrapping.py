@@ -89,7 +89,8 @@ def _in_plain_view(overlay: Overlay, cells: Floats) -> Floats:
     in_frame = np.minimum(cells[:, :, :2], np.array(overlay.pixels.shape[1::-1]) - 1 - cells[:, :, :2]).min(axis=2)
     plain = ramp(in_frame.astype(np.float32) / np.float32(overlay.view.pixels_per_mm), 0, FRAME_MM)
     # The fit is sure of the face. A scalp, ear or neck may be well inside the fitted one, with backdrop around it.
-    plain *= np.maximum(ramp(overlay.silhouette.at(cells[:, :, :2]), 0.6, 0.9), regions().face)
+    on_face = np.maximum(regions().face, regions().front)
+    plain *= np.maximum(ramp(overlay.silhouette.at(cells[:, :, :2]), 0.6, 0.9), on_face)
 
     # The farthest of the four neighbours, so that a slope doesn't hide itself.
     surface = cv2.dilate(np.minimum(drawn.depth, np.float32(1e6)), np.ones((2, 2), np.uint8), anchor=(0, 0))
