@@ -8,11 +8,11 @@ from tests.support import saved, studio
 
 @pytest.fixture(scope="session")
 def indexed(tmp_path_factory):
-    """People 1 to 3 have three photos each, and person 8 has one."""
+    """People 1 to 3 have three photos each, and person 8 has one. A test that may write takes a copy."""
     folder = tmp_path_factory.mktemp("library")
     for person, view in [(person, view) for person in (1, 2, 3) for view in range(3)] + [(8, 0)]:
         saved(folder / f"photos/{person}-{view}.jpg", studio(person, VIEWS[view]))
-    with Index(folder / "faces.db") as index:  # the command would open the default gallery, which other tests fill
+    with Index(folder / "faces.db") as index:
         index.group(folder / "photos")
     return folder
 

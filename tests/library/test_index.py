@@ -14,14 +14,15 @@ from benchmarks.grouping import pair_counts, synthetic_pile
 from benchmarks.library import add_faces
 from enface.defaults import default_engine
 from enface.library import regrouping
-from tests.library.support import VIEWS, faces, stems
+from tests.library.support import VIEWS, copy_library, faces, stems
 from tests.support import enface, london, saved, studio
 
 
-def test_an_index_gives_what_a_run_without_one_does_and_reads_nothing_twice(indexed, london_gallery, read):
+def test_an_index_gives_what_a_run_without_one_does_and_reads_nothing_twice(indexed, london_gallery, read, tmp_path):
+    copy_library(indexed, tmp_path)
     for command in ("group", "identify"):
-        arguments = [command, indexed / "photos", "-g", london_gallery.store.location, "--json"]
-        remembered = enface(*arguments, "--index", indexed / "faces.db").lines
+        arguments = [command, tmp_path / "photos", "-g", london_gallery.store.location, "--json"]
+        remembered = enface(*arguments, "--index", tmp_path / "faces.db").lines
         assert [{key: line[key] for key in line if key != "id"} for line in remembered] == enface(*arguments).lines
     assert (read, (indexed / "faces.db").stat().st_mode & 0o077) == ([], 0)
 

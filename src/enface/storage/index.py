@@ -78,9 +78,6 @@ class Table:
         """A number that the views of one track share, and 0 for a photo's faces."""
         return np.where(self.tracks, self.files << 32 | self.tracks, 0)
 
-    def rows_of(self, ids: Iterable[int]) -> Indices:
-        return np.flatnonzero(np.isin(self.ids, list(ids)))
-
 
 class _IndexFile(FileDatabase):
     schema = INDEX
