@@ -40,6 +40,12 @@ def test_one_that_does_is_a_face_from_its_first_frame(linked):
     assert linked([[(50, FAINT)]] * 20 + [[(50, SURE)]]) == [list(range(21))]
 
 
+def test_a_fair_detection_must_recur_unless_the_shot_ends_first(linked):
+    once = [*[[]] * 16, [(50, 2.0)]]
+    assert linked(once) == [[16]]
+    assert linked([*once, *[[]] * 16]) == []
+
+
 def test_a_lost_face_goes_on_in_a_sure_detection_and_not_in_a_faint_one(linked):
     lost = [[(50, SURE)]] * 2 + [[]] * 14
     assert linked([*lost, [(90, FAINT)]]) == [[0, 1]]

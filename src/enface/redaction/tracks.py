@@ -27,7 +27,7 @@ PROMISING_LOGIT = 0.8
 CLEAR_LOGIT = 1.8
 # A track has many chances to pass, so it needs more than a photo's face does: one sure score, or lower ones that recur.
 SURE_SCORE = 2.6
-RECURRING_SCORE = 1.6
+RECURRING_SCORE = 1.4
 NOTABLE_SCORE = 1.2  # from which a track that is no face is shown as doubtful
 RECURRING_SHARE = 1 / 3
 # How far a detection may be from a track's prediction, in sides of its square.
@@ -60,6 +60,7 @@ class Track:
     shot: Shot
     motion: Motion
     confirmed: float  # the time of its last sign of being a face
+    earlier_searches: int  # of its shot, before it began
     squares: dict[int, Square] = field(default_factory=dict)  # by frame
     clear_frames: set[int] = field(default_factory=set)
     examinations: int = 0
@@ -68,7 +69,8 @@ class Track:
 
     @property
     def is_face(self) -> bool:
-        recurs = self.passes >= max(min(self.shot.searches, 2), RECURRING_SHARE * self.examinations)
+        chances = self.shot.searches - self.earlier_searches  # a face that comes as a shot ends has only one
+        recurs = self.passes >= max(2 if chances > 1 else 1, RECURRING_SHARE * self.examinations)
         return recurs or self.best_score >= SURE_SCORE
 
     @property
@@ -129,7 +131,9 @@ class Linker:
         for track, proposal in pairs:
             candidate = examined.get(proposal)
             if track is None and candidate and _starts_a_track(candidate, taken):
-                track = Track(self.shots[-1], Motion(_square_of(proposal), frame.time), frame.time)
+                shot = self.shots[-1]
+                motion = Motion(_square_of(proposal), frame.time)
+                track = Track(shot, motion, frame.time, shot.searches - searched.is_thorough)
                 self._live.append(track)
                 self.tracks.append(track)
                 taken += [candidate.square] * candidate.is_face
