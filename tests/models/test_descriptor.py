@@ -99,7 +99,7 @@ def test_sface_in_8_bits_stays_within_the_tolerance_of_float32():
     quick, exact = Descriptor(obtain(SFACE), "cpu"), Descriptor(obtain(SFACE), "cpu", exact=True)
     ours, truth = unit(quick(faces)), unit(exact(faces))
     assert MIN_COSINE < cosines(ours, truth).min() < 0.9999
-    assert np.abs(ours @ ours.T - truth @ truth.T).max() < 0.02
+    assert np.abs(ours @ ours.T - truth @ truth.T).max() < 0.025  # as docs/accuracy.md promises
     assert np.array_equal(unit(quick(faces[1:2])), ours[1:2])
 
 

@@ -271,8 +271,8 @@ def test_a_kiosk_names_a_face_though_it_is_told_no_threshold(visit, server):
     token = "a-kiosks-token-of-some-length"
     with serving_here(server.people, "a-token-of-some-length", token) as guarded:
         visit.page.goto(f"{guarded.url}/#identify")
-        visit.choose(file("visitor.jpg", rendered("Head A", 15)))
         visit.page.get_by_label("Token", exact=True).fill(token)
         visit.page.keyboard.press("Enter")
+        visit.choose(file("visitor.jpg", rendered("Head A", 15)))
         expect(visit.front).to_contain_text("Scores: Head A")
         expect(visit.front).not_to_contain_text("A name needs")
