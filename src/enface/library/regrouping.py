@@ -25,8 +25,8 @@ def regroup(store: IndexStore, recogniser: Recogniser, groups_stand: bool = Fals
     with store.writing():
         verdicts = Verdicts.of(store.log.decisions())
         table = store.table(recogniser.model, recogniser.method.size + TERMS)
-        ids = table.ids
-        stored = table.groups
+        ids = table.ids.copy()  # a view would keep all the columns in memory
+        stored = table.groups.copy()
         said = looked_up(verdicts.group_of, table.shots)
         groups = _as_decided(table, said, verdicts)
         is_used = table.is_current & (~table.is_poor | (said > 0))

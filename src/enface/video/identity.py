@@ -27,7 +27,7 @@ LOOK_SECONDS = 0.3  # between a face's embeddings, and between questions to the 
 SETTLED_LOOK_SECONDS = 0.6  # the same after the first few, while the face hardly changes
 FIRST_LOOKS = 2
 REMEMBERED_SECONDS = 3.0  # for which someone who is out of sight may come back under their number
-RESUME_RATE = 1e-4  # the chance that a stranger who takes over an interrupted tracklet passes for its person
+RESUME_SHARE = 0.1  # of the false-accept rate: the chance that a stranger passes for the person whose place they take
 GOOD_TURN = 30.0
 FAIR_TURN = 55.0
 GOOD_QUALITY = 0.7
@@ -155,8 +155,8 @@ class Identity:
         self._changes.note_embedding()
         probe = checker.probe(face) if checker else None
         is_same = False
-        if checker and probe:
-            is_sure = self.similarity(checker, probe) >= checker.calibration.threshold(RESUME_RATE)
+        if checker and probe and naming:
+            is_sure = self.similarity(checker, probe) >= checker.calibration.threshold(RESUME_SHARE * naming.rate)
             is_same = is_sure or not self._is_interrupted
         match = self._answered(face, naming, time, is_same) if naming else None
         if self.state is not State.SUSPENDED and face.is_measured:  # or a stranger would be compared with themselves
