@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from enface.evaluation.walker_clips import ENCODING
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.raster import depth_behind_surface
@@ -78,7 +79,7 @@ def shows_an_eye(head: BlinkingHead, moment: Moment) -> bool:
 
 def write_clip(head: BlinkingHead, seed: int, path: Path) -> None:
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", FRAME_RATE, {"crf": "20", "preset": "veryfast", "threads": "1"})
+        stream = container.add_stream("libx264", FRAME_RATE, ENCODING | {"crf": "20"})
         stream.width = WIDTH
         stream.height = HEIGHT
         for moment in moments(seed):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from enface import Gallery, Index
+from enface.web.api.live import Trackers
 from tests.support import rendered, saved
 from tests.web.serving import serving, serving_here
 
@@ -20,6 +21,7 @@ def server(shared_server, gallery_file):
     """A server in this process, with a new copy of the rendered gallery. Its `people` are that Gallery itself."""
     with Gallery(gallery_file) as gallery:
         shared_server.app.state.gallery = gallery
+        shared_server.app.state.trackers = Trackers()
         yield SimpleNamespace(**vars(shared_server), gallery=gallery_file, people=gallery)
 
 

@@ -57,8 +57,8 @@ def test_each_camera_has_its_own_tracks_and_a_forgotten_name_goes_at_once(server
     assert seen("Head A", 2) == (None, 1, 2)
 
 
-def test_one_camera_too_many_is_told_to_come_back(server, monkeypatch):
-    monkeypatch.setattr(server.app.state, "trackers", Trackers(limit=1))
+def test_one_camera_too_many_is_told_to_come_back(server):
+    server.app.state.trackers = Trackers(limit=1)
     photo = {"photo": encoded(rendered("Head A"))}
     answers = [server.client.post("/api/track", data={"camera": camera}, files=photo) for camera in "aba"]
     assert [answer.status_code for answer in answers] == [200, 429, 200]

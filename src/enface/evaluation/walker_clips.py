@@ -17,6 +17,8 @@ SIZE, RATE, SHOT_FRAMES = (960, 540), 25, 100
 FACE_HEIGHTS, SPEEDS, PAN_SPEED = (40.0, 200.0), (3.0, 14.0), 4.0  # pixels, and pixels a frame
 PILLAR_WIDTHS = (40, 130)
 SHUTTER = 0.5  # of a frame's time
+# Unless it is told otherwise, x264 gives other bytes on each run on some processors.
+ENCODING = {"crf": "23", "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
 
 Turn = Mapping[int, Face]  # one person's faces, by pan
 
@@ -32,7 +34,7 @@ def walker_clip(shots: Sequence[tuple[Pixels, Mapping[str, Turn]]], seed: int) -
     """Return an H.264 clip with a cut between each scene and its walkers and the next, and each frame's truth."""
     random, truth = np.random.default_rng(seed), []
     with av.open(file := io.BytesIO(), "w", format="mp4") as container:
-        stream = container.add_stream("h264", RATE, options={"crf": "23", "preset": "veryfast", "threads": "1"})
+        stream = container.add_stream("h264", RATE, options=ENCODING)
         stream.width, stream.height = SIZE
         for scene, turns in shots:
             for pixels, faces in _shot(scene, turns, random):
