@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from enface.faces.face import Face
 from enface.head.reconstruction import fit_shape, weighted_overlays
@@ -29,11 +30,16 @@ NOISE = np.random.default_rng(0).normal(size=(832, 832, 3)).astype(np.float32)
 def write_examples(photos: Photos, work: Path, jobs: int) -> None:
     """Write `real.npy`, from the sittings' side views, and `drawn.npy`, from renders of frontal photos."""
     # Forked workers hang on the locks of the threads that found the faces.
-    with ProcessPoolExecutor(jobs, get_context("spawn"), cv2.setNumThreads, (1,)) as pool:
+    with ProcessPoolExecutor(jobs, get_context("spawn"), _use_one_core) as pool:
         textures, real, drawn = zip(*pool.map(_of_sitting, photos.sittings, count()), strict=True)
         np.save(work / "real.npy", [pair for pairs in real for pair in pairs])
         drawn += tuple(pool.map(_of_stranger, photos.everyday, cycle(textures), count(len(textures))))
         np.save(work / "drawn.npy", [pair for pairs in drawn for pair in pairs])
+
+
+def _use_one_core() -> None:
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
 
 
 def _of_sitting(photos: list[PackedPhoto], seed: int) -> tuple[Pixels, list[Pixels], list[Pixels]]:
