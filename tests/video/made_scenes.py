@@ -101,7 +101,7 @@ class Stage:
     def passes(self, proposal, face_logit):
         return face_logit > 0
 
-    def follow(self, photo, square):
+    def glimpse(self, photo, square):
         figure = next((each for each in self._figures if same_place(each.square, square)), None)
         if figure is None:
             return Face.of(photo, Landmarks.guessed_in(square, -9.0))
@@ -111,4 +111,4 @@ class Stage:
 
     def find(self, photo, known, proposals):
         new = [each for each in proposals if not any(same_place(each.square, face.frame) for face in known)]
-        return [*known, *(self.follow(photo, each.square) for each in new)]
+        return [*known, *(self.glimpse(photo, each.square) for each in new)]

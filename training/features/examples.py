@@ -13,7 +13,6 @@ from enface.geometry.camera import View
 from enface.geometry.pose import Pose
 from enface.imaging.reading import read_photo
 from enface.imaging.warps import cut_patch, sample
-from enface.models.shipped import TRAINED
 from enface.support.arrays import ramp, unit
 from training.examples.pools import read_pool, write_pool
 from training.features.artists import BlinkingHead
@@ -46,7 +45,7 @@ def photos_to_label(data: Path, more: Path) -> Iterator[Path]:
 def portraits_in(labels: Path) -> Iterator[Portrait]:
     labelled = np.load(labels)
     random = np.random.default_rng(0)
-    reader = LandmarkReader(TRAINED / "landmarks.onnx")
+    reader = LandmarkReader.shipped(exact=True)
     points = fine_points(labelled["points"])
     for path, its_points, its_rarity in zip(map(Path, labelled["paths"]), points, rarity(points), strict=True):
         is_common = its_rarity < RARE and "fairface" in path.parts

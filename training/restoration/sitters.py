@@ -22,7 +22,6 @@ from enface.head.texture.unwrapping import unwrap
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square, blurred, filled
 from enface.models.generic_head import generic_head
-from enface.models.shipped import TRAINED
 from enface.support.arrays import Floats, Pixels, ramp, unit
 from training.examples.pools import frame_of
 from training.staging import with_body
@@ -33,7 +32,7 @@ SCENE = (SCENE_SIZE, SCENE_SIZE)
 
 @cache
 def _reader() -> LandmarkReader:
-    return LandmarkReader(TRAINED / "landmarks.onnx")
+    return LandmarkReader.shipped(exact=True)
 
 
 def face_in(pixels: Pixels, frame: Square, random: np.random.Generator) -> Face:

@@ -27,6 +27,7 @@ SMALLEST_SIDE = 24  # of a face's square, in the pixels that are searched
 # Chosen on the validation scenes.
 OWN_WEIGHT = 0.35  # of our detector's logit, beside YuNet's
 MIN_SCORES = {"with_yunet": 0.25, "alone": 0.7}
+ROUNDING_REACH = 0.3  # by which reading the landmarks in 8 bits may move a score
 # The landmark network's logits.
 LOST_LOGIT = -3.0  # its points mean nothing
 VETO_LOGIT = -1.5  # a lower logit counts as this one
@@ -55,11 +56,11 @@ class FaceFinder:
 
     def __init__(self, yunet: Path | None, device: str = "cpu", jobs: int = 1, min_face: int | None = None) -> None:
         self._yunet = yunet and YuNet(yunet)
-        self._own = OwnDetector(TRAINED / "detector.onnx")
+        self._own = OwnDetector(TRAINED / "detector-8-bit.onnx")
         self._device = device
         self._jobs = jobs
         self._min_face = min_face
-        self.read_landmarks = LandmarkReader(TRAINED / "landmarks.onnx", device)
+        self.read_landmarks = LandmarkReader.shipped(device)
         self.setup = "with_yunet" if yunet else "alone"
 
     def find(self, photo: Photo, known: Iterable[Face] = (), proposals: list[Proposal] | None = None) -> list[Face]:
@@ -127,20 +128,9 @@ class FaceFinder:
         """Return the landmark network's first reading of a square. Where it is lost, the points are a guess."""
         return self._glimpse(photo, square, self.read_landmarks)
 
-    def follow(self, photo: Photo, square: Square) -> Face:
-        """Return a glimpse of a face that was just here, in about 60% of the time.
-
-        It is read in 8 bits, which moves the points by a tenth of their own error, but could tip a doubtful proposal.
-        """
-        return self._glimpse(photo, square, self._read_quickly)
-
     @cached_property
-    def _read_quickly(self) -> LandmarkReader:
-        if self._device != "cpu":
-            return self.read_landmarks
-        reader = LandmarkReader(TRAINED / "landmarks-8-bit.onnx")
-        reader.model = self.read_landmarks.model  # a gallery needn't measure its points again
-        return reader
+    def _read_exactly(self) -> LandmarkReader:
+        return self.read_landmarks if self._device != "cpu" else LandmarkReader.shipped(exact=True)
 
     def _glimpse(self, photo: Photo, square: Square, read: LandmarkReader) -> Face:
         is_halved = isinstance(photo, LargeJpeg)
@@ -169,6 +159,8 @@ class FaceFinder:
 
     def _face_at(self, photo: Photo, proposal: Proposal) -> Face | None:
         glimpsed, used = self.best_glimpse(photo, proposal)
+        if abs(self._score(proposal, glimpsed.landmarks.face_logit) - MIN_SCORES[self.setup]) < ROUNDING_REACH:
+            glimpsed = self._glimpse(photo, used, self._read_exactly)
         return self._refined(glimpsed, used) if self.passes(proposal, glimpsed.landmarks.face_logit) else None
 
     def _refined(self, face: Face, used: Square) -> Face:

@@ -1,6 +1,5 @@
 """The landmark network, and the only code that knows its inputs and outputs. training/README.md describes it."""
 
-import hashlib
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from enface.geometry.pose import Pose
 from enface.imaging.warps import Square, cut_patch, transformed
 from enface.models.generic_head import generic_head
 from enface.models.runtime import OnnxNetwork
+from enface.models.shipped import TRAINED, fingerprint
 from enface.support.arrays import Floats, Pixels
 
 MARKED = "marked"  # the model of points that a user gave, which no network may replace
@@ -89,10 +89,18 @@ class Landmarks:
 
 
 class LandmarkReader:
-    def __init__(self, path: Path, device: str = "cpu") -> None:
-        content = path.read_bytes()
-        self._network = OnnxNetwork(content, device)
-        self.model = f"landmarks-{hashlib.sha256(content).hexdigest()[:12]}"
+    def __init__(self, path: Path, device: str = "cpu", model: str = "") -> None:
+        self._network = OnnxNetwork(path.read_bytes(), device)
+        self.model = model
+
+    @classmethod
+    def shipped(cls, device: str = "cpu", exact: bool = False) -> "LandmarkReader":
+        """Return enface's own. On a CPU it runs in 8 bits, in half the time, unless it must be `exact`.
+
+        That moves a point by a tenth of its own error, so both forms go by one name.
+        """
+        file = "landmarks.onnx" if exact or device != "cpu" else "landmarks-8-bit.onnx"
+        return cls(TRAINED / file, device, f"landmarks-{fingerprint('landmarks.onnx')}")
 
     def __call__(self, pixels: Pixels, square: Square, mirrored: bool = False) -> Landmarks:
         """Read one patch. Its mirror image is a second opinion, with errors of its own."""

@@ -49,10 +49,13 @@ def _quantised(graph: Any, node: Any, weights: Arrays) -> list[Any] | None:
     inputs += node.input[2:]
     if node.op_type == "Gemm":
         return [helper.make_node("DynamicQuantizeMatMul", [source, *inputs], [name], domain=DOMAIN)]
+    # ONNX Runtime goes straight back to its blocked layout only if a single convolution reads the product.
+    ones = add_weight(graph, f"{name}/ones", np.ones((len(matrix), 1, 1, 1), np.float32))
     return [
         helper.make_node("Transpose", [source], [f"{name}/pixels"], perm=[0, 2, 3, 1]),
         helper.make_node("DynamicQuantizeMatMul", [f"{name}/pixels", *inputs], [f"{name}/product"], domain=DOMAIN),
-        helper.make_node("Transpose", [f"{name}/product"], [name], perm=[0, 3, 1, 2]),
+        helper.make_node("Transpose", [f"{name}/product"], [f"{name}/planes"], perm=[0, 3, 1, 2]),
+        helper.make_node("Conv", [f"{name}/planes", ones], [name], group=len(matrix), kernel_shape=[1, 1]),
     ]
 
 

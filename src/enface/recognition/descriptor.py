@@ -19,7 +19,7 @@ from enface.recognition.alignment import SIZE
 from enface.support.arrays import Floats, Pixels, unit
 from enface.support.folders import derived
 
-CONVERSION = 3  # raise it with any change to `_converted`
+CONVERSION = 4  # raise it with any change to `_converted`
 MIN_COSINE = 0.997  # between a face's embeddings in 8 bits and in float32; a file that falls short runs in float32
 TRIAL_FACES = 4
 logger = logging.getLogger(__name__)

@@ -134,7 +134,7 @@ class Tracklets:
     def _followed(self, frame: VideoFrame, squares: Sequence[Square]) -> list[Face]:
         """Return the faces that the landmark network finds where they are expected, which needs no detector."""
         faces: list[Face] = []
-        for face in side_by_side(partial(self._finder.follow, frame), squares, self._jobs):
+        for face in side_by_side(partial(self._finder.glimpse, frame), squares, self._jobs):
             if face.is_measured and not any(same_place(face.frame, other.frame) for other in faces):
                 faces.append(face)
         return faces
@@ -161,7 +161,7 @@ class Tracklets:
                 weak.append(proposal)
         assigned = _assigned(missing, [each.square for each in weak], frame.time)
         squares = [weak[index].square for index in assigned.values()]
-        faces = side_by_side(partial(self._finder.follow, frame), squares, self._jobs)
+        faces = side_by_side(partial(self._finder.glimpse, frame), squares, self._jobs)
         continued: dict[Tracklet, Face] = {}
         for (tracklet, index), face in zip(assigned.items(), faces, strict=True):
             if not any(same_place(face.frame, other.frame) for other in (*sure, *continued.values())):
