@@ -27,7 +27,9 @@ class RememberingEngine(Engine):
 
     def _remembering(self, name: MethodName, recogniser: Recogniser) -> Recogniser:
         method = recogniser.method
-        embed, enroll, model = method.embed, method.enroll, (name, method.fingerprint)
+        embed, glance, enroll = method.embed, method.glance, method.enroll
+        model = (name, method.fingerprint)
+        method.glance = lambda face: self._recalled((model, "glance", _digest(face)), lambda: glance(face))
         method.embed = lambda face: self._recalled((model, _digest(face)), lambda: embed(face))
         method.enroll = lambda faces: self._recalled((model, tuple(map(_digest, faces))), lambda: enroll(faces))
         return recogniser

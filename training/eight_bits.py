@@ -1,4 +1,4 @@
-"""Write the package's landmark network and OUTPUT/detector.onnx in 8-bit integers, into OUTPUT/*-8-bit.onnx.
+"""Write the landmark network in 8-bit integers, as CPUs run it, into OUTPUT/landmarks-8-bit.onnx.
 
 Each layer's range is measured on the training people's photos, well framed and badly, as they are and degraded. The
 first and the last convolution stay in floats: one has too few channels to gain, and the other gives the positions.
@@ -70,4 +70,3 @@ if __name__ == "__main__":
     options.output.mkdir(parents=True, exist_ok=True)
     patches = list(patches_in(options.data))
     write_in_8_bits(TRAINED / "landmarks.onnx", options.output / "landmarks-8-bit.onnx", patches)
-    write_in_8_bits(options.output / "detector.onnx", options.output / "detector-8-bit.onnx", patches)

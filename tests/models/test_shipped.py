@@ -18,7 +18,7 @@ from tests.support import rendered
 def test_the_files_keep_to_their_sizes():
     assert (TRAINED / "generic_head.npz").stat().st_size < 3e6
     assert (TRAINED / "landmarks.onnx").stat().st_size < 8e6
-    assert (TRAINED / "detector-8-bit.onnx").stat().st_size < 3e6
+    assert (TRAINED / "detector.onnx").stat().st_size < 3e6
     assert (TRAINED / "restoration.onnx").stat().st_size < 3e6
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from enface.evaluation.datasets import Sample, by_person
 from enface.faces.face import Face
 from enface.imaging.reading import read_photo
 from enface.recognition.calibration import DEFAULT_RATE
-from enface.recognition.decision import Ranking
+from enface.recognition.decision import Match, Ranking
 from enface.recognition.method import Template
 from enface.recognition.recogniser import Probe, Recogniser
 from enface.storage.records import StoredPhoto
@@ -103,15 +104,25 @@ class Bench:
         outcome = replace(outcome, scores=scores, **vars(face.pose))
         if not outcome.can_name:  # the ranking is still worth having
             return outcome
-        others = [name != trial.sample.person for name in self.names]
-        ranking = Ranking(self.names, scores, len(self.names), self.recogniser)
-        without = Ranking(np.array(self.names)[others].tolist(), scores[others], sum(others), self.recogniser)
-        claims = scores >= ranking.threshold(DEFAULT_RATE, compared=1)
-        match = ranking.decide(face, DEFAULT_RATE, 1)
-        as_stranger = without.decide(face, DEFAULT_RATE, 1)
+        everyone = np.ones(len(self.names), bool)
+        others = np.array(self.names) != trial.sample.person
+        glance = self.recogniser.glance(face)
+        rough_scores = self.matcher(glance) if glance else None
+        match = self._answer(face, scores, rough_scores, everyone)
+        as_stranger = self._answer(face, scores, rough_scores, others)
+        claims = scores >= self._ranking(scores, everyone).threshold(DEFAULT_RATE, compared=1)
         return replace(
             outcome, name=match.name, threshold=match.threshold, name_as_stranger=as_stranger.name, claims=claims
         )
+
+    def _answer(self, face: Face, scores: Floats, rough_scores: Floats | None, enrolled: Mask) -> Match:
+        """Decide as `identify` does: by a glance if that leaves no doubt."""
+        if rough_scores is not None and self._ranking(rough_scores, enrolled).is_plain(DEFAULT_RATE):
+            scores = rough_scores
+        return self._ranking(scores, enrolled).decide(face, DEFAULT_RATE, 1)
+
+    def _ranking(self, scores: Floats, enrolled: Mask) -> Ranking:
+        return Ranking(list(compress(self.names, enrolled)), scores[enrolled], int(enrolled.sum()), self.recogniser)
 
 
 def mapped(

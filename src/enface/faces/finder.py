@@ -27,7 +27,7 @@ SMALLEST_SIDE = 24  # of a face's square, in the pixels that are searched
 # Chosen on the validation scenes.
 OWN_WEIGHT = 0.35  # of our detector's logit, beside YuNet's
 MIN_SCORES = {"with_yunet": 0.25, "alone": 0.7}
-ROUNDING_REACH = 0.3  # by which reading the landmarks in 8 bits may move a score
+ROUNDING_REACH = 0.5  # by which reading the landmarks in 8 bits may move a score
 # The landmark network's logits.
 LOST_LOGIT = -3.0  # its points mean nothing
 VETO_LOGIT = -1.5  # a lower logit counts as this one
@@ -56,7 +56,7 @@ class FaceFinder:
 
     def __init__(self, yunet: Path | None, device: str = "cpu", jobs: int = 1, min_face: int | None = None) -> None:
         self._yunet = yunet and YuNet(yunet)
-        self._own = OwnDetector(TRAINED / "detector-8-bit.onnx")
+        self._own = OwnDetector(TRAINED / "detector.onnx")
         self._device = device
         self._jobs = jobs
         self._min_face = min_face

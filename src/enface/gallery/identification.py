@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from typing import TypeVar
 
 from enface.batches import Failure, MediaWork, media_batch
@@ -47,8 +48,7 @@ class Identifier:
         self._search = search
         self._rate = rate
         self._top = checked_count(top, "top")
-        search.check(rate)
-        self._recogniser = search.recogniser
+        self._recogniser = search.checked(rate)
 
     def one(self, source: Source) -> list[Match]:
         return self._engine.subjects.by_kind(source, self.together, self._by_track)
@@ -71,11 +71,14 @@ class Identifier:
 
     def together(self, faces: Sequence[Face]) -> list[Match]:
         """Return the matches of one picture's faces."""
-        return self._of_probes(side_by_side(self._recogniser.probe, faces, self._engine.jobs))
+        return self._of_probes(side_by_side(self._recogniser.first_probe, faces, self._engine.jobs))
 
-    def by_keys(self, faces: Sequence[Measurement], keys: Sequence[Floats]) -> list[Match[Measurement]]:
-        """Return the same for faces of which only the measurements and the keys were kept."""
-        return decide_together(faces, [self._search.rank_key(key, self._top) for key in keys], self._rate, self._top)
+    def by_keys(
+        self, faces: Sequence[Measurement], keys: Sequence[Floats], glances: Sequence[Floats | None] = ()
+    ) -> list[Match[Measurement]]:
+        """Return the same for faces of which only the measurements, the keys and those of any glances were kept."""
+        rankings = [self._ranked_by_key(key, glance) for key, glance in zip_longest(keys, glances)]
+        return decide_together(faces, rankings, self._rate, self._top)
 
     def refutes(self, match: AnyMatch, name: str) -> bool:
         """Return whether a face that got no name is known not to be this person, and isn't merely doubtful."""
@@ -99,9 +102,18 @@ class Identifier:
     def _ranked(self, face: Face) -> Ranking:
         return self._search.rank(self._recogniser.probe(face), self._top)
 
+    def _ranked_by_key(self, key: Floats, glance: Floats | None) -> Ranking:
+        if glance is not None and (ranking := self._search.rank_key(glance, self._top)).is_plain(self._rate):
+            return ranking
+        return self._search.rank_key(key, self._top)
+
     def _of_probes(self, probes: Sequence[Probe]) -> list[Match]:
-        rankings = [self._search.rank(probe, self._top) for probe in probes]
-        return decide_together([probe.face for probe in probes], rankings, self._rate, self._top)
+        """Decide on one picture's faces. Those of which a glance leaves any doubt get a full look."""
+        faces = [probe.face for probe in probes]
+        rankings = {probe.face: self._search.rank(probe, self._top) for probe in probes}
+        doubtful = [each.face for each in probes if each.is_glance and not rankings[each.face].is_plain(self._rate)]
+        rankings.update(zip(doubtful, side_by_side(self._ranked, doubtful, self._engine.jobs), strict=True))
+        return decide_together(faces, [rankings[face] for face in faces], self._rate, self._top)
 
     def _by_track(self, clip: Clip) -> list[Match]:
         """Return a match for each track: where it was first named, or else where it scored best."""
@@ -118,4 +130,4 @@ def _is_better(match: Match, held: Match) -> bool:
 
 
 def _probes(method: str, engine: Engine, faces: list[Face]) -> list[Probe]:
-    return side_by_side(engine.recogniser(method).probe, faces, engine.jobs)
+    return side_by_side(engine.recogniser(method).first_probe, faces, engine.jobs)

@@ -67,10 +67,11 @@ class Search:
         """Return a value that changes whenever the answers may."""
         return (self._store.revision() if self._store.exists() else None), date.today()
 
-    def check(self, false_accept_rate: float) -> None:
-        """Build any missing templates, and refuse a rate that can't be kept at this size."""
+    def checked(self, false_accept_rate: float) -> Recogniser:
+        """Build any missing templates, refuse a rate that can't be kept at this size, and return the recogniser."""
         snapshot = self._current()
         snapshot.recogniser.calibration.check_reach(false_accept_rate, snapshot.people)
+        return snapshot.recogniser
 
     def verify(self, face: Face, name: str, rate: float) -> Verdict:
         """Return whether a face is this person's, at the rate for one pair. The others help to set the threshold."""

@@ -95,11 +95,13 @@ class Described(NamedTuple):
     record: FaceRecord
     key: Floats
     picture_hash: bytes
+    glance: Floats | None = None
 
     def stored(self) -> StoredFace:
         record = self.record
         key = self.key.astype("<f4").tobytes()
-        return StoredFace(record.track, record.frame, record.is_poor, record.packed(), key, self.picture_hash)
+        glance = None if self.glance is None else self.glance.astype("<f4").tobytes()
+        return StoredFace(record.track, record.frame, record.is_poor, record.packed(), key, self.picture_hash, glance)
 
 
 def describe(engine: Engine, source: Source) -> list[Described]:
@@ -108,7 +110,8 @@ def describe(engine: Engine, source: Source) -> list[Described]:
 
     def described(record: FaceRecord, face: Face) -> Described:
         probe = recogniser.probe(face)
-        return Described(record, probe.key, picture_hash(probe.face))
+        glance = None if record.track else recogniser.glance(probe.face)
+        return Described(record, probe.key, picture_hash(probe.face), glance.key if glance else None)
 
     def of_photo(faces: list[Face]) -> list[Described]:
         boxes = [face.box for face in faces]

@@ -42,7 +42,7 @@ def names_for(catalogue: Catalogue, is_wanted: Mask, rate: float = DEFAULT_RATE)
     own = {number: name for number in wanted if (name := catalogue.name_of_group(number))}
     if not catalogue.templates:
         return Names(groups, own, {})
-    catalogue.search.check(NAMING_SHARE * rate)
+    catalogue.search.checked(NAMING_SHARE * rate)
     name_of = _face_namer(catalogue, is_wanted | np.isin(groups, list(wanted)), NAMING_SHARE * rate)
 
     def is_denied(row: int, name: str) -> bool:

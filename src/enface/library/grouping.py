@@ -131,7 +131,7 @@ def group(
     check_rate(false_accept_rate)
     with gallery_or_empty(gallery, engine) as people, closing(IndexStore.in_memory()) as store:
         search = people.search(MethodName.fusion)
-        search.check(NAMING_SHARE * false_accept_rate)
+        search.checked(NAMING_SHARE * false_accept_rate)
         file = StoredFile(0, 0, b"", search.recogniser.model)
         given = as_iterable(photos)
         total = len(given) if isinstance(given, Sized) else None

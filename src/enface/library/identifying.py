@@ -34,8 +34,10 @@ class Corrector:
         matches: dict[int, AnyMatch] = {}
         for rows in [together, *([row] for row in alone)]:
             records = [faces[row][0] for row in rows]
-            keys = [np.frombuffer(faces[row][1].key, "<f4") for row in rows]
-            matches.update(zip(rows, identifier.by_keys(records, keys), strict=True))
+            stored = [faces[row][1] for row in rows]
+            keys = [np.frombuffer(face.key, "<f4") for face in stored]
+            glances = [np.frombuffer(face.glance, "<f4") if face.glance else None for face in stored]
+            matches.update(zip(rows, identifier.by_keys(records, keys, glances), strict=True))
         corrected = self._corrected([matches[row] for row in range(len(faces))], shots)
         return [match for match, shot in zip(corrected, shots, strict=True) if shot not in self._verdicts.ignored]
 

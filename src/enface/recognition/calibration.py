@@ -21,6 +21,7 @@ RATE_SHARE = 0.5  # thresholds aim at this share of the rate, since no model of 
 # For `threshold_beside`, chosen on validation people. The priors are the weights of the fitted centre and spread.
 RUNNERS_UP, CENTRE_PRIOR, SPREAD_PRIOR, ERROR_SHARE, LOWERED_SPREADS = 199, 1.0, 10.0, 0.25, 1.0
 CLOSE_SPREADS = 0.3  # the best candidate must lead the next by this
+GLANCE_SPREADS = 0.5  # a glance's score is within this of a full look's, 99 times in 100
 
 
 def sigmas(rate: float) -> float:
@@ -89,6 +90,10 @@ class Calibration:
     @property
     def margin(self) -> float:
         return CLOSE_SPREADS * self.distributions[0].spread
+
+    @property
+    def glance_error(self) -> float:
+        return GLANCE_SPREADS * self.distributions[0].spread
 
     def check_reach(self, rate: float, people: int) -> None:
         if rate < (lowest := self.lowest_rate * max(people, 1)):

@@ -96,6 +96,15 @@ class Ranking:
         runners_up = -np.sort(-self.scores)[1:]
         return self.recogniser.calibration.threshold_beside(runners_up, rate, self.people, compared or self.people)
 
+    def is_plain(self, rate: float) -> bool:
+        """Return whether the answer would stay the same if the scores were off by as much as a glance's may be."""
+        calibration = self.recogniser.calibration
+        error = calibration.glance_error
+        excess = self.best_score - self.threshold(rate)
+        best, *others = [each.score for each in self._ranked(2)] or [0.0]
+        is_ahead = all(best - other > calibration.margin + error for other in others)
+        return excess < -error or (excess > error and is_ahead)
+
     def decide(self, face: Other, rate: float, top: int, taken: Container[str | None] = ()) -> Match[Other]:
         """Name the best candidate if it passes the threshold and leads the next. Other faces have the `taken` names."""
         calibration = self.recogniser.calibration

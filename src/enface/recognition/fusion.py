@@ -29,6 +29,9 @@ class Fusion(Method):
     def embed(self, face: Face) -> Floats:
         return self._embedded(face, mirrored_too=abs(face.pose.yaw) > MIRRORED_FROM_YAW)
 
+    def glance(self, face: Face) -> Floats | None:
+        return self._embedded(face, mirrored_too=False) if abs(face.pose.yaw) > MIRRORED_FROM_YAW else None
+
     def enroll(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
         return np.array([self._embedded(face, mirrored_too=True) for face in faces]), np.zeros(0)
 

@@ -48,6 +48,10 @@ class Method(ABC):
     def embed(self, face: Face) -> Floats:
         """Return a vector (D,) for a face."""
 
+    def glance(self, face: Face) -> Floats | None:
+        """Return a rougher vector in less time, if there is one for this face. It does where the answer is plain."""
+        return None
+
     def enroll(self, faces: Sequence[Face]) -> tuple[Floats, Floats]:
         """Return the embeddings (photos, D) of one person's faces, and their template's `details`."""
         return np.array([self.embed(face) for face in faces]), np.zeros(0)

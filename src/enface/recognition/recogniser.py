@@ -37,6 +37,7 @@ class Probe:
 
     face: Face
     key: Floats  # its dot product with a template's key is the score, or for CNFS an estimate of it
+    is_glance: bool = False  # whether the key is a rough one, which can't settle a doubtful answer
 
 
 class Matcher:
@@ -88,8 +89,17 @@ class Recogniser:
     def probe(self, face: Face) -> Probe:
         """Describe a face from its crop, so that a photo and its `Face` get the same scores."""
         face = face.cropped()
-        conditions = self.method.conditions(face)
-        return Probe(face, self.normalisation.probe_keys(np.atleast_2d(self.method.embed(face)), conditions[None])[0])
+        return Probe(face, self._key(face, self.method.embed(face)))
+
+    def glance(self, face: Face) -> Probe | None:
+        """Return a rougher probe in less time, if the method has one for this face."""
+        face = face.cropped()
+        embedding = self.method.glance(face)
+        return None if embedding is None else Probe(face, self._key(face, embedding), is_glance=True)
+
+    def first_probe(self, face: Face) -> Probe:
+        face = face.cropped()
+        return self.glance(face) or self.probe(face)
 
     def template(self, faces: Sequence[Face]) -> Template:
         embeddings, details = self.method.enroll(faces)
@@ -104,6 +114,10 @@ class Recogniser:
         keys = np.array([probe.key for probe in probes])
         scores: Floats = keys @ self.normalisation.as_person_keys(keys).T
         return scores
+
+    def _key(self, face: Face, embedding: Floats) -> Floats:
+        [key] = self.normalisation.probe_keys(np.atleast_2d(embedding), self.method.conditions(face)[None])
+        return np.asarray(key)
 
     @cached_property
     def _embedding_model(self) -> str:

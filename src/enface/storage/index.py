@@ -38,6 +38,7 @@ class StoredFace(NamedTuple):
     numbers: bytes
     key: bytes
     picture_hash: bytes | None = b""  # None in a face from format 1
+    glance: bytes | None = None  # the key of a quicker look, with which `identify` gives a plain answer
     group: int | None = None
     shot: int | None = None
     known_as: int | None = None
@@ -169,8 +170,8 @@ class IndexStore:
             [(row,)] = query("SELECT last_insert_rowid()")
             for face in faces:
                 query(
-                    "INSERT INTO faces (file, is_new, track, frame, is_poor, numbers, key, picture_hash, in_group,"
-                    " shot, known_as, id) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO faces (file, is_new, track, frame, is_poor, numbers, key, picture_hash, glance,"
+                    " in_group, shot, known_as, id) VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     row,
                     *face,
                 )
@@ -263,8 +264,8 @@ class IndexStore:
     def _faces(self, chosen: str, *values: object) -> list[tuple[str, StoredFace]]:
         with self.reading() as query:
             rows = query(
-                "SELECT path, track, frame, is_poor, numbers, key, picture_hash, in_group, shot, known_as, faces.id"
-                f" FROM faces JOIN files ON files.id = file WHERE {chosen}",
+                "SELECT path, track, frame, is_poor, numbers, key, picture_hash, glance, in_group, shot, known_as,"
+                f" faces.id FROM faces JOIN files ON files.id = file WHERE {chosen}",
                 *values,
             )
         return [(os.fsdecode(path), StoredFace(*rest)) for path, *rest in rows]

@@ -208,6 +208,7 @@ def _index_2(query: Query, dialect: Dialect) -> None:
         "ALTER TABLE faces ADD COLUMN picture_hash {bytes}",
         "ALTER TABLE faces ADD COLUMN shot BIGINT",
         "ALTER TABLE faces ADD COLUMN known_as BIGINT",
+        "ALTER TABLE faces ADD COLUMN glance {bytes}",
         "CREATE INDEX unrecognised_faces ON faces (id) WHERE known_as IS NULL",
         "CREATE INDEX unhashed_faces ON faces (file) WHERE picture_hash IS NULL",
         """CREATE TABLE steps (
