@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from enface.errors import BadModelError, MissingModelError
-from enface.models import fetch
+from enface.models import download, fetch
 from enface.models.manifest import MANIFEST, SFACE, YUNET, ZOO
 from tests.support import enface, enface_process, rendered, saved
 
@@ -81,7 +81,7 @@ def test_a_bad_download_leaves_nothing(makers, content):
 
 
 def test_a_silent_server_times_out(makers, monkeypatch):
-    monkeypatch.setattr(fetch, "CONNECTION_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(download, "CONNECTION_TIMEOUT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setattr("enface.models.manifest.ZOO", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.raises(MissingModelError, match="timed out"):

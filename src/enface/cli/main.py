@@ -1,5 +1,7 @@
 """The command's entry point."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -86,6 +88,7 @@ def main() -> None:
         logging.getLogger("enface").setLevel(logging.DEBUG)
     # A terminated command then unwinds, and so leaves no half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # collecting the libraries' objects at the exit takes a tenth of a short command's time
     sys.argv[1:] = command_first(sys.argv[1:])
     _refuse_stray_address(sys.argv[1:])
     app(prog_name="enface")  # only when it reads sys.argv itself does Typer expand *.jpg on Windows

@@ -13,6 +13,7 @@ import numpy as np
 
 from enface.expression.model import FITTED, SHAPE_MODES, SIDED, point_model
 from enface.geometry.camera import View
+from enface.geometry.ray_pose import CROSS
 from enface.support.arrays import Floats
 
 PRICE = 4.0  # of a whole weight
@@ -114,7 +115,7 @@ def _linearised(seen: Observation, view: View, neutral: Floats, modes: Floats, w
     by_shift[:, :, :2] = np.eye(2)
     by_shift[:, :, 2] = -in_camera[:, :2] / in_camera[:, 2:]
     by_shift *= (view.camera.focal / in_camera[:, 2] / seen.sigma)[:, None, None]
-    by_turn = np.cross(turned[:, None], by_shift)
+    by_turn = by_shift @ (-turned @ CROSS.reshape(3, 9)).reshape(-1, 3, 3)
     by_weights = by_shift @ view.rotation @ modes
     rows = np.concatenate([by_turn, by_shift, by_weights], axis=2).reshape(residuals.size, -1)
     return Quadratic(rows.T @ rows, (residuals + by_weights @ weights).ravel() @ rows)
@@ -126,16 +127,18 @@ def _sparse_weights(cost: Quadratic, price_factor: float = 1.0) -> Floats:
     The lasso alone would shrink a broad smile as much as a doubtful one. So the price of each weight falls as it turns
     out to be needed (reweighted ℓ1: Candès, Wakin and Boyd, 2008).
     """
-    from scipy.linalg import solve_triangular
     from scipy.optimize import nnls
 
     root = np.linalg.cholesky(cost.curvature)
+    whitening = np.linalg.inv(root)
     prices = price_factor * np.resize(_prices(), len(cost.pull))
     weights = np.zeros(len(cost.pull))
     for _ in range(REWEIGHTINGS):
         conflicts = (weights.reshape(-1, len(FITTED)) @ _opposites()).ravel()
         pull = cost.pull - prices / (1 + weights / HALF_PRICE_WEIGHT) - CONFLICT_PRICE * conflicts
-        weights = nnls(root.T, solve_triangular(root, pull, lower=True, check_finite=False), maxiter=30 * len(pull))[0]
+        weights = nnls(root.T, whitening @ pull, maxiter=30 * len(pull))[0]
+        if not weights.any():  # so the prices stay as they are
+            break
     return weights
 
 

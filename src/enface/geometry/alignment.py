@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from enface.support.arrays import Floats
@@ -22,10 +23,11 @@ class Similarity:
         source_mean, target_mean = shares @ source, shares @ target
         centred = source - source_mean
         weighted = shares[:, None] * centred
-        left, _, right = np.linalg.svd(covariance := (target - target_mean).T @ weighted)
-        if np.linalg.det(left @ right) < 0:  # never a reflection
+        covariance = (target - target_mean).T @ weighted
+        _, left, right = cv2.SVDecomp(covariance)  # NumPy's takes ten times as long on a matrix so small
+        if cv2.determinant(left @ right) < 0:  # never a reflection
             left[:, -1] *= -1
-        rotation = left @ right
+        rotation = np.asarray(left @ right, np.float64)
         scale = float(np.vdot(rotation, covariance) / np.vdot(weighted, centred))
         return cls(scale, rotation, target_mean - scale * (rotation @ source_mean))
 

@@ -36,6 +36,7 @@ from enface.imaging.region import Region
 from enface.models.generic_head import generic_head
 from enface.support.arguments import checked_path
 from enface.support.arrays import Floats, ramp
+from enface.support.parallel import single_threaded_blas
 
 TEXTURE_SIZE = 1024
 FINE_POINTS_DEGREES = 60.0  # in a profile, the finer points distort the brows and the lips
@@ -124,6 +125,7 @@ def fit_shape(faces: Sequence[Face]) -> DenseFit:
     return refine([_annotated(face) for face in faces], start)
 
 
+@single_threaded_blas()
 def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
     """Return one person's head."""
     faces = with_fine_points(faces)

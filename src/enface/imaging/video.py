@@ -192,7 +192,8 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator[Fra
 
 def as_shown(picture: "VideoFrame", width: int, matrix: Array, converter: "VideoReformatter") -> Pixels:
     if picture.color_trc not in HDR_TRANSFERS:
-        return _upright(np.asarray(converter.reformat(picture, width, format="rgb24").to_ndarray(), np.uint8), matrix)
+        pixels = converter.reformat(picture, width, format="rgb24", threads=1).to_ndarray()
+        return _upright(np.asarray(pixels, np.uint8), matrix)
     signal = converter.reformat(picture, width, format="rgb48le").to_ndarray()
     return _upright(tone_mapped(signal, picture.color_trc, picture.color_primaries), matrix)
 

@@ -1,13 +1,14 @@
 """Ordered streams of work, on this machine's threads or on a Dask cluster. Only a few items are read ahead."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from enface.errors import BadArgumentError, ConnectionLostError
@@ -29,7 +30,7 @@ def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], description: str, jobs: int, total: int | None = None
 ) -> Iterator[Result]:
     """Yield `work(item)` in the order of the items, from `jobs` threads."""
-    with bar(description, _total(items, total)) as advance, _SINGLE_THREADED_BLAS.held():
+    with bar(description, _total(items, total)) as advance, single_threaded_blas():
         if jobs == 1 or _total(items, total) == 1:  # a single item may use the other threads itself
             yield from _counted(map(work, items), advance)
             return
@@ -68,7 +69,7 @@ if hasattr(os, "register_at_fork"):  # a forked process has none of the threads,
 
 def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
     """Yield `work(item)` in order, while other threads keep some items ahead of a consumer that has work of its own."""
-    with bar("Reading frames", None) as advance, _SINGLE_THREADED_BLAS.held():
+    with bar("Reading frames", None) as advance, single_threaded_blas():
         if jobs == 1:
             yield from _counted(map(work, items), advance)
             return
@@ -134,26 +135,38 @@ def _total(items: Iterable[Any], total: int | None) -> int | None:
 
 
 class _SharedLimit:
-    """Holds BLAS to one thread while any batch runs. It has one setting for the process, and batches may overlap."""
+    """Holds BLAS to one thread while any work asks for that. It has one setting for the whole process."""
 
     def __init__(self) -> None:
-        self._lock, self._holders, self._limit = threading.RLock(), 0, ExitStack()
+        self._lock = threading.RLock()
+        self._holders = 0
+        self._limits = ExitStack()
+        self._limited: Any = None
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        from threadpoolctl import threadpool_limits
-
         with self._lock:
             self._holders += 1
-            if self._holders == 1:
-                self._limit.enter_context(threadpool_limits(1))
+            pools = _thread_pools(len(sys.modules))
+            if pools is not self._limited:
+                self._limits.enter_context(pools.limit(limits=1))
+                self._limited = pools
         try:
             yield
         finally:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._limit.close()
+                    self._limits.close()
+                    self._limited = None
 
 
-_SINGLE_THREADED_BLAS = _SharedLimit()
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Return the libraries' pools. Finding them takes as long as naming a face, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+single_threaded_blas = _SharedLimit().held

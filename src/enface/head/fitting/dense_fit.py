@@ -12,6 +12,7 @@ from enface.geometry.mesh import SurfacePoints
 from enface.head.fitting.detail import DETAIL_MODES, detail_modes
 from enface.models.generic_head import generic_head
 from enface.support.arrays import Array, Floats, Indices, Mask
+from enface.support.parallel import single_threaded_blas
 
 SHAPE_MODES = 100
 SHARED = SHAPE_MODES + DETAIL_MODES
@@ -180,7 +181,8 @@ def _bounded_step(curvature: Floats, gradient: Floats, may_move: Mask, lowest: F
     for _ in range(3):
         system = curvature[np.ix_(free, free)]
         system[np.diag_indices_from(system)] *= 1 + DAMPING
-        step[free] = cho_solve(cho_factor(system), (gradient - curvature @ np.where(free, 0, step))[free])
+        with single_threaded_blas():  # SciPy's threads and NumPy's would spin while they wait for each other's cores
+            step[free] = cho_solve(cho_factor(system), (gradient - curvature @ np.where(free, 0, step))[free])
         passed = step < lowest
         if not passed.any():
             break
