@@ -131,7 +131,7 @@ def test_on_a_phone_the_actions_stay_in_view_and_back_goes_one_step(visit, libra
     visit.front.locator(".tile").last.evaluate("(tile) => tile.scrollIntoView({ block: 'end' })")
     expect(visit.button("Name…")).to_be_in_viewport()
     visit.click("Files")
-    expect(visit.front.locator("li")).to_have_count(3)
+    expect(page.locator("dialog[open] li")).to_have_count(3)  # the screen behind it has three too
     page.go_back()
     expect(visit.front.locator("h1")).to_have_text("Head A")
 
