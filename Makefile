@@ -24,9 +24,12 @@ benchmark: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.picture
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.manual_pictures
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.identify_picture
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.redaction_picture
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.tracking $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.tracking_picture $(DATA)
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.library_picture
+	$(WITH_MODELS) $(BIN)/python -m benchmarks.page_picture
 
 speed: .venv/.development
 	$(WITH_MODELS) $(BIN)/python -m benchmarks.speed $(DATA)

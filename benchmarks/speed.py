@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import enface
 from benchmarks import crowd, fidelity, scenes
+from benchmarks.commands import timed_commands
 from benchmarks.load import frame_rates, photo_times, run_load, seconds_to_stop
 from benchmarks.peers import peer_python
 from benchmarks.peers.previous import previous_python
@@ -336,6 +337,15 @@ def beside_videos(inputs: Inputs) -> None:
     publish(PAGE, "one server", table(["On two cores", "Measured"], rows))
 
 
+def commands(inputs: Inputs) -> None:
+    backdrop = scenes.mosaic(sorted((inputs.data / "animals").iterdir()), 2)
+    people = inputs.london("smiling_front")[-2:]
+    large = inputs.large("commands", (scenes.with_person(backdrop, path, 900, (2000, 1400)) for path in people))
+    (scratch := inputs.scratch / "commands' files").mkdir()
+    rows = timed_commands(ENFACE, inputs.data, scratch, large)
+    publish(PAGE, "commands", table(["Command", "Small input", "Takes", "Large input", "Takes"], rows))
+
+
 def precision(inputs: Inputs) -> None:
     publish(PAGE, "precision", fidelity.precision(Engine(), inputs.data))
 
@@ -351,7 +361,7 @@ def machine() -> str:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (headline, other_jobs, breakdown, precision, large_gallery, long_runs, beside_videos)
+        for part in (headline, other_jobs, breakdown, commands, precision, large_gallery, long_runs, beside_videos)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
