@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from enface.faces.detectors import OwnDetector, YuNet
+from enface.faces.detectors import Detection, Detector, OwnDetector, YuNet
 from enface.faces.face import Face
 from enface.faces.framing import PATCH_SIZE, square_around
 from enface.faces.landmarks import SURE, LandmarkReader, Landmarks
@@ -93,10 +93,15 @@ class FaceFinder:
 
     def propose_at(self, photo: Photo, yunet_scale: float, own_scale: float | None) -> list[Proposal]:
         """Return the proposals of any size from searches at these scales. With no `own_scale`, YuNet searches alone."""
-        found = self._own(photo, own_scale) if own_scale else []
+
+        def search(detector_and_scale: tuple[Detector | None, float | None]) -> list[Detection]:
+            detector, scale = detector_and_scale
+            return detector(photo, scale) if detector and scale else []
+
+        found, by_yunet = side_by_side(search, [(self._own, own_scale), (self._yunet, yunet_scale)], self._jobs)
         ours = [Proposal(each.square, OWN_WEIGHT * each.logit, each.roll_sureness < SURE_ROLL) for each in found]
         proposals = []
-        for theirs in self._yunet(photo, yunet_scale) if self._yunet else ():
+        for theirs in by_yunet:
             if twin := next((each for each in ours if same_place(each.square, theirs.square)), None):
                 ours.remove(twin)  # ours goes first, since it knows the roll and the landmark network's frame
                 proposals.append(replace(twin, logit=max(theirs.logit, twin.logit), second_opinion=theirs.square))

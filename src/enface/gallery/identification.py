@@ -71,7 +71,13 @@ class Identifier:
 
     def together(self, faces: Sequence[Face]) -> list[Match]:
         """Return the matches of one picture's faces."""
-        return self._of_probes(side_by_side(self._recogniser.first_probe, faces, self._engine.jobs))
+
+        def ranked(face: Face) -> tuple[Face, Ranking]:
+            probe = self._recogniser.first_probe(face)
+            return probe.face, self._settled(probe)
+
+        found = side_by_side(ranked, faces, self._engine.jobs)
+        return decide_together([face for face, _ in found], [ranking for _, ranking in found], self._rate, self._top)
 
     def by_keys(
         self, faces: Sequence[Measurement], keys: Sequence[Floats], glances: Sequence[Floats | None] = ()
@@ -107,13 +113,14 @@ class Identifier:
             return ranking
         return self._search.rank_key(key, self._top)
 
+    def _settled(self, probe: Probe) -> Ranking:
+        """Rank a face, by a full look if a glance leaves any doubt."""
+        ranking = self._search.rank(probe, self._top)
+        return self._ranked(probe.face) if probe.is_glance and not ranking.is_plain(self._rate) else ranking
+
     def _of_probes(self, probes: Sequence[Probe]) -> list[Match]:
-        """Decide on one picture's faces. Those of which a glance leaves any doubt get a full look."""
-        faces = [probe.face for probe in probes]
-        rankings = {probe.face: self._search.rank(probe, self._top) for probe in probes}
-        doubtful = [each.face for each in probes if each.is_glance and not rankings[each.face].is_plain(self._rate)]
-        rankings.update(zip(doubtful, side_by_side(self._ranked, doubtful, self._engine.jobs), strict=True))
-        return decide_together(faces, [rankings[face] for face in faces], self._rate, self._top)
+        rankings = side_by_side(self._settled, probes, self._engine.jobs)
+        return decide_together([probe.face for probe in probes], rankings, self._rate, self._top)
 
     def _by_track(self, clip: Clip) -> list[Match]:
         """Return a match for each track: where it was first named, or else where it scored best."""
