@@ -15,7 +15,7 @@ if __name__ == "__main__":  # the workers that make the examples import this mod
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="holds the examples, up to 5 GB, and the checkpoint")
-    parser.add_argument("--steps", type=int, default=10_250)
+    parser.add_argument("--steps", type=int, default=8_500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
