@@ -29,8 +29,10 @@ ALONE, MATCHED_YUNET = "our own detector alone", "YuNet, at 0.1 false faces"
 class OfflineEngine(Engine):
     """An engine on a machine that couldn't fetch YuNet."""
 
-    def _finder(self) -> FaceFinder:
-        return FaceFinder(None)
+    def __init__(self) -> None:
+        super().__init__()
+        self.models.once("the face finder", lambda: FaceFinder(None))
+        assert self.finder.setup == "alone"
 
 
 def in_scenes(engine: Engine, data: Path, validation: bool = False) -> list[Figure]:

@@ -76,7 +76,7 @@ def _add_kind(
         for measure, values in results.items():
             if recogniser.calibration.distributions:
                 evaluation.add_mean(f"{measure}, {title}", label, values)
-        if label == MethodName.fusion and recogniser.calibration.distributions:
+        if recogniser.name == MethodName.fusion and recogniser.calibration.distributions:
             pile = [each for each in mugshots if each in photos][:PILE]
             grouped = group([photos[each] for each in pile], engine=engine).photos
             joined = [
