@@ -54,7 +54,7 @@ SECTIONS: dict[str, Section] = {
     **{name: protocol(name) for name in ("london", "pointing", "strangers", "orl", "rolled", "heads")},
     "synthetic": lambda engine, _: run_evaluation(engine, "synthetic", None, REPORTS, as_printed=True).figures,
     "occlusion": occluded_faces,
-    "head shapes": head_shapes,
+    "head shapes": lambda _, data: head_shapes(Engine(), data),  # it needs whole photos, and not remembered crops
     "paper variants": paper_variants,
     "printed": checks.as_printed,
     "landmarks": checks.against_mediapipe,
