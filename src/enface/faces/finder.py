@@ -55,7 +55,7 @@ class FaceFinder:
     """Owns the detectors and the landmark network. Threads may share one."""
 
     def __init__(self, yunet: Path | None, device: str = "cpu", jobs: int = 1, min_face: int | None = None) -> None:
-        self._yunet = yunet and YuNet(yunet)
+        self._yunet = YuNet(yunet) if yunet else None
         self._own = OwnDetector(TRAINED / "detector.onnx")
         self._device = device
         self._jobs = jobs
