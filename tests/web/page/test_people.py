@@ -98,9 +98,11 @@ def test_people_on_a_phone_behind_a_token(visit, server):
     with serving_here(server.people, token := "a-token-of-some-length") as guarded:
         page.set_viewport_size(PHONE)
         page.goto(f"{guarded.url}/#people")
-        for attempt in ("a wrong one", token):
-            page.get_by_label("Token", exact=True).fill(attempt)
-            page.keyboard.press("Enter")
+        page.get_by_label("Token", exact=True).fill("a wrong one")
+        page.keyboard.press("Enter")
+        expect(visit.failure).to_contain_text("That isn't this server's token.")
+        page.get_by_label("Token", exact=True).fill(token)
+        page.keyboard.press("Enter")
         visit.click("Rename Head A")
         page.get_by_label("New name").fill(name)
         page.keyboard.press("Enter")
