@@ -14,7 +14,7 @@ from enface.imaging.reading import Photo
 from enface.imaging.sources import contents_of
 from enface.imaging.video import Clip
 from enface.settings import Settings
-from enface.support.parallel import in_threads, on_cluster
+from enface.support.parallel import in_threads, on_cluster, threads_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -91,9 +91,8 @@ def _batch_then(
         return map(
             finished, on_cluster(partial(_on_worker, work, engine.settings), items, description, scheduler, total)
         )
-    return in_threads(
-        lambda item: finished(_attempt(partial(work, engine, item))), items, description, engine.jobs, total
-    )
+    threads = threads_for(engine.jobs)
+    return in_threads(lambda item: finished(_attempt(partial(work, engine, item))), items, description, threads, total)
 
 
 def for_worker(engine: Engine, source: Source, reads_clips: bool = False) -> Source:

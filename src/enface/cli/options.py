@@ -37,7 +37,7 @@ Descriptor = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Write JSON Lines.")]
 Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
-Jobs = Annotated[int | None, Option(min=1, max=1024, help="Threads; one for each core unless you say.")]
+Jobs = Annotated[int | None, Option(min=1, max=1024, help="How many cores to use; all unless you say.")]
 Device = Annotated[DeviceName, Option(help="Where the networks run.")]
 MinFace = Annotated[
     int | None, Option(metavar="PIXELS", help="Look only for faces at least this tall, which is quicker.")

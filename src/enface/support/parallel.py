@@ -26,6 +26,11 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads_for(jobs: int) -> int:
+    """Return one thread more where every core is wanted, since each thread spends some time waiting for the GIL."""
+    return jobs + 1 if jobs == core_count() > 1 else jobs
+
+
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], description: str, jobs: int, total: int | None = None
 ) -> Iterator[Result]:
@@ -60,7 +65,7 @@ def _pool(jobs: int) -> ThreadPoolExecutor:
 
 @cache
 def _lasting_threads(jobs: int) -> ThreadPoolExecutor:
-    return _pool(jobs)
+    return _pool(threads_for(jobs))
 
 
 if hasattr(os, "register_at_fork"):  # a forked process has none of the threads, and would wait for them for ever
