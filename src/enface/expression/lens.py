@@ -8,9 +8,8 @@ import numpy as np
 
 from enface.errors import BadArgumentError
 from enface.faces.face import Face
-from enface.faces.framing import camera_facing
+from enface.faces.framing import MIN_DISTANCE_MM, camera_facing
 from enface.geometry.camera import Camera, View, sight_from_camera
-from enface.head.reconstruction import MIN_DISTANCE_MM
 
 DEFAULT_FOV = 60.0  # degrees across the longer side, as most webcams have
 MIN_FOV = 1.0

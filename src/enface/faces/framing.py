@@ -15,6 +15,7 @@ PATCH_SIZE = 128
 PATCH_MM = 225.0
 PATCH_CENTRE = np.array([0.0, -5.0, 25.0])  # behind the face, so that a profile keeps its ear in the frame
 ASSUMED_DISTANCE_MM = 1200.0
+MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 
 
 def square_around(photo_from_head: Similarity) -> Square:

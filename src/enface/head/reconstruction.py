@@ -11,6 +11,7 @@ from PIL import Image
 
 from enface.faces.face import Face
 from enface.faces.features import FeatureReader
+from enface.faces.framing import MIN_DISTANCE_MM
 from enface.faces.landmarks import MARKED
 from enface.faces.occlusion import occlusion_of
 from enface.geometry.camera import Camera, View
@@ -41,7 +42,6 @@ from enface.support.parallel import single_threaded_blas
 TEXTURE_SIZE = 1024
 FINE_POINTS_DEGREES = 60.0  # in a profile, the finer points distort the brows and the lips
 SHUTTING_MM = (3.5, 2.0)  # between the lids
-MIN_DISTANCE_MM = 180.0  # a focal length that puts the camera nearer belongs to a photo that was cropped since
 PORTRAIT_CENTRE = np.array([0.0, -28.0, 62.0])
 PORTRAIT_MM = 275.0
 PORTRAIT_TOP_MM = -160.0

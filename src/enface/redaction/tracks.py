@@ -99,7 +99,7 @@ def searched_frames(finder: FaceFinder, clip: Clip, jobs: int) -> Iterator[Searc
         )
         return searched
 
-    return read_ahead(with_proposals, scheduled(), jobs)
+    return read_ahead(with_proposals, lambda searched: searched, scheduled(), jobs)
 
 
 class Linker:

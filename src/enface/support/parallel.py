@@ -15,6 +15,7 @@ from enface.errors import BadArgumentError, ConnectionLostError
 from enface.support.progress import bar
 
 Item = TypeVar("Item")
+Prepared = TypeVar("Prepared")
 Result = TypeVar("Result")
 CONNECT_SECONDS = 15
 AHEAD_PER_THREAD = 3
@@ -72,20 +73,30 @@ if hasattr(os, "register_at_fork"):  # a forked process has none of the threads,
     os.register_at_fork(after_in_child=_lasting_threads.cache_clear)
 
 
-def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
-    """Yield `work(item)` in order, while other threads keep some items ahead of a consumer that has work of its own."""
+def read_ahead(
+    prepare: Callable[[Item], Prepared], follow: Callable[[Prepared], Result], items: Iterable[Item], jobs: int
+) -> Iterator[Result]:
+    """Yield `follow(prepare(item))` in order, some items ahead of a consumer that has work of its own.
+
+    Several threads prepare the items. One follows them, in order, so `follow` may keep state.
+    """
     with bar("Reading frames", None) as advance, single_threaded_blas():
         if jobs == 1:
-            yield from _counted(map(work, items), advance)
+            yield from _counted(map(follow, map(prepare, items)), advance)
             return
         source = iter(items)
         context = copy_context()
         running = deque[Future[Future[Result] | None]]()
         reader = _pool(1)
         workers = _pool(jobs)
+        follower = _pool(1)
+
+        def start(item: Item) -> Future[Result]:
+            prepared = workers.submit(prepare, item)
+            return follower.submit(lambda: follow(prepared.result()))
 
         def start_next() -> Future[Result] | None:
-            return next((workers.submit(work, item) for item in source), None)
+            return next(map(start, source), None)
 
         try:
             running.extend(reader.submit(context.run, start_next) for _ in range(FRAMES_AHEAD))
@@ -94,8 +105,8 @@ def read_ahead(work: Callable[[Item], Result], items: Iterable[Item], jobs: int)
                 yield started.result()
                 advance(1)
         finally:
-            reader.shutdown(cancel_futures=True)
-            workers.shutdown(cancel_futures=True)
+            for pool in (reader, follower, workers):
+                pool.shutdown(cancel_futures=True)
 
 
 def on_cluster(

@@ -17,7 +17,7 @@ from enface.video.identities import Identities
 from enface.video.identity import Naming
 from enface.video.smoothing import smoothed
 from enface.video.tracked import Tracked
-from enface.video.tracklets import Tracklets, VideoFrame
+from enface.video.tracklets import Sighting, Tracklets, VideoFrame
 
 
 @dataclass(frozen=True)
@@ -70,16 +70,21 @@ class Tracker:
             frame, previous_time = timed
             return self._tracklets.prepared(frame.pixels, frame.time, previous_time)
 
-        for frame in read_ahead(prepared, with_previous_times(), self._jobs):
-            yield self.follow(frame), frame
+        def sighted(frame: VideoFrame) -> tuple[list[Sighting], VideoFrame]:
+            return self._tracklets.update(frame), frame
+
+        # Where the faces are doesn't depend on who they are, so that is worked out ahead.
+        for sightings, frame in read_ahead(prepared, sighted, with_previous_times(), self._jobs):
+            yield self._tracked(sightings, next(self._frame_numbers), frame.time), frame
 
     def follow(self, frame: VideoFrame, number: int | None = None) -> list[Tracked]:
         """Return a frame's faces, unsmoothed. A caller that has searched the frame gives it its proposals."""
         number = next(self._frame_numbers) if number is None else number
-        sightings = self._tracklets.update(frame)
+        return self._tracked(self._tracklets.update(frame), number, frame.time)
+
+    def _tracked(self, sightings: list[Sighting], number: int, time: float) -> list[Tracked]:
         if self._identities:
-            return self._identities.update(sightings, number, frame.time)
+            return self._identities.update(sightings, number, time)
         return [
-            Tracked(each.tracklet.number, number, frame.time, each.face, tracklet=each.tracklet.number)
-            for each in sightings
+            Tracked(each.tracklet.number, number, time, each.face, tracklet=each.tracklet.number) for each in sightings
         ]
