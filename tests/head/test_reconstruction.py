@@ -22,7 +22,7 @@ from enface.papers import single_view
 from enface.papers.multi_view.s4_alignment import front_of, frontal_views
 from enface.papers.multi_view.settings import DEFAULT, PRINTED
 from enface.papers.single_view.s2b_face_spaces import example_surfaces
-from tests.support import SEEDS, london, rendered, saved
+from tests.support import SEEDS, cfp, london, rendered, saved
 from tests.support import enface as run
 
 
@@ -178,3 +178,8 @@ def test_the_misfit_caps_outliers_on_both_sides():
 def test_a_grey_backdrop_is_not_taken_for_hair():
     texture = enface.reconstruct(rendered("Head B")).mesh.texture  # its scalp is smaller than the fitted one
     assert np.median(resized(texture, GRID)[regions().scalp > 0.9]) < 90
+
+
+def test_a_mouth_behind_a_hand_does_not_pass_for_a_calm_one():
+    behind_a_hand, speaking = cfp(47, number=2), cfp(47, number=1)
+    assert enface.reconstruct([behind_a_hand, speaking]).reference == 1

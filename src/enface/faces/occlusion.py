@@ -19,14 +19,19 @@ PROFILE_SIGMA = 1.2  # a bare face's points are harder to place from the side
 
 
 def occlusion_of(face: Face) -> Floats:
-    """Return how hidden the eyes are and how hidden the mouth is, from 0 to 1 each.
+    """Return how hidden the eyes are and how hidden the mouth is, from 0 to 1 each."""
+    return ramp((feature_doubts_mm(face) - BARE) / (HIDDEN - BARE), 0, 1)
+
+
+def feature_doubts_mm(face: Face) -> Floats:
+    """Return how unsure the eyes' points are, and the mouth's. That grows as they are covered, blurred or dark.
 
     The landmark network is unsure of what it can't see. It has learned where eyes lie behind sunglasses,
     so there its uncertainty is scaled by their darkness.
     """
     turned = min(max((abs(face.pose.yaw) - 55) / 15, 0), 1)
-    sigmas = face.landmarks.feature_sigmas_mm / [_eye_brightness(face), 1] / PROFILE_SIGMA**turned
-    return ramp((sigmas - BARE) / (HIDDEN - BARE), 0, 1)
+    doubts: Floats = face.landmarks.feature_sigmas_mm / [_eye_brightness(face), 1] / PROFILE_SIGMA**turned
+    return doubts
 
 
 def _eye_brightness(face: Face) -> float:

@@ -12,8 +12,7 @@ from PIL import Image
 from enface.faces.face import Face
 from enface.faces.features import FeatureReader
 from enface.faces.framing import MIN_DISTANCE_MM
-from enface.faces.landmarks import MARKED
-from enface.faces.occlusion import occlusion_of
+from enface.faces.occlusion import feature_doubts_mm
 from enface.geometry.camera import Camera, View
 from enface.geometry.pose import Pose
 from enface.geometry.ray_pose import pose_from_rays
@@ -140,11 +139,11 @@ def fit_head(faces: Sequence[Face], texture_size: int = TEXTURE_SIZE) -> Head:
 
 
 def weighted_overlays(faces: Sequence[Face], fit: DenseFit) -> list[Overlay]:
-    """Return the fit laid on each photo, with less weight for a strained or a covered face."""
+    """Return the fit laid on each photo, with less weight for a strained or an unclear face."""
     overlays = overlays_of([_annotated(face) for face in faces], fit)
     strains = np.abs(fit.expression_offsets[:, generic_head().landmarks]).mean(axis=(1, 2))
     return [
-        replace(overlay, preference=math.exp(-strain), occlusion=_occlusion(face))
+        replace(overlay, preference=math.exp(-strain), doubt_mm=float(feature_doubts_mm(face).sum()))
         for face, overlay, strain in zip(faces, overlays, strains, strict=True)
     ]
 
@@ -207,10 +206,6 @@ def _with_shut_eyes(expression: dict[str, float], face: Face) -> dict[str, float
 def _in_photo(view: View, region: Region) -> View:
     x, y = region.to_photo(np.array(view.camera.centre)).tolist()
     return replace(view, camera=Camera(view.camera.focal * sum(region.step) / 2, (x, y)))
-
-
-def _occlusion(face: Face) -> float:
-    return 0.0 if face.landmarks.model == MARKED else float(occlusion_of(face).sum())  # unmarked isn't hidden
 
 
 def view_of(face: Face, vertices: Floats) -> View:

@@ -21,7 +21,7 @@ class Overlay:
     vertices: Floats  # (V, 3) in the head's frame, with this photo's expression
     silhouette: Silhouette
     preference: float = 1.0  # its weight in the texture, beside the other photos
-    occlusion: float = 0.0  # how hidden the eyes are plus how hidden the mouth is, from 0 to 1 each
+    doubt_mm: float = 0.0  # of the eyes' points, plus the mouth's
 
     @classmethod
     def onto(cls, pixels: Pixels, view: View, vertices: Floats, points: Floats, sigma: Floats) -> "Overlay":

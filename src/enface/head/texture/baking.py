@@ -28,6 +28,7 @@ from enface.support.arrays import Floats, Pixels, ramp
 NECK_SHADOW = 0.15  # without it the jaw merges with the neck
 EAR_SHADE = np.array([-1.0, 0.25, 0.1])
 TURN_SCALE_DEGREES = 25.0
+DOUBT_SCALE_MM = 0.3  # a mouth behind a hand shows no expression, and that must not pass for calm
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,11 @@ class Texture:
 
 
 def reference_photo(overlays: Sequence[Overlay]) -> int:
-    """Return the index of the photo that gives a head its eyes, its mouth and its light: frontal, bare and calm."""
-    merits = [
-        np.log(each.preference) - each.view.pose.turn / TURN_SCALE_DEGREES - 2 * each.occlusion for each in overlays
-    ]
-    return int(np.argmax(merits))
+    """Return the index of the photo that gives a head its eyes, its mouth and its light: frontal, clear and calm."""
+    calm = np.log([each.preference for each in overlays])
+    turns = np.array([each.view.pose.turn for each in overlays])
+    doubts_mm = np.array([each.doubt_mm for each in overlays])
+    return int(np.argmax(calm - turns / TURN_SCALE_DEGREES - doubts_mm / DOUBT_SCALE_MM))
 
 
 def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = False) -> Texture:

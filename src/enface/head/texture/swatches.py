@@ -74,7 +74,7 @@ def _eyeball(places: Floats, eyes: EyeColours) -> Floats:
 def _swatches(places: Floats, eyes: EyeColours, skin: Floats) -> Floats:
     colourfulness = min(float(np.linalg.norm(skin[1:])) / USUAL_TINT, 1)  # a grey photo's head stays grey
     flesh = skin + FLESH * [1, colourfulness, colourfulness]
-    teeth = np.array([np.clip(skin[0] + 0.3, 5.0, 5.45), 0.06 * colourfulness, 0.12 * colourfulness])
+    teeth = np.array([np.clip(skin[0] + 0.4, 5.2, 5.45), 0.12 * colourfulness, 0.15 * colourfulness])
     lids = (flesh + skin) / 2
     lids[0] = min(lids[0], eyes.white[0]) - 0.45
     rows = np.array([lids, teeth, flesh, flesh])[np.arange(len(places)) * len(SWATCHES) // len(places)]
