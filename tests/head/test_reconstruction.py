@@ -183,3 +183,17 @@ def test_a_grey_backdrop_is_not_taken_for_hair():
 def test_a_mouth_behind_a_hand_does_not_pass_for_a_calm_one():
     behind_a_hand, speaking = cfp(47, number=2), cfp(47, number=1)
     assert enface.reconstruct([behind_a_hand, speaking]).reference == 1
+
+
+@pytest.mark.parametrize("person", [84, 92, 106])
+def test_a_cap_that_the_frame_cuts_leaves_no_band_on_the_forehead(person):
+    brightness = resized(enface.reconstruct(cfp(person)).mesh.texture, GRID).mean(axis=2)
+    parts = regions()
+    above_brows = (parts.forehead > 0.9) & (parts.skin > 0.5) & (parts.front > 0.9)
+    assert np.percentile(brightness[above_brows], 10) > 0.7 * np.median(brightness[parts.skin * parts.face > 0.3])
+
+
+def test_a_glimpse_of_a_purple_backdrop_does_not_dye_the_hair():
+    head = enface.reconstruct([cfp(100), cfp(100, "profile"), cfp(100, "profile", 2)], force=True)
+    _, green, blue = np.median(resized(head.mesh.texture, GRID)[regions().scalp > 0.9], axis=0)
+    assert blue < green + 12

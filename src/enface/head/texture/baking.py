@@ -84,6 +84,8 @@ def bake_texture(overlays: Sequence[Overlay], size: int, plain_fill: bool = Fals
 
     colours[~in_colour & in_colour.any(), :, :, 1:] = usual[:, :, 1:]
     native = _widened_complement([consensus.foreign(each, skin, hair) for each in colours])
+    unrooted = [consensus.unrooted(*each, skin) for each in zip(colours, visible * native, strict=True)]
+    native *= _widened_complement(unrooted)
     visible *= native
     lost = consensus.outvoted(colours, visible * ramp(sharpness, 0.0, 0.5) * np.minimum(trust, 1) ** 0.5, usual)
     lost[reference] *= 1 - parts.features  # the reference keeps its own expression

@@ -13,6 +13,8 @@ from enface.support.arrays import Floats, Mask, ramp
 TOLERANCE = np.array([0.5, 0.16, 0.22], np.float32)  # how far two photos of the same skin may differ
 MIN_COLOUR = 0.014  # the spread of a face's tints that its brightness doesn't explain, below which it has no colour
 USUAL_HAIR = np.array([4.05, 0.08, 0.1], np.float32)
+DYE_CELLS = (150, 450)  # in less of the scalp, an odd tint is more likely the light's or the backdrop's
+SHADE = 0.2  # by which a forehead is darker than the skin, where something covers it
 BALLOT_GRID = 48
 MIRRORED_VOTE = 0.4
 USUAL_VOTE = 0.7
@@ -46,15 +48,23 @@ def hair_colour(colours: Floats, visible: Floats, skin: Floats, in_colour: Mask)
         if len(scalp := colour[seen]) > 20:
             # The darker part, since a forehead or the backdrop often reaches above the usual hairline.
             typical = scalp[np.argsort(scalp[:, 0])[len(scalp) * 3 // 20 : len(scalp) * 13 // 20]].mean(axis=0)
-            brightness, redness, yellowness = typical.tolist()
-            odd = max(-redness, 0) + max(-yellowness, 0) + max(abs(redness - 0.8 * yellowness) - 0.1, 0)
-            odd += max(brightness - skin[0] + 0.2, 0) / 2
-            candidates.append(typical if coloured else np.array([brightness, *usual[1:]]))
+            natural = _undyed(typical)
+            odd = np.abs(typical - natural).sum() + max(typical[0] - skin[0] + 0.2, 0) / 2
+            believed = natural + ramp(np.array(len(scalp)), *DYE_CELLS) * (typical - natural)
+            candidates.append(believed if coloured else np.array([typical[0], *usual[1:]]))
             votes.append(min(len(scalp) / 300, 1) ** 0.5 * (0.04 + 1 / (1 + (odd / 0.07) ** 4)) * (1 + coloured) / 2)
     votes[0] = 0.012 + 0.03 * max(len(votes) - 2, 0)  # the usual hair beats hats that differ between photos
     choices = np.array(candidates, np.float32)
     support = _alike(choices[:, None], choices) * votes
     return np.asarray(np.average(choices, axis=0, weights=support[support.sum(axis=1).argmax()] ** 2), np.float32)
+
+
+def _undyed(colour: Floats) -> Floats:
+    """Return the nearest colour that hair has by nature, whose redness grows with its yellowness."""
+    brightness, redness, yellowness = colour.tolist()
+    yellowness = max(yellowness, 0)
+    least = max(0.8 * yellowness - 0.1, 0)
+    return np.array([brightness, np.clip(redness, least, 0.8 * yellowness + 0.1), yellowness])
 
 
 def foreign(colours: Floats, skin: Floats, hair: Floats) -> Floats:
@@ -73,6 +83,19 @@ def foreign(colours: Floats, skin: Floats, hair: Floats) -> Floats:
     too_bright = np.maximum(brightness - max(hair[0] + 0.45, skin[0] - 0.25), 0)
     from_hair = np.hypot(np.hypot(redness - hair[1], yellowness - hair[2]) / 0.2, too_bright / 0.2) + 2 * bare
     return ramp(np.minimum(from_skin, from_hair), 0.9, 1.5) * (1 - parts.below_brows)
+
+
+def unrooted(colours: Floats, visible: Floats, skin: Floats) -> Floats:
+    """Return 1 for what covers the forehead, with no scalp or skin to be seen above it.
+
+    That is a cap's brim, its shadow, or the tips of a fringe that the frame cuts. Under filled-in skin it is a band.
+    """
+    parts = regions()
+    is_covered = (colours[:, :, 0] < skin[0] - SHADE) | (_alike(colours, skin) < 0.25)
+    is_scalp_or_skin = (parts.scalp > 0.5) | ((parts.forehead > 0.5) & ~is_covered)
+    is_below_those = np.logical_or.accumulate(is_scalp_or_skin & (visible > 0.5), axis=0)  # rows run down the forehead
+    loose: Floats = parts.forehead * (is_covered & (visible > 0) & ~is_below_those)
+    return loose
 
 
 def outvoted(colours: Floats, votes: Floats, usual: Floats) -> Floats:

@@ -22,6 +22,7 @@ class Regions:
 
     face: Floats  # from the brows to the chin
     below_brows: Floats
+    forehead: Floats  # between the brows and the usual hairline
     front: Floats  # the middle of the face, and of the forehead
     features: Floats  # the eyes and the mouth, which move between photos
     skin: Floats  # how surely it is bare skin
@@ -71,10 +72,12 @@ def regions() -> Regions:
     from scipy.spatial import KDTree
 
     generic = generic_head()
-    _, y, z = generic.vertices.T
+    x, y, z = generic.vertices.T
     ears = on_ears()
     neck = on_neck()
     brows = ramp(KDTree(generic.points[17:27]).query(generic.vertices)[0], 14, 8)
+    brow_x, brow_y, _ = generic.points[17:27].T
+    above_brows_mm = np.interp(x, brow_x, brow_y) - y
     features = ramp(KDTree(generic.points[36:]).query(generic.vertices)[0], 13, 6)
     plain = (1 - ears) * (1 - brows) * (1 - features)
     above_hairline = np.minimum(above_hairline_mm(), 60 - 80 * ears)
@@ -82,6 +85,7 @@ def regions() -> Regions:
     maps = {
         "face": ramp(z, 62, 42) * ramp(y, -85, -68) * (1 - neck),
         "below_brows": ramp(z, 62, 42) * ramp(y, -60, -50) * (1 - neck),
+        "forehead": ramp(above_brows_mm, -2, 2) * ramp(above_hairline, 0, -8) * (1 - ears),
         "front": ramp(z + 0.5 * np.minimum(y + 70, 0), 32, 14) * (1 - neck),
         "features": features,
         "skin": plain * ramp(above_hairline, -10, -24) * ramp(z, 72, 55) * (1 - neck) * (1 - 0.6 * beard_or_fringe),
