@@ -282,6 +282,7 @@ def test_the_link_holds_through_a_copy_to_postgres(home, postgres_address):
 EDITS = {
     "resized": lambda photo: photo.resize((220, 220), Image.Resampling.LANCZOS),
     "turned": lambda photo: photo.rotate(90),
+    "mirrored": lambda photo: photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
     "cropped": lambda photo: photo.crop((30, 10, 290, 280)),
     "rated": lambda photo: photo,
 }

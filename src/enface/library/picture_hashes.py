@@ -16,6 +16,7 @@ SIDE_MM = 135.0  # the face alone, so that cropping the photo changes nothing
 PATCH_SIZE = 64
 FREQUENCIES = 16  # across and down
 HASH_BYTES = FREQUENCIES**2 // 8
+ODD_FREQUENCIES = np.uint64(0x5555_5555_5555_5555)  # across, whose signs a mirror changes
 
 
 def picture_hash(face: Face) -> bytes:
@@ -27,8 +28,13 @@ def picture_hash(face: Face) -> bytes:
 
 
 def distances(one: bytes, others: bytes) -> Floats:
-    """Return the share of bits in which a hash differs from each of some that are joined end to end."""
+    """Return the share of bits in which a hash differs from each of some that are joined end to end.
+
+    A picture may have been mirrored, so the nearer of the two ways counts.
+    """
     words = np.frombuffer(one, np.uint64)
-    differing = np.bitwise_count(np.frombuffer(others, np.uint64).reshape(-1, len(words)) ^ words)
-    shares: Floats = differing.sum(axis=1) / (8 * HASH_BYTES)
+    differences = np.frombuffer(others, np.uint64).reshape(-1, len(words)) ^ words
+    as_it_is = np.bitwise_count(differences).sum(axis=1)
+    mirrored = np.bitwise_count(differences ^ ODD_FREQUENCIES).sum(axis=1)
+    shares: Floats = np.minimum(as_it_is, mirrored) / (8 * HASH_BYTES)
     return shares
