@@ -69,8 +69,8 @@ def test_decisions_stick_through_new_photos_a_new_model_and_a_time_away(index, t
     check()
     assert len(read) == 12
     photos.rename(tmp_path / "away")
-    (photos / "empty").mkdir(parents=True)
-    assert faces(index, photos) == {}
+    photos.mkdir()
+    index.update(photos, exclude=photos.name)
     assert index.store.files() == {}
     shutil.rmtree(photos)
     (tmp_path / "away").rename(photos)

@@ -340,17 +340,32 @@ def test_a_photo_of_an_ignored_or_erased_face_is_not_said_to_have_none(home, com
     assert [line for line in remarks if "no face" in line] == [f"{home.photos}/wall.jpg: no face"]
 
 
+@pytest.mark.parametrize("is_bare", [True, False])
 @pytest.mark.parametrize("is_subfolder", [False, True])
-def test_an_unmounted_disk_changes_nothing(home, caplog, is_subfolder):
+def test_an_unmounted_disk_changes_nothing(home, caplog, is_subfolder, is_bare):
     before = home.lines()
     home.photos.rename(home.folder / "away")
     home.photos.mkdir()
+    if not is_bare:
+        (home.photos / "lost+found").mkdir()
+        (home.photos / "NOT_MOUNTED").touch()
     assert home.both("group", home.folder if is_subfolder else home.photos, "--exclude", "away").status == 0
     assert "may not be mounted" in caplog.text
     assert home.both("find", "Adalheid").status == 0
-    home.photos.rmdir()
+    shutil.rmtree(home.photos)
     (home.folder / "away").rename(home.photos)
     assert home.lines() == before
+
+
+@pytest.mark.parametrize("is_left_empty", [True, False])
+def test_a_folder_that_is_gone_for_good_leaves_the_index_once_it_is_excluded(home, is_left_empty):
+    shutil.rmtree(home.photos)
+    if is_left_empty:
+        home.photos.mkdir()
+    home.both("group", home.photos, "--exclude", home.folder.name)  # which lies above what is searched
+    assert len(home.keys(ADA)) == 3
+    home.both("group", home.photos, "--exclude", "photos")
+    assert not home.keys(ADA)
 
 
 def test_bins_our_own_heads_and_what_is_excluded_are_not_found(home):

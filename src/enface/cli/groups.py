@@ -53,7 +53,8 @@ def group(
             photos = media_at(output, paths, exclude, may_be_none=bool(index and index.exists()))
             if index:
                 with Index(index, gallery=people) as library:
-                    found = library.grouping(photos, library.scan(photos, paths), false_accept_rate)
+                    errors = library.scan(photos, paths, exclude=exclude or ())
+                    found = library.grouping(photos, errors, false_accept_rate)
             else:
                 sources = list(sources_of(photos, read_pipes(engine, photos)))
                 found = grouping.group(sources, gallery=people, false_accept_rate=false_accept_rate)

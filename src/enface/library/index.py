@@ -76,8 +76,9 @@ class Index:
     def update(self, paths: Paths, *, exclude: Patterns = ()) -> dict[Path, EnfaceError]:
         """Index these files and folders, and drop what is gone from them. Return each unreadable file's error."""
         given = checked_paths(paths)
-        media = _media(given, exclude)
-        errors = self.scan(media, given)
+        patterns = _patterns(exclude)
+        media = list(media_in(given, exclude=patterns))
+        errors = self.scan(media, given, exclude=patterns)
         if is_behind(self.store, self.gallery):
             self._keep_up(self.store)
         return {media[index]: error for index, error in errors.items()}
@@ -90,8 +91,9 @@ class Index:
         if paths is None:
             return self.grouping([Path(path) for path in sorted(self.store.files())], {}, false_accept_rate)
         given = checked_paths(paths)
-        media = _media(given, exclude)
-        return self.grouping(media, self.scan(media, given), false_accept_rate)
+        patterns = _patterns(exclude)
+        media = list(media_in(given, exclude=patterns))
+        return self.grouping(media, self.scan(media, given, exclude=patterns), false_accept_rate)
 
     def find(self, who: Source, *others: Source) -> list[Found]:
         """Return the files that show all these people, the best match first. Text is a name, and all else a photo."""
@@ -135,13 +137,16 @@ class Index:
     # The parts that the command and the server are built from.
 
     def scan(
-        self, media: Sequence[Path], given: Sequence[Path] = (), unread: Iterable[Path] = ()
+        self,
+        media: Sequence[Path],
+        given: Sequence[Path] = (),
+        unread: Iterable[Path] = (),
+        exclude: Sequence[str] = (),
     ) -> dict[int, EnfaceError]:
         """Index these files, which with the `unread` are all that `given` holds. Return the errors by their indices."""
         paths = [absolute(path) for path in media]
         errors = scan(self.store, self.gallery.engine, paths)
-        roots = [absolute(path) for path in given if os.path.isdir(path)]  # noqa: PTH112 - it never raises
-        prune(self.store, roots, {*paths, *map(absolute, unread)}, errors)
+        prune(self.store, map(absolute, given), {*paths, *map(absolute, unread)}, errors, exclude)
         return {index: errors[path] for index, path in enumerate(paths) if path in errors}
 
     def catalogue(self) -> Catalogue:
@@ -192,7 +197,8 @@ class Index:
         with self.store.reading():
             people = self.store.people.all()
             named = Verdicts.of(self.store.log.decisions()).person_of.values()
-        return any(people[person].name and people[person].name_digest == digest for person in named)
+        alike = [people[person].name for person in named if people[person].name_digest == digest]
+        return name if name in alike else next(filter(None, alike), None)
 
     def _keep_up(self, store: IndexStore) -> None:
         """Measure again what an earlier model measured, group what is new, and follow the gallery."""
@@ -259,6 +265,6 @@ def absolute(path: Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100 - unlike Path.absolute, it takes out ".."
 
 
-def _media(given: Sequence[Path], exclude: Patterns) -> list[Path]:
+def _patterns(exclude: Patterns) -> list[str]:
     patterns = [exclude] if isinstance(exclude, str) or not isinstance(exclude, Iterable) else exclude
-    return list(media_in(given, exclude=[checked_text(each, "a pattern to exclude") for each in patterns]))
+    return [checked_text(each, "a pattern to exclude") for each in patterns]

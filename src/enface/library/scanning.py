@@ -13,6 +13,7 @@ from pathlib import Path
 from enface.batches import Failure, batch, for_worker
 from enface.engine import Engine
 from enface.errors import BadArgumentError, EnfaceError, PhotoError, UnreadableImageError
+from enface.imaging.folders import media_in
 from enface.imaging.sources import opened
 from enface.json_lines import MethodName
 from enface.library.face_records import Described, describe
@@ -22,8 +23,8 @@ from enface.support.text import counted, printable
 
 COMMIT_SECONDS = 2.0
 AWAY = (
-    "%s is empty, so its disk may not be mounted; the index keeps the %s that it had."
-    " If you deleted them, delete that folder too, or pass it to --exclude"
+    "%s holds no photos, so its disk may not be mounted; the index keeps the %s that it had."
+    " If they are gone for good, run `enface group` once with that folder in --exclude"
 )
 logger = logging.getLogger(__name__)
 
@@ -72,21 +73,34 @@ def scan(store: IndexStore, engine: Engine, paths: Sequence[str]) -> dict[str, E
     return errors
 
 
-def prune(store: IndexStore, roots: Iterable[str], listed: Collection[str], unreadable: Collection[str]) -> None:
+def prune(
+    store: IndexStore,
+    roots: Iterable[str],
+    listed: Collection[str],
+    unreadable: Collection[str],
+    exclude: Sequence[str] = (),
+) -> None:
     """Drop the files under `roots` that weren't `listed` there: those that are gone, or are now passed over.
 
     A file stays if it may only be out of reach, as in a folder that is `unreadable`, or is empty like a mount point.
+    A folder that matches a pattern in `exclude` is never taken for that.
     """
     under_roots = _as_prefixes(roots)
     under_unreadable = _as_prefixes(unreadable)
-    empty_folder_above = cache(_empty_folder_above)
+
+    @cache
+    def out_of_reach(folder: Path) -> Path | None:
+        searched = [each for each in (folder, *folder.parents) if f"{each}{os.sep}".startswith(under_roots)]
+        is_excluded = any(each.match(pattern) for each in searched for pattern in exclude)
+        return None if is_excluded else _empty_folder_above(folder)
+
     dropped = []
     away = Counter[Path]()
     for path in store.files():
         is_unlisted = path not in listed and path.startswith(under_roots) and not path.startswith(under_unreadable)
         if not (is_unlisted or (path in unreadable and _is_gone(path))):
             continue
-        if empty := empty_folder_above(Path(path).parent):
+        if empty := out_of_reach(Path(path).parent):
             away[empty] += 1
         else:
             dropped.append(path)
@@ -117,14 +131,12 @@ def _is_gone(path: str) -> bool:
 
 
 def _empty_folder_above(folder: Path) -> Path | None:
-    """Return the nearest part of a path that is there, if it holds only hidden files or is a broken link."""
+    """Return the nearest part of a path that is there, unless a photo or a video can be reached through it.
+
+    A mount point need not be bare: it may hold a marker file, or folders that a program made while the disk was away.
+    """
     nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
-    try:
-        return nearest if all(each.name.startswith(".") for each in nearest.iterdir()) else None
-    except NotADirectoryError:
-        return None
-    except OSError:
-        return nearest
+    return None if any(map(os.path.isfile, media_in([nearest]))) else nearest
 
 
 def _looked_at(path: str, model: str) -> StoredFile | PhotoError:
