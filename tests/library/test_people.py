@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from enface import Gallery, Index
-from enface.errors import BadGalleryError, ExpiredError
+from enface.errors import BadArgumentError, BadGalleryError, ExpiredError
 from enface.gallery import search
 from enface.storage import sqlite_file
 from enface.storage.transfer import copy_people
@@ -441,3 +441,27 @@ def test_the_index_lists_its_people_and_finds_two_together(home):
 def test_a_name_that_only_the_index_has_comes_with_the_way_to_enrol_it(home):
     home.decide("--group", 3, "--is", "Cy")
     assert "enface enroll --folder" in home.run("verify", home.photos / "3-0.jpg", "--as", "Cy").err
+
+
+def test_an_enrolled_name_that_is_a_number_is_not_taken_for_a_group(home):
+    home.run("rename", "Adalheid", "002")
+    home.decide("--face", home.lines()["1-1"]["id"], "--not", "002")
+    assert home.called("002") == ["1-0", "1-2"]
+    with Index(home.index) as index, pytest.raises(BadArgumentError, match="must be text"):
+        index.forget(2)
+    assert home.called("Beatrix") == BEA
+
+
+def test_denying_a_mistyped_name_says_that_nobody_has_it(home, caplog):
+    face = home.lines()["1-1"]["id"]
+    home.decide("--face", face, "--not", "adalheid")
+    assert "nobody is called" not in caplog.text
+    home.decide("--face", face, "--not", "Adelheid")
+    assert "nobody is called Adelheid" in caplog.text
+
+
+def test_a_name_is_given_back_as_it_is_held(home):
+    assert "Beatrix is group 2." in home.decide("--group", 2, "--is", " BEATRIX")
+    home.decide("--group", 3, "--is", "Zoë")
+    with Index(home.index) as index:
+        assert index.given_name("zoe\u0308") == "Zoë"

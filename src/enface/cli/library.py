@@ -90,14 +90,14 @@ def decide(
                 output.remark(f"Took back {library.undo_last().summary}.")
             elif name is not None:
                 outcome = library.decide("is", faces, groups, name)
-                output.remark(f"{name} is group {outcome.group}.{_followers(outcome)}")
+                output.remark(f"{outcome.name} is group {outcome.group}.{_followers(outcome)}")
             elif same:
                 outcome = library.decide("same", faces, groups)
                 output.remark(f"They are group {outcome.group}.{_followers(outcome)}")
             else:
                 if denied is None:
                     outcome = library.decide("ignore" if ignore else "undo", faces, groups)
-                elif denied.isdecimal() and not library.knows(denied):
+                elif denied.isdecimal() and not (library.knows(denied) or denied in enrolled):
                     outcome = library.decide("not", [*faces, *library.members(groups)], int(denied))
                 else:
                     outcome = library.decide("not", faces, groups, denied)

@@ -1,5 +1,6 @@
 """The user's actions on an index. Each is one step of its log, and can be undone."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,7 @@ from enface.support.text import counted, name_key
 
 Action = Literal["is", "same", "not", "ignore", "restore", "undo"]
 Numbers = int | Iterable[int]
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Outcome:
     faces: int = 0  # that it was about
     followed: int = 0  # other faces that changed their group with them
     group: int | None = None  # that they are now in, after "is" and "same"
+    name: str | None = None  # of the person whom it was about, as the gallery or the index spells it
 
 
 class Selection:
@@ -92,7 +95,8 @@ def decide(selection: Selection, action: Action, name: str | None = None, only: 
     has_moved = store.groups_of_faces() != table.groups
     store.log.end_step(step, table.ids[has_moved], table.groups[has_moved])
     followed = has_moved & ~is_subject & ~catalogue.is_ignored
-    return Outcome(step, summary_of(store, step), int(is_subject.sum()), int(followed.sum()), group)
+    held_name = _name_in(store, decisions[-1]) if decisions else None
+    return Outcome(step, summary_of(store, step), int(is_subject.sum()), int(followed.sum()), group, held_name)
 
 
 def undo_last(catalogue: Catalogue, expected: int | None = None) -> Outcome:
@@ -120,7 +124,7 @@ def summary_of(store: IndexStore, step: int) -> str:
         return "a decision on no face"
     last = decisions[-1]
     faces = counted(store.count_faces({shot for each in decisions for shot in each.shots}), "face")
-    name = store.people.all()[last.person].name if last.person else None
+    name = _name_in(store, last)
     match last.verb:
         case "is" | "same":
             return f"calling {faces} {name}" if name else f"making {faces} one person"
@@ -132,6 +136,10 @@ def summary_of(store: IndexStore, step: int) -> str:
             return f"no longer ignoring {faces}"
         case "clear":
             return f"clearing the decisions on {faces}"
+
+
+def _name_in(store: IndexStore, decision: Decision) -> str | None:
+    return store.people.all()[decision.person].name if decision.person else None
 
 
 def _joining(selection: Selection, name: str | None, only: bool) -> tuple[int, list[Decision]]:
@@ -164,6 +172,8 @@ def _joining(selection: Selection, name: str | None, only: bool) -> tuple[int, l
 
 def _denying_name(selection: Selection, name: str) -> list[Decision]:
     catalogue = selection.catalogue
+    if not (catalogue.lasting_id_of(name) or catalogue.people_called(name)):
+        logger.warning("nobody is called %s yet, so these faces keep their names; check the spelling", name)
     person = _person_called(catalogue, name)
     named = [group for group, shown in selection.names.of_groups.items() if name_key(shown) == name_key(name)]
     origins = np.where(np.isin(selection.names.groups, named), selection.names.groups, 0)

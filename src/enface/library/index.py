@@ -132,7 +132,7 @@ class Index:
 
     def forget(self, name: str) -> int:
         """Erase a person's name and faces from the index, for good. Return how many faces those were."""
-        return len(self.erase(name, from_gallery=False).faces)
+        return len(self.erase(checked_text(name, "a name"), from_gallery=False).faces)
 
     # The parts that the command and the server are built from.
 
@@ -191,9 +191,14 @@ class Index:
 
     def knows(self, name: str) -> bool:
         """Return whether the user has given a group this name."""
+        return self.given_name(name) is not None
+
+    def given_name(self, name: str) -> str | None:
+        """Return the name that the user has given a group, if this one reads like it."""
         if not self.store.exists():
-            return False
-        digest = name_digest(clean_name(name))
+            return None
+        name = clean_name(name)
+        digest = name_digest(name)
         with self.store.reading():
             people = self.store.people.all()
             named = Verdicts.of(self.store.log.decisions()).person_of.values()
