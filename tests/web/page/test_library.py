@@ -89,6 +89,17 @@ def test_naming_asks_with_pictures_before_it_merges(visit, library, page):
     assert groups(library) == AT_FIRST
 
 
+@pytest.mark.parametrize("typed", ["o’strauß", "Ｏ'Strauss", "O'Strau\u00adss"])
+def test_a_name_that_only_reads_like_anothers_asks_before_it_merges(visit, library, page, typed):
+    library.index.name("O'Strauss", faces=library.index.group().ungrouped[0].id)
+    page.reload()
+    open_group(visit, "Group")
+    visit.click("Name…")
+    visit.front.get_by_label("Name", exact=True).fill(typed)
+    visit.click("Name")
+    expect(visit.front).to_contain_text("They become one group, called O'Strauss.")
+
+
 def test_a_group_that_was_never_enrolled_is_forgotten(visit, library, page):
     open_group(visit, "Group")
     visit.click("Forget…")

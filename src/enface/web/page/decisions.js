@@ -1,7 +1,7 @@
 // What can be decided in the Library, and the questions that come first. Each resolves to null if the user leaves.
 import { ask, textField } from "./dialogs.js";
 import { counted, make, notify } from "./dom.js";
-import { cleanName, loadPeople, searchable, suggestNames } from "./names.js";
+import { cleanName, loadPeople, nameKey, searchable, suggestNames } from "./names.js";
 import { lazyPictures } from "./pictures.js";
 import { Tasks } from "./scope.js";
 
@@ -57,10 +57,10 @@ export async function nameThem(screen, library, { groups = [], faces = [] }) {
       await task.wait(loading);
       const typed = cleanName(input.value);
       if (!typed) throw new Error("Type a name first.");
-      const readsAlike = ({ name }) => name?.toLowerCase() === typed.toLowerCase();
-      const known = [...people, ...library.groups];
-      const name = known.find((each) => each.name === typed)?.name ?? people.find(readsAlike)?.name ?? typed;
+      const readsAlike = ({ name }) => Boolean(name) && nameKey(name) === nameKey(typed);
       const holders = library.groups.filter((group) => readsAlike(group) && !groups.includes(group));
+      const alike = [...people.filter(readsAlike), ...holders];
+      const { name } = [...alike, ...groups].find((each) => each.name === typed) ?? alike[0] ?? { name: typed };
       const isEnrolled = people.some((person) => person.name === name) && !groups.some(readsAlike);
       if (groups.length > 1 || holders.length || isEnrolled) return { name, holders, isEnrolled };
       return { decided: await send(task, name, groups, faces) };

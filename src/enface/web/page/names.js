@@ -61,6 +61,13 @@ export const cleanName = (text) =>
     .replace(/\s+/g, " ")
     .normalize("NFC");
 
+/** What names share that the server takes for one, as `name_key` in support/text.py has it. */
+export function nameKey(name) {
+  const caseless = name.normalize("NFKC").toLowerCase().toUpperCase().normalize("NFKC"); // upper, so that ß is SS
+  const visible = caseless.replace(/[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu, "");
+  return cleanName(visible.replace(/[’‘ʼ]/g, "'").replace(/\u2010/g, "-"));
+}
+
 /**
  * Offer names under a labelled input. Returns a function that sets the people to offer.
  * A <datalist> won't do: it would filter again by the browser's own rules, and hide Łukasz from "lukasz".
