@@ -465,3 +465,18 @@ def test_a_name_is_given_back_as_it_is_held(home):
     home.decide("--group", 3, "--is", "Zoë")
     with Index(home.index) as index:
         assert index.given_name("zoe\u0308") == "Zoë"
+
+
+def test_find_warns_of_a_file_that_was_replaced_since_it_was_indexed(home, caplog):
+    home.both("find", "Adalheid")
+    assert "changed" not in caplog.text
+    shutil.copy(home.photos / "2-0.jpg", home.photos / "1-0.jpg")
+    home.both("find", "Adalheid", "-o", home.folder / "hers")
+    assert "1 file changed after being indexed" in caplog.text
+
+
+def test_find_says_which_photo_it_cannot_use_and_advises_no_option_that_it_lacks(home):
+    pair = saved(home.folder / "pair.jpg", np.hstack([studio(1), studio(2)]))
+    error = home.both("find", home.photos / "3-0.jpg", pair).err
+    assert f"{pair}: 2 faces" in error
+    assert "--face" not in error

@@ -17,6 +17,7 @@ from enface.imaging.copies import free_name, numbered_names
 from enface.json_lines import FindLine
 from enface.library.catalogue import Catalogue
 from enface.library.face_records import FaceRecord
+from enface.library.scanning import is_unchanged
 from enface.recognition.clustering import twice_threshold
 from enface.support.arrays import Floats, Indices, Mask
 from enface.support.outputs import replacing
@@ -194,6 +195,14 @@ def files_showing(catalogue: Catalogue, subjects: Sequence[Subject]) -> list[Fou
     if missing := len(held) - len(found):
         logger.warning(
             "left out %s that can't be reached; `enface group` follows files that have moved", counted(missing, "file")
+        )
+    with catalogue.store.reading():
+        paths = [str(each.path) for each in found]
+        changed = sum(not is_unchanged(path, catalogue.store.file_at(path)) for path in paths)
+    if changed:
+        logger.warning(
+            "%s changed after being indexed, and may now show someone else; `enface group` reads such files again",
+            counted(changed, "file"),
         )
     return sorted(found, key=lambda each: (-each.score, each.id))
 

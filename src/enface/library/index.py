@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from enface.engine import Engine
-from enface.errors import BadArgumentError, EnfaceError, ExpiredError, NoSuchPersonError, UnwritableError
+from enface.errors import BadArgumentError, EnfaceError, ExpiredError, NoSuchPersonError, PhotoError, UnwritableError
 from enface.faces.face import Source
 from enface.gallery.consent import refuse_expired
 from enface.gallery.gallery import Gallery, gallery_or_empty
@@ -98,7 +98,13 @@ class Index:
     def find(self, who: Source, *others: Source) -> list[Found]:
         """Return the files that show all these people, the best match first. Text is a name, and all else a photo."""
         catalogue = self.catalogue()
-        return files_showing(catalogue, [self._subject(catalogue, each) for each in (who, *others)])
+        subjects = []
+        for place, each in enumerate((who, *others)):
+            try:
+                subjects.append(self._subject(catalogue, each))
+            except PhotoError as error:  # without its remedy, since there is no picking a face here
+                raise type(error)(str(error.about(each, place))) from error
+        return files_showing(catalogue, subjects)
 
     def people(self) -> list[IndexedPersonLine]:
         """Return everyone who has a name here, be it the user's or the gallery's."""
