@@ -284,10 +284,13 @@ def test_a_name_that_enface_wrote_is_no_tag_to_enrol_from(scene, gallery_file, t
     assert "Head A" not in enface("list", "-g", gallery_file).out
 
 
-def test_the_regions_of_a_photo_that_was_cropped_to_the_same_shape_are_refused(tmp_path):
-    """The first region now lies on a neighbour's head, and the others on the wall."""
+@pytest.mark.parametrize("has_chin", [False, True])
+def test_the_regions_of_a_photo_that_was_cropped_to_the_same_shape_are_refused(tmp_path, has_chin):
+    """The first region now lies on a neighbour's head, and the others on the wall or on someone's chin."""
     pixels = np.full((200, 800, 3), 150, np.uint8)
     pixels[:, 170:370] = rendered("stranger", size=200)
+    if has_chin:
+        pixels[130:, 600:] = rendered("Head A", size=200)[130:]
     regions = [("Ada", 0.33, 0.5, 0.15, 0.6), ("Bea", 0.65, 0.5, 0.15, 0.6), ("Cy", 0.88, 0.5, 0.15, 0.6)]
     photo = saved(tmp_path / "a.jpg", pixels)
     sidecar_of(photo).write_text(packet(*regions, size=(1600, 400)))

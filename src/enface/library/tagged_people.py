@@ -74,9 +74,11 @@ def named_regions(engine: Engine, photos: Sequence[Path], failed: Callable[[Phot
 def _misfit(engine: Engine, photo: Path, tags: Tags) -> PhotoError | None:
     """Refuse regions that were drawn before the photo was cropped. The few that hold a face hold a neighbour's."""
     try:
-        empty = len(tags.boxes) - len(engine.faces_in(photo, tags.boxes))
+        faces = engine.faces_in(photo, tags.boxes)
     except PhotoError as error:
         return error.detached()
+    # A region that has slipped often catches part of a head, which is no sign that it fits.
+    empty = len(tags.boxes) - sum(face.landmarks.is_measured for face in faces)
     half = len(tags.boxes) / 2
     if empty > half or (empty == half and tags.is_for_another_size):
         return BadSidecarError(
