@@ -68,12 +68,14 @@ def touched(folder, *names):
 
 def test_bins_snapshots_and_our_own_heads_are_passed_over(tmp_path):
     photos = touched(tmp_path, "a.jpg", "shoot/contact-sheet.jpg", "shoot/day 1/001 hat.jpg", "shoot/day 1/b.jpg")
-    touched(tmp_path, "#recycle/a.jpg", "#snapshot/Monday/a.jpg", "shoot/@Recycle/a.jpg")
+    touched(tmp_path, "#recycle/a.jpg", "#snapshot/Monday/a.jpg", "shoot/@Recycle/a.jpg", "$Recycle.Bin/a.jpg")
     written = touched(tmp_path, "groups/Ada/001 a.jpg", "groups/contact-sheet.jpg", "groups/ungrouped/001 b.jpg")
     passed_over = Counter()
     assert list(media_in([tmp_path], passed_over)) == photos
     assert passed_over == {OWN_OUTPUT: 2}
     assert list(media_in([tmp_path / "groups"])) == written
+    added = touched(tmp_path, "groups/Ada/passport.jpg")
+    assert list(media_in([tmp_path])) == sorted(photos + added)
 
 
 def test_videos_that_cannot_be_read_are_counted(tmp_path):

@@ -349,8 +349,10 @@ def test_an_unmounted_disk_changes_nothing(home, caplog, is_subfolder, is_bare):
     if not is_bare:
         (home.photos / "lost+found").mkdir()
         (home.photos / "NOT_MOUNTED").touch()
-    assert home.both("group", home.folder if is_subfolder else home.photos, "--exclude", "away").status == 0
-    assert "may not be mounted" in caplog.text
+    for command in ("group", "identify"):
+        caplog.clear()
+        assert home.both(command, home.folder if is_subfolder else home.photos, "--exclude", "away").status == 0
+        assert "may not be mounted" in caplog.text
     assert home.both("find", "Adalheid").status == 0
     shutil.rmtree(home.photos)
     (home.folder / "away").rename(home.photos)
@@ -366,6 +368,12 @@ def test_a_folder_that_is_gone_for_good_leaves_the_index_once_it_is_excluded(hom
     assert len(home.keys(ADA)) == 3
     home.both("group", home.photos, "--exclude", "photos")
     assert not home.keys(ADA)
+
+
+def test_only_takes_a_groups_name_however_it_is_typed(home):
+    home.decide("--group", 3, "--is", "Laura")
+    run = home.both("identify", home.photos, "--only", "laura", "--json")
+    assert sorted(Path(line["path"]).stem for line in run.lines) == THIRD
 
 
 def test_bins_our_own_heads_and_what_is_excluded_are_not_found(home):

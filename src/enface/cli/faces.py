@@ -65,13 +65,14 @@ def identify(
             Gallery(gallery, engine=engine, must_exist=bool(gallery or not (index and index.exists()))) as people,
             Index(index, gallery=people) if index else nullcontext() as library,
         ):
-            names = (each if library and library.knows(each) else _enrolled_name(people, each) for each in only or ())
+            names = ((library and library.given_name(each)) or _enrolled_name(people, each) for each in only or ())
             identifier = people.identifier(MethodName.fusion if index else method, false_accept_rate, top)
             wanted = [*dict.fromkeys(names)]
             if address:
                 identify_live(output, address, identifier.tracker(), wanted, summary)
                 return
-            pipes = read_pipes(engine, media := media_at(output, paths, exclude))
+            media = media_at(output, paths, exclude, may_be_none=bool(index and index.exists()))
+            pipes = read_pipes(engine, media)
             report = Report(
                 output,
                 pipes,
@@ -83,7 +84,7 @@ def identify(
             )
             output.columns = SUMMARY if summary else identify_columns(as_csv, report.time_columns(media), not wanted)
             report.write(
-                identify_indexed(identifier, library, media, paths)
+                identify_indexed(identifier, library, media, paths, exclude or ())
                 if library
                 else identify_files(identifier, media, pipes)
             )

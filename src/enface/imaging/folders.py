@@ -59,9 +59,19 @@ CONTACT_SHEET = "contact-sheet{}.jpg"
 IS_UNNAMED_GROUP = re.compile(rf"unnamed-\d+|{UNGROUPED}").fullmatch
 IS_CONTACT_SHEET = re.compile(r"contact-sheet(-\d+)?\.jpg").fullmatch
 IS_HEAD = re.compile(r"\d{3,} .+\.jpg").fullmatch
-# The thumbnails, bins and snapshots that systems and network disks keep among the photos.
+# The thumbnails, bins and snapshots that systems and network disks keep among the photos, in any case.
 SYSTEM_FOLDERS = frozenset(
-    {"__MACOSX", "$RECYCLE.BIN", "@eaDir", "#recycle", "#snapshot", "@Recycle", "@Recently-Snapshot", "~snapshot"}
+    {
+        "__macosx",
+        "$recycle.bin",
+        "recycler",
+        "@eadir",
+        "#recycle",
+        "#snapshot",
+        "@recycle",
+        "@recently-snapshot",
+        "~snapshot",
+    }
 )
 
 
@@ -143,22 +153,31 @@ def _kind_by_content(path: Path) -> Kind:
 
 def _listed(folder: Path) -> Iterator[Path]:
     names = sorted(os.listdir(folder))  # noqa: PTH208 - names alone keep a huge folder small in memory
-    return (folder / name for name in names if not name.startswith(".") and name not in SYSTEM_FOLDERS)
+    return (folder / name for name in names if not name.startswith(".") and name.lower() not in SYSTEM_FOLDERS)
 
 
 def _is_excluded(path: Path, patterns: Sequence[str]) -> bool:
     return any(path.match(pattern) or path.absolute().match(pattern) for pattern in patterns)
 
 
-def _heads_written_to(folder: Path) -> int:
-    """Return the number of heads in a folder that `enface group` wrote, and 0 for any other folder."""
+def _written_by_group(folder: Path) -> frozenset[Path]:
+    """Return the heads and contact sheets, if `enface group` wrote this folder. A user may have added other photos."""
     if not os.path.exists(folder / CONTACT_SHEET.format("")):  # noqa: PTH110 - it never raises
-        return 0
+        return frozenset()
     pictures = [path for path in folder.glob("*/[!.]*") if path.suffix.lower() in ENDINGS]
-    return len(pictures) if all(IS_HEAD(path.name) for path in pictures) else 0
+    heads = [path for path in pictures if IS_HEAD(path.name)]
+    if 2 * len(heads) <= len(pictures):
+        return frozenset()
+    return frozenset([*heads, *folder.glob(CONTACT_SHEET.format("*"))])
 
 
-def _walk(folder: Path, visited: set[Path], passed_over: Counter[str], exclude: Sequence[str]) -> Iterator[Path]:
+def _walk(
+    folder: Path,
+    visited: set[Path],
+    passed_over: Counter[str],
+    exclude: Sequence[str],
+    own_output: frozenset[Path] = frozenset(),
+) -> Iterator[Path]:
     if (real := folder.resolve()) in visited:
         return
     visited.add(real)
@@ -166,13 +185,13 @@ def _walk(folder: Path, visited: set[Path], passed_over: Counter[str], exclude: 
         for path in _listed(folder):
             if _is_excluded(path, exclude):
                 continue
-            if not path.is_dir():
+            if path in own_output:
+                passed_over[OWN_OUTPUT] += not IS_CONTACT_SHEET(path.name)
+            elif not path.is_dir():
                 if _is_media(path, passed_over):
                     yield path
-            elif heads := _heads_written_to(path):
-                passed_over[OWN_OUTPUT] += heads
             # A link up the tree would bring in the folder's neighbours, such as other people's photos.
             elif not real.is_relative_to(path.resolve()):
-                yield from _walk(path, visited, passed_over, exclude)
+                yield from _walk(path, visited, passed_over, exclude, _written_by_group(path) or own_output)
     except OSError:
         yield folder

@@ -93,7 +93,7 @@ def identify_files(identifier: Identifier, paths: Sequence[Path], pipes: Pipes |
 
 
 def identify_indexed(
-    identifier: Identifier, index: "Index", paths: Sequence[Path], given: Sequence[Path]
+    identifier: Identifier, index: "Index", paths: Sequence[Path], given: Sequence[Path], exclude: Sequence[str]
 ) -> Iterator[FileResult]:
     """Name the faces by an index, which is updated first. A file whose faces are all ignored or erased is left out.
 
@@ -105,7 +105,7 @@ def identify_indexed(
     videos = {path for path in paths if ENDINGS.get(path.suffix.lower()) is not Kind.IMAGE and is_video(path)}
     unread = set() if index.store.exists() and index.store.shots.has_tracks() else videos
     read = [path for path in paths if path not in unread]
-    errors = {read[row]: Failure(error) for row, error in index.scan(read, given, unread).items()}
+    errors = {read[row]: Failure(error) for row, error in index.scan(read, given, unread, exclude).items()}
     corrector = Corrector(index.catalogue())
 
     def result_of(path: Path) -> Sequence[AnyMatch] | Footage | Failure:
