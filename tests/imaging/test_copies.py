@@ -86,9 +86,9 @@ both_ways = pytest.mark.parametrize("copy_of", [copied, drawn])
     [
         ("a.mov", ("pcm_alaw", 8000, "mono"), "aac"),
         ("a.mov", ("pcm_mulaw", 8000, "mono"), "aac"),
-        ("a.avi", ("g726", 8000, "mono"), "mp3"),
-        ("a.avi", ("adpcm_ima_wav", 22_050, "stereo"), "mp3"),
-        ("a.avi", ("adpcm_ms", 22_050, "mono"), "mp3"),
+        ("a.avi", ("g726", 8000, "mono"), "pcm_s16le"),
+        ("a.avi", ("adpcm_ima_wav", 22_050, "stereo"), "pcm_s16le"),
+        ("a.avi", ("adpcm_ms", 22_050, "mono"), "pcm_s16le"),
         ("a.m2ts", ("pcm_bluray", 48_000, "5.1(side)"), "aac"),
         ("a.wmv", ("pcm_s16le", 8000, "mono"), "wmav2"),
         ("a.flv", ("nellymoser", 8000, "mono"), "aac"),
@@ -105,6 +105,42 @@ def test_sound_is_encoded_again_where_it_cannot_be_copied(tmp_path, copy_of, nam
     assert codec == written if copy_of is copied else codec in video_formats.CONTAINERS["mp4"].sound
     assert len(samples) / 8000 == pytest.approx(0.6, abs=0.11)
     assert np.abs(np.fft.rfft(samples, 8000)).argmax() == pytest.approx(500, abs=3)
+
+
+def sound_span(path):
+    """Return when the sound starts and ends, in seconds from the first picture."""
+    with av.open(str(path)) as container:
+        frames = list(container.decode(audio=0))
+    start = pictures(path)[0].time
+    return frames[0].time - start, frames[-1].time + frames[-1].samples / frames[-1].sample_rate - start
+
+
+@both_ways
+@pytest.mark.parametrize("sound", [("mp3", 8000), ("mp3", 44_100), ("ac3", 48_000), ("g726", 8000), ("g722", 16_000)])
+def test_the_sound_of_an_avi_stays_in_step(tmp_path, copy_of, sound):
+    copy = copy_of(filmed(tmp_path / "a.avi", [BARS] * 50, "mjpeg", "yuvj420p", (*sound, "mono")))
+    assert sound_span(copy) == pytest.approx((0, 2), abs=0.2)
+    assert pictures(copy)[0].dts == 0 or copy_of is drawn
+
+
+def test_sound_that_changes_its_form_midway_is_encoded_again(tmp_path):
+    sounds = [("pcm_bluray", 48_000, "stereo"), ("pcm_bluray", 96_000, "5.1(side)")]
+    parts = [filmed(tmp_path / "part.m2ts", [BARS] * 15, sound=each).read_bytes() for each in sounds]
+    (tmp_path / "a.m2ts").write_bytes(b"".join(parts))
+    assert sound_span(copied(tmp_path / "a.m2ts")) == pytest.approx((0, 1.2), abs=0.11)
+
+
+def test_sound_that_an_editor_trimmed_off_is_left_out(tmp_path):
+    whole = filmed(tmp_path / "whole.mp4", [BARS] * 50, sound=("aac", 48_000, "mono"))
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.mp4"), "w") as target:
+        streams = [target.add_stream_from_template(each) for each in source.streams]
+        for packet in (each for each in source.demux() if each.size):
+            packet.pts -= round(1.6 / packet.time_base)
+            packet.dts -= round(1.6 / packet.time_base)
+            packet.stream = streams[packet.stream.index]
+            target.mux(packet)
+    with av.open(str(copied(tmp_path / "a.mp4")), options={"ignore_editlist": "1"}) as container:
+        assert 0.4 < sum(frame.samples for frame in container.decode(audio=0)) / 48_000 < 0.6
 
 
 def test_sound_that_has_no_encoder_here_is_still_copied(tmp_path, monkeypatch):
@@ -237,6 +273,22 @@ def test_a_video_that_changes_size_gets_the_largest_and_keeps_its_proportions(tm
     assert first.shape == last.shape == BARS.shape
     assert (first[48, :, 0] > 100).sum() == (first[:, 96, 0] > 100).sum() == 96
     assert colour_error(last) < 7
+
+
+def test_a_video_whose_pixels_change_shape_with_its_size_keeps_its_proportions(tmp_path):
+    narrow = filmed(tmp_path / "narrow.ts", [BARS[:, ::2].copy()] * 2, sample_aspect_ratio=Fraction(2))
+    square = filmed(tmp_path / "square.ts", [BARS] * 2, sample_aspect_ratio=Fraction(1))
+    (tmp_path / "a.ts").write_bytes(narrow.read_bytes() + square.read_bytes())
+    for pixels in shown(copied(tmp_path / "a.ts")):
+        assert pixels.shape == BARS.shape
+        assert colour_error(pixels) < 7
+
+
+def test_wide_pixels_become_square_in_a_codec_that_cannot_state_them(tmp_path, monkeypatch):
+    monkeypatch.setitem(video_formats.CONTAINERS, "matroska", video_formats.CONTAINERS["webm"])
+    [pixels] = shown(copied(filmed(tmp_path / "a.mkv", [BARS[:, ::2].copy()], sample_aspect_ratio=Fraction(2))))
+    assert pixels.shape == BARS.shape
+    assert colour_error(pixels) < 7
 
 
 def test_a_video_with_wide_pixels_is_altered_where_it_is_shown(tmp_path):

@@ -232,7 +232,8 @@ def test_a_videos_copy_keeps_its_sound_timing_and_rotation_and_no_metadata(tmp_p
 
     def facts(path):
         with av.open(str(path)) as container:
-            sound = np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)])
+            resample = av.AudioResampler("flt").resample
+            sound = np.hstack([each.to_ndarray() for frame in container.decode(audio=0) for each in resample(frame)])
             return container.format.name, sound, [frame.time for frame in Clip(path).frames()]
 
     (kind, sound, times), (own_kind, own_sound, own_times) = facts(original), facts(result.copy)

@@ -16,7 +16,7 @@ from enface.errors import UnwritableError
 from enface.imaging.planes import Plane
 from enface.imaging.sound_copy import Sound
 from enface.imaging.video import Clip, as_shown, display_matrix, opened_video, pictures_of
-from enface.imaging.video_formats import CONTAINERS, ENCODERS, Container, container_for
+from enface.imaging.video_formats import CONTAINERS, ENCODERS, SQUARE_PIXELS_ONLY, Container, container_for
 from enface.imaging.video_pictures import COLOUR_TAGS, converted, even_size, fitted, from_rgb, hdr10_options, planes_of
 from enface.support.arrays import Pixels
 
@@ -45,7 +45,7 @@ def redrawn(clip: Clip, target: BinaryIO, drawings: Iterator[Pixels]) -> Iterato
     with opened_video(clip.source, is_read_whole=False) as (source, stream), ExitStack() as stack:
         for number, (pixels, (picture, time)) in enumerate(zip(drawings, pictures_of(source, stream), strict=False)):
             if number == 0:
-                largest = _shown_size(_largest_size(clip, picture), stream.sample_aspect_ratio, picture)
+                largest = _shown_size(max(_shapes(clip, picture), key=math.prod), stream.sample_aspect_ratio, picture)
                 writer = stack.enter_context(_writing(clip, target, _Encoding(CONTAINERS["mp4"], "h264", largest)))
             writer.write(converted(from_rgb(pixels), "yuv420p", converter), time)
             yield
@@ -72,13 +72,14 @@ def altered(
                 matrix = display_matrix(first)
                 codec, pixel_format = container.codec_for(stream.codec_context.codec.canonical_name, first)
                 turn = first.side_data.get("DISPLAYMATRIX")
-                size = _largest_size(clip, first)
-                encoding = _Encoding(container, codec, size, aspect, turn and bytes(turn), hdr10_options(first))
+                shapes = _shapes(clip, first)
+                size, own_aspect = _copys_shape(shapes, codec)
+                encoding = _Encoding(container, codec, size, own_aspect, turn and bytes(turn), hdr10_options(first))
                 writer = stack.enter_context(_writing(clip, target, encoding))
             picture = converted(picture, pixel_format, converter)
             for plane in planes_of(picture, _shown_size((picture.width, picture.height), aspect, first), matrix):
                 alter(number, plane)
-            writer.write(picture, time)
+            writer.write(picture, time, shapes.get((picture.width, picture.height), aspect))
             yield time - start, partial(as_shown, picture, round(picture.width * aspect), matrix, VideoReformatter())
 
 
@@ -90,17 +91,33 @@ def _shown_size(stored: tuple[int, int], pixel_aspect: Fraction | None, first: "
     return (stored[1], width) if is_sideways else (width, stored[1])
 
 
-def _largest_size(clip: Clip, first: "VideoFrame") -> tuple[int, int]:
-    """Return the size of the largest picture. A size changes at a keyframe, so only those are decoded."""
+def _shapes(clip: Clip, first: "VideoFrame") -> dict[tuple[int, int], Fraction]:
+    """Return each size of picture, with its pixel aspect. A size changes at a keyframe, so only those are decoded."""
     import av
 
-    sizes = [(first.width, first.height)]
-    with opened_video(clip.source, is_read_whole=False) as (source, stream), suppress(av.FFmpegError):
-        stream.codec_context.skip_frame = "NONKEY"
-        for packet in source.demux(stream):
-            if packet.is_keyframe or not packet.size:
-                sizes += [(picture.width, picture.height) for picture in stream.decode(packet)]
-    return max(sizes, key=math.prod)
+    stated: dict[tuple[int, int], Fraction | None] = {}  # by the pictures themselves
+    with opened_video(clip.source, is_read_whole=False) as (source, stream):
+        overall = stream.sample_aspect_ratio or Fraction(1)
+        context = stream.codec_context
+        context.skip_frame = "NONKEY"
+        with suppress(av.FFmpegError):
+            for packet in (each for each in source.demux(stream) if each.is_keyframe or not each.size):
+                sizes = [(picture.width, picture.height) for picture in stream.decode(packet)]
+                # A decoder may hold a picture back, but it has read that one's header.
+                for size in [(context.width, context.height), *sizes]:
+                    stated.setdefault(size, context.sample_aspect_ratio)
+    # The file's own word counts first, but it has only one for all the pictures.
+    is_mixed = len(set(stated.values())) > 1
+    shapes = {size: (aspect or Fraction(1)) if is_mixed else overall for size, aspect in stated.items()}
+    return {(first.width, first.height): overall} | shapes
+
+
+def _copys_shape(shapes: dict[tuple[int, int], Fraction], codec: str) -> tuple[tuple[int, int], Fraction]:
+    """Return the size and the pixel aspect of a copy: the largest picture's, as far as the codec can state them."""
+    width, height = size = max(shapes, key=math.prod)
+    if codec in SQUARE_PIXELS_ONLY:
+        return (round(width * shapes[size]), height), Fraction(1)
+    return size, shapes[size]
 
 
 class _Writer:
@@ -111,6 +128,8 @@ class _Writer:
         options = dict(options)
         if encoding.codec == "hevc":
             options["x265-params"] = ":".join([options["x265-params"], *encoding.x265_options])
+        if not encoding.container.has_b_frames:
+            options["bf"] = "0"
         self._output = output
         self._encoding = encoding
         rate = source.streams.video[0].guessed_rate or Fraction(25)
@@ -122,8 +141,8 @@ class _Writer:
         self._ticks = -1
         self._frames = 0
 
-    def write(self, picture: "VideoFrame", time: float) -> None:
-        frame = fitted(picture, even_size(*self._encoding.size))
+    def write(self, picture: "VideoFrame", time: float, pixel_aspect: Fraction = Fraction(1)) -> None:
+        frame = fitted(picture, even_size(*self._encoding.size), pixel_aspect / self._encoding.pixel_aspect)
         if self._origin is None:
             self._origin = self._first_time(time)
             self._configure(frame)

@@ -17,6 +17,7 @@ ENCODERS = {
     "vp8": ("libvpx", {"crf": "6", "b": "50M", "deadline": "realtime"}),
     "mpeg2video": ("mpeg2video", {"flags": "+qscale", "global_quality": "236", "qmin": "2", "qmax": "2"}),
 }
+SQUARE_PIXELS_ONLY = ("vp8", "vp9")  # these can't state another shape
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Container:
     sound: tuple[str, ...]
     is_mp4: bool = False  # or one of its kin, whose index goes in front so that it plays while it loads
     has_fixed_rate: bool = False
+    has_b_frames: bool = True  # without times of showing, they would make the picture lag behind the sound
 
     def codec_for(self, original: str, picture: "VideoFrame") -> tuple[str, str]:
         """Return the codec and the pixel format for a video in this codec. Only HEVC keeps 10 bits, and so HDR."""
@@ -48,7 +50,8 @@ CONTAINERS = {
         Container("3gp", ("h264",), ("aac",), is_mp4=True),
         Container("matroska", ("h264", "hevc", "vp9"), ("aac", "mp3", "opus", "vorbis", "flac", *_DOLBY, *_PCM)),
         Container("webm", ("vp9",), ("opus", "vorbis")),
-        Container("avi", ("h264",), ("mp3", "mp2", "ac3", "pcm_s16le"), has_fixed_rate=True),
+        # Compressed sound that PyAV copies into an AVI gets a wrong block size, by which players tell its time.
+        Container("avi", ("h264",), ("pcm_s16le",), has_fixed_rate=True, has_b_frames=False),
         Container("mpegts", ("h264", "hevc"), ("aac", "mp3", "mp2", *_DOLBY)),
         Container("mpeg", ("mpeg2video",), ("mp2", "ac3"), has_fixed_rate=True),
         Container("ogg", ("vp8",), ("opus", "vorbis"), has_fixed_rate=True),

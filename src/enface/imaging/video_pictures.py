@@ -1,6 +1,7 @@
 """Bringing a video's pictures into the form in which its copy is encoded."""
 
 import struct
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -53,9 +54,10 @@ def planes_of(picture: "VideoFrame", shown_size: tuple[int, int], matrix: Array)
     ]
 
 
-def fitted(picture: "VideoFrame", size: tuple[int, int]) -> "VideoFrame":
+def fitted(picture: "VideoFrame", size: tuple[int, int], stretch: Fraction = Fraction(1)) -> "VideoFrame":
     """Return a new frame of this even size, with the picture in its middle at its own proportions.
 
+    `stretch` is how much wider in shape the picture's pixels are than the frame's.
     Being new, it has none of the original's side data, such as captions, which an encoder would pass on.
     """
     import av
@@ -63,15 +65,16 @@ def fitted(picture: "VideoFrame", size: tuple[int, int]) -> "VideoFrame":
     frame = av.VideoFrame(*size, picture.format.name)
     for tag in COLOUR_TAGS:
         setattr(frame, tag, getattr(picture, tag))
-    is_same = even_size(picture.width, picture.height) == size
-    zoom = min(size[0] / picture.width, size[1] / picture.height)
+    is_same = stretch == 1 and even_size(picture.width, picture.height) == size
+    zoom = min(size[0] / (picture.width * float(stretch)), size[1] / picture.height)
+    zooms = np.array([zoom, zoom * float(stretch)])  # down and across
     extra_bits = picture.format.components[0].bits - 8
     for source, target, black in zip(_samples(picture), _samples(frame), BLACK, strict=True):
         rows, columns = target.shape
         if is_same:
             target[:] = source[:rows, :columns]
             continue
-        height, width = np.clip(np.rint(zoom * np.array(source.shape)), 1, target.shape).astype(int).tolist()
+        height, width = np.clip(np.rint(zooms * source.shape), 1, target.shape).astype(int).tolist()
         top = (rows - height) // 2
         left = (columns - width) // 2
         target[:] = black << extra_bits
