@@ -117,6 +117,31 @@ def test_a_face_under_transparency_is_not_left_in_the_copy(tmp_path, alpha):
     assert np.abs(np.diff(samples[y0 + 15 : y1 - 15, x0 + 15 : x1 - 15].astype(int), axis=0)).max() < 6
 
 
+@pytest.mark.parametrize(("colour", "faintest", "strongest"), [(0, 8, 28), (0, 28, 8), (255, 235, 254)])
+def test_a_face_that_is_drawn_faintly_in_the_opacity_is_covered(tmp_path, colour, faintest, strongest):
+    alpha = np.interp(studio(8)[..., 1], [0, 255], [faintest, strongest]).astype(np.uint8)
+    (tmp_path / "a.png").write_bytes(encoded(np.dstack([np.full_like(studio(8), colour), alpha]), "PNG"))
+    with Image.open(redact(tmp_path / "a.png", tmp_path / "out")[0].copy) as copy:
+        assert np.asarray(copy)[110:210, 115:185, 3].min() == 255
+
+
+@pytest.mark.parametrize(("option", "greyed_shares"), [("hide", [1, 0]), ("keep", [0, 1])])
+def test_a_nearly_transparent_face_is_recognised(london_gallery, tmp_path, option, greyed_shares):
+    pixels = np.hstack([studio(4), studio(8)])
+    (tmp_path / "a.png").write_bytes(encoded(np.dstack([pixels, np.full_like(pixels[..., 0], 10)]), "PNG"))
+    [result] = redact(tmp_path / "a.png", tmp_path / "out", gallery=london_gallery, **{option: "004"})
+    with Image.open(result.copy) as copy:
+        colours = np.asarray(copy)[..., :3]
+    assert [round(greyed(colours, (left, 100, left + 80, 220)), 1) for left in (110, 410)] == greyed_shares
+
+
+def test_a_deep_grey_photo_with_transparency_gets_its_copy(tmp_path):
+    (tmp_path / "a.png").write_bytes(encoded(studio(8)[..., 1] * np.uint16(257), "PNG", transparency=0))
+    [result] = redact(tmp_path / "a.png", tmp_path / "out")
+    with Image.open(result.copy) as copy:
+        assert (result.hidden, copy.mode, copy.info["transparency"]) == (1, "I;16", 0)
+
+
 def test_a_face_on_the_seam_of_a_360_degree_photo_is_covered_on_both_sides(tmp_path):
     whole = np.pad(rendered("Head A"), ((40, 40), (260, 260), (0, 0)), "edge")
     [result] = redact(saved(tmp_path / "a.jpg", np.roll(whole, 430, axis=1)), tmp_path / "out")

@@ -1,6 +1,7 @@
 """An altered copy of a photo, in its own format. Of its metadata only the orientation and the colour profile stay."""
 
 import io
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,18 +28,32 @@ GREYS: dict[str, int | tuple[int, ...]] = {"L": 128, "RGB": 128, "RGBA": (128, 1
 FAINTEST_ALPHA = 8  # of 255. What is fainter can't be seen, but a program could bring it out.
 
 
-def appearances(content: bytes) -> list[Photo]:
-    """Return a photo as it is usually shown. One with transparency is then also shown on black, and made opaque."""
+def appearances(content: bytes) -> Iterator[Photo]:
+    """Yield a photo as it is usually shown, and then in the other ways that may bring a face out of transparency."""
     image = _decoded(content)
-    photos = [read_photo(image)]
-    if image.has_transparency_data:
-        samples = _upright(_samples(image), _orientation(image))
-        colours = samples[..., :3]
-        alpha = samples[..., 3:]
-        if alpha.min() < 255:
-            photos.append(Photo((colours * alpha.astype(np.uint16) // 255).astype(np.uint8)))
-            photos.append(Photo(np.ascontiguousarray(colours)))
-    return photos
+    yield read_photo(image)
+    if _mode(image) != "RGBA":
+        return
+    samples = _upright(_samples(image), _orientation(image))
+    colours = samples[..., :3]
+    alpha = samples[..., 3:]
+    if alpha.min() == 255:
+        return
+    yield Photo((colours * alpha.astype(np.uint16) // 255).astype(np.uint8))  # on black
+    yield Photo(np.ascontiguousarray(colours))  # made opaque
+    yield from _drawn_in_opacity(alpha)
+
+
+def _drawn_in_opacity(alpha: Array) -> Iterator[Photo]:
+    """Yield what the partly transparent pixels draw, as a watermark does: at full contrast, in light and in dark."""
+    partial = alpha[(alpha > 0) & (alpha < 255)]
+    if not partial.size:
+        return
+    faintest, strongest = np.percentile(partial, [1, 99])
+    if faintest < strongest:
+        levels = np.interp(np.arange(256), [faintest, strongest], [0, 255]).astype(np.uint8)
+        yield read_photo(levels[alpha])
+        yield read_photo(255 - levels[alpha])
 
 
 def altered_photo(content: bytes, alter: Alter) -> bytes:
@@ -59,6 +74,8 @@ def altered_photo(content: bytes, alter: Alter) -> bytes:
         options["icc_profile"] = profile
     elif primaries in BT709_FROM_WIDE and transfer not in HDR_TRANSFERS and mode in ("RGB", "RGBA"):
         samples[..., :3] = in_srgb(samples[..., :3], primaries)  # HDR was converted as it was decoded
+    if mode == "I;16" and "transparency" in image.info:  # one grey that stands for it
+        options["transparency"] = image.info["transparency"]
     if orientation != 1:
         options["exif"] = Image.Exif()
         options["exif"][ExifTags.Base.Orientation] = orientation

@@ -58,6 +58,12 @@ class Choice:
     def for_strangers(self) -> Verdict:
         return Verdict(self.hides_strangers)
 
+    def among(self, verdicts: Sequence[Verdict]) -> Verdict:
+        """Return the verdict on a face that was judged in several appearances, of which some may be too faint."""
+        named = [each for each in verdicts if each.name]
+        deciding = named or verdicts
+        return max(deciding, key=lambda each: (each.hide, bool(each.unsure)), default=self.for_strangers)
+
     def tracker(self) -> Tracker:
         return self._sure.tracker(is_careful=True)
 

@@ -9,7 +9,7 @@ from enface.faces.finder import FaceFinder, same_place
 from enface.imaging.photo_copy import appearances
 from enface.imaging.reading import Photo
 from enface.imaging.warps import Square
-from enface.redaction.choice import Choice, Verdict
+from enface.redaction.choice import Choice, Judged, Verdict
 from enface.redaction.covers import behind_faces, head_place
 from enface.redaction.plan import Place, Plan, digest_of
 from enface.redaction.search import Candidate, candidates_in
@@ -21,7 +21,7 @@ SEAM_STEPS = 3.0  # times the usual step between two columns, within which the t
 
 def plan_photo(finder: FaceFinder, choice: Choice, content: bytes) -> Plan:
     candidates: list[Candidate] = []
-    judged: list[tuple[Square, Verdict]] = []
+    judged: list[list[Judged]] = []  # in each appearance
     for number, photo in enumerate(appearances(content)):
         if number == 0:
             size = photo.size
@@ -31,22 +31,31 @@ def plan_photo(finder: FaceFinder, choice: Choice, content: bytes) -> Plan:
         found = candidates_in(finder, photo, candidates)
         found = [each for each in found if not margin or _is_first_showing(each, found, margin, size[0])]
         candidates += found
-        if number == 0 and choice.needs_names:
-            judged = choice.of_photo(finder.find(photo, (), [each.proposal for each in found if each.is_face]))
+        if choice.needs_names:
+            proposals = [each.proposal for each in candidates if each.is_face]
+            judged.append(choice.of_photo(finder.find(photo, (), proposals)))
 
     firm: list[Place] = []
     unclear: list[Place] = []
     doubtful: list[Place] = []
+    unsure: set[str] = set()
     for each in candidates:
-        verdict = next((own for square, own in judged if same_place(square, each.square)), choice.for_strangers)
+        verdict = choice.among(_verdicts_at(each.square, judged))
+        if verdict.unsure:
+            unsure.add(verdict.unsure)
         for square in _on_both_sides(each.square, margin, size[0]):
             if place := head_place(square, size, verdict.hide, verdict.name):
                 is_firm = each.is_clear or not verdict.hide
                 (doubtful if not each.is_face else firm if is_firm else unclear).append(place)
     places = firm + [place for each in unclear if (place := behind_faces(each, firm))]
     bare = [replace(each, hide=False) for each in doubtful if behind_faces(each, firm)]
-    unsure = tuple(sorted({verdict.unsure for _, verdict in judged if verdict.unsure}))
-    return Plan(places, digest_of(content), bare, unsure)
+    return Plan(places, digest_of(content), bare, tuple(sorted(unsure)))
+
+
+def _verdicts_at(place: Square, judged: list[list[Judged]]) -> list[Verdict]:
+    """Return the verdict on the face at a place, from each appearance that shows one."""
+    found = (next((verdict for square, verdict in faces if same_place(square, place)), None) for faces in judged)
+    return [verdict for verdict in found if verdict]
 
 
 def _is_all_round(pixels: Pixels) -> bool:
