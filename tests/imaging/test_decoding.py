@@ -12,7 +12,7 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageFile, TiffImagePlugin
 
-from enface.errors import ImageTooLargeError, UnreadableImageError
+from enface.errors import ImageTooLargeError, OutOfMemoryError, PhotoError, UnreadableImageError
 from enface.imaging.reading import Photo, read_photo
 from enface.imaging.video import is_video
 from tests.imaging.hdr import hdr_signal
@@ -213,5 +213,7 @@ def test_a_lack_of_memory_is_not_called_damage(picture, monkeypatch, kind, error
 
     content = encoded(picture, kind)
     monkeypatch.setattr(ImageFile.ImageFile, "load_prepare", fail)
-    with pytest.raises(ImageTooLargeError, match="memory ran out"):
+    with pytest.raises(OutOfMemoryError, match="memory ran out") as raised:
         read_photo(content)
+    assert raised.value.code == "out_of_memory"
+    assert isinstance(raised.value, PhotoError)  # so a batch goes on

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from enface.errors import ClipTooLongError, ImageTooLargeError, PhotoError
+from enface.errors import ClipTooLongError, ImageTooLargeError, OutOfMemoryError, PhotoError
 from enface.imaging import video
 from enface.imaging.media import read_media
 from enface.imaging.tones import tone_mapped
@@ -162,5 +162,5 @@ def test_a_video_of_an_absurd_shape_is_refused():
 
 def test_a_lack_of_memory_is_not_called_damage(clip, monkeypatch):
     monkeypatch.setattr(video, "as_shown", lambda *_: np.empty(2**60, np.uint8))
-    with pytest.raises(ImageTooLargeError, match="memory ran out"):
+    with pytest.raises(OutOfMemoryError, match="memory ran out"):
         next(Clip(clip).frames())

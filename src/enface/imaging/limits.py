@@ -1,10 +1,14 @@
 """The largest pictures that are read, for photos and frames of video alike."""
 
-from enface.errors import ImageTooLargeError, UnreadableImageError
+from enface.errors import ImageTooLargeError, OutOfMemoryError, PhotoError, UnreadableImageError
 
 MAX_PIXELS = 250_000_000
 # The face search tiles along the long side, so its work grows with this ratio. A full panorama is about 10:1.
 MAX_ASPECT_RATIO = 100
+
+
+class _OutOfMemoryInPhotoError(OutOfMemoryError, PhotoError):
+    """Memory ran out for one file. The rest of a batch may still fit."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -23,5 +27,5 @@ def too_many_pixels() -> ImageTooLargeError:
     return ImageTooLargeError(f"the image has more than {MAX_PIXELS // 10**6} megapixels; make it smaller")
 
 
-def out_of_memory() -> ImageTooLargeError:
-    return ImageTooLargeError("memory ran out while reading it; make it smaller, or free some memory")
+def out_of_memory() -> PhotoError:
+    return _OutOfMemoryInPhotoError("memory ran out while reading it; make it smaller, or free some memory")
