@@ -359,8 +359,12 @@ def test_copies_have_their_own_names_unless_two_clash(tmp_path):
     names = {
         "home/.cache/x/a.jpg": "a.jpg",
         "media/disk/b.jpg": "b.jpg",
-        "home/.one/c.jpg": "one/c.jpg",
+        "home/.one/c.jpg": "_one/c.jpg",
+        "home/one/c.jpg": "one/c.jpg",
         "media/two/c.jpg": "two/c.jpg",
+        "media/phone/e.jpg": "phone/e.jpg",
+        "media/camera/E.JPG": "camera/E.JPG",
+        "media/disk/B.jpg": "B.jpg",
         "media/trip/day/d.jpg": "day/d.jpg",
     }
     (tmp_path / "media/trip").mkdir(parents=True)

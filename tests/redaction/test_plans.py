@@ -56,6 +56,15 @@ def test_a_saved_plan_is_private_and_gives_the_same_copies(pair, gallery_file, t
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 
 
+def test_a_file_that_is_given_twice_is_done_once_and_a_link_has_its_own_lines(pair, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "link.png").symlink_to(pair)
+    files = [pair, "pair.png", "link.png"]
+    assert enface("redact", *files, "--save-plan", "plan").status == 0
+    run = enface("redact", *files, "--plan", "plan", "-o", "out", "--json")
+    assert [(line["copy"], line["hidden"]) for line in run.lines] == [("out/pair.png", 2), ("out/link.png", 2)]
+
+
 def test_a_corrected_plan_covers_exactly_what_it_says(pair, tmp_path):
     [line] = enface("redact", pair, "--save-plan", tmp_path / "plan.jsonl", "--json").lines
     assert (line["hidden"], line["copy"]) == (2, None)

@@ -302,6 +302,23 @@ def test_no_file_is_replaced_and_a_bad_one_leaves_no_copy(tmp_path):
     assert (photo.read_bytes(), (tmp_path / "in/b.jpg").read_bytes()) == (before, content)
 
 
+def test_a_file_that_takes_a_copys_name_meanwhile_is_not_replaced(tmp_path, monkeypatch):
+    def taking_the_name(*_):
+        (tmp_path / "out/a.jpg").write_bytes(b"another copy")
+        return 0.0, ()
+
+    monkeypatch.setattr(Redactor, "copy", taking_the_name)
+    [result] = redact(saved(tmp_path / "a.jpg", rendered("Head A")), tmp_path / "out")
+    assert result.error.code == "unwritable"
+    assert [each.read_bytes() for each in (tmp_path / "out").iterdir()] == [b"another copy"]
+
+
+def test_python_warns_of_the_files_that_it_passes_over(tmp_path, caplog):
+    (tmp_path / "a.mxf").write_bytes(b"\x06\x0e+4")
+    assert redact(tmp_path, tmp_path / "out") == []
+    assert "passed over 1 file: in a video format" in caplog.text
+
+
 def test_it_refuses_to_run_without_yunet(tmp_path, monkeypatch):
     def missing(model):
         raise library.errors.MissingModelError("no network")

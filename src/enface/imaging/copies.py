@@ -1,7 +1,8 @@
 """Where the copies of some files go."""
 
 import os
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -38,9 +39,11 @@ class CopyFolder:
 
     def _clashing(self) -> list[Path]:
         """Return the files that share a copy's name, and that have another folder to be told apart by."""
-        targets = {path: self.same_name(path) for path in self._depths}
-        counts = Counter(targets.values())
-        return [path for path, target in targets.items() if counts[target] > 1 and self._depths[path] < len(path.parts)]
+        sharing = defaultdict[str, list[Path]](list)
+        for path in self._depths:
+            sharing[str(self.same_name(path)).casefold()].append(path)  # as macOS and Windows compare names
+        clashes = [paths for paths in sharing.values() if len({path.parent for path in paths}) > 1]
+        return [path for paths in clashes for path in paths if self._depths[path] < len(path.parts)]
 
 
 def numbered_names(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -62,4 +65,4 @@ def _depth_under(path: Path, roots: set[Path]) -> int:
 
 def _plain(folder: str, path: Path) -> str:
     """Return a folder's name so that it is neither hidden nor a drive."""
-    return file_stem(folder) if folder == path.anchor else folder.lstrip(".")
+    return file_stem(folder) if folder == path.anchor else re.sub(r"^\.", "_", folder)

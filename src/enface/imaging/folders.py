@@ -40,6 +40,11 @@ OTHER_VIDEO_ENDINGS = frozenset(
         ".rmvb",
         ".braw",
         ".r3d",
+        ".m1v",
+        ".ivf",
+        ".nut",
+        ".wtv",
+        ".dav",
     }
 )
 # Each completes "Passed over 3 files: ".

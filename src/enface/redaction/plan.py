@@ -173,14 +173,22 @@ def read_plans(content: bytes) -> dict[str, Plan]:
     return {path: Plan(own, digests.get(path)) for path, own in places.items()}
 
 
+def entry_of(path: Path) -> Path:
+    """Return one spelling for all the paths of a file. A link stays apart from its target: each gets a copy."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
 def plans_for(files: Iterable[Path], plans: dict[str, Plan]) -> dict[Path, Plan]:
     """Return the plans by the files that they are for. One for any other file is refused: its path may be mistyped."""
-    real_paths = {file: os.path.realpath(file) for file in files}
+    real_paths = {file: entry_of(file) for file in files}
     given = set(real_paths.values())
-    joined: dict[str, Plan] = {}
+    joined: dict[Path, Plan] = {}
     for path, plan in plans.items():
-        if (real := os.path.realpath(path)) not in given:
-            raise BadPlanError(f"the plan is also for {path}, which isn't among these files")
+        if (real := entry_of(Path(path))) not in given:
+            raise BadPlanError(
+                f"the plan is also for {real}, which isn't among these files; "
+                "give the same files as for the plan, from the same folder"
+            )
         held = joined.get(real, Plan(()))
         joined[real] = replace(plan, places=[*held.places, *plan.places], digest=held.digest or plan.digest)
     return {file: joined[real] for file, real in real_paths.items() if real in joined}

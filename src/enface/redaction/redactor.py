@@ -1,7 +1,10 @@
 """Copies of photos and videos in which faces are hidden: each file gets a plan, and then a copy that follows it."""
 
 import json
+import logging
 import os
+import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
@@ -38,13 +41,16 @@ from enface.models.manifest import YUNET
 from enface.redaction.choice import Choice
 from enface.redaction.covers import covered_share, draw
 from enface.redaction.photo_plans import plan_photo
-from enface.redaction.plan import Media, Plan, PlayedPlan, digest_of, plans_for, read_plans
+from enface.redaction.plan import Media, Plan, PlayedPlan, digest_of, entry_of, plans_for, read_plans
 from enface.redaction.video_plans import plan_video
 from enface.support.arguments import checked_path, checked_paths
 from enface.support.arrays import Pixels
 from enface.support.memory import memory_errors
 from enface.support.outputs import creating, replacing, write_outputs
 from enface.support.progress import bar
+from enface.support.text import counted
+
+logger = logging.getLogger(__name__)
 
 TILE = 392
 TILES_OF_A_VIDEO = 12
@@ -116,7 +122,11 @@ def redact(
     outputs = Outputs(_optional_path(folder, "the folder"), _optional_path(save_plan, "the plan to save"))
     with gallery_or_empty(gallery, engine) as people:
         redactor = Redactor(people.engine, Choice(people, keep, keep_enrolled, hide, false_accept_rate), Cover(cover))
-        return list(redactor.files(list(media_in(given)), given, outputs, _optional_path(plan, "the plan")))
+        passed_over = Counter[str]()
+        media = list(media_in(given, passed_over))
+        for reason, count in passed_over.items():
+            logger.warning("passed over %s: %s", counted(count, "file"), reason)
+        return list(redactor.files(media, given, outputs, _optional_path(plan, "the plan")))
 
 
 class Redactor:
@@ -124,12 +134,13 @@ class Redactor:
         self._engine = engine
         self._choice = choice
         self._cover = cover
+        self._naming = threading.Lock()
 
     def files(
         self, media: Sequence[Path], given: Sequence[Path], outputs: Outputs, plan_file: Path | None = None
     ) -> Iterator[Redacted]:
         """Yield each file's result once it is done. `given` are the paths that the `media` were found by."""
-        media = list(dict.fromkeys(media))
+        media = _each_once(media)
         _check_outputs(outputs, plan_file)
         plans = self._read(plan_file, media) if plan_file else None
         if plans is None:
@@ -217,8 +228,8 @@ class Redactor:
 
     def _done(self, path: Path, plans: dict[Path, Plan] | None, copies: CopyFolder | None) -> Redacted:
         target = copies.same_name(path) if copies else None
-        if target and os.path.lexists(target):
-            raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
+        if target:
+            _check_free(target)
         media = media_of(path)
         if plans is None:
             plan = self.plan(media)
@@ -230,8 +241,13 @@ class Redactor:
         result = Redacted(path, None, plan.hidden, plan.kept, unsure=plan.unsure, _plan=plan)
         if target is None:
             return result
-        with replacing(target) as partial, partial.open("wb") as file:
-            covered, tiles = self.copy(media, plan, path.name, file)
+        with ExitStack() as renaming:
+            partial = renaming.enter_context(replacing(target))
+            with partial.open("wb") as file:
+                covered, tiles = self.copy(media, plan, path.name, file)
+            with self._naming:  # another copy may have taken the name meanwhile
+                _check_free(target)
+                renaming.close()
         return replace(result, copy=target, covered=covered, _tiles=tiles)
 
 
@@ -241,6 +257,19 @@ def media_of(source: Path | bytes) -> Media:
         read_photo(held)  # which says why it can't be read
     assert isinstance(held, bytes | Clip)
     return Clip(held) if isinstance(held, bytes) and is_video(held) else held
+
+
+def _each_once(media: Iterable[Path]) -> list[Path]:
+    """Return each file by the first of its paths."""
+    first_paths: dict[Path, Path] = {}
+    for path in media:
+        first_paths.setdefault(entry_of(path), path)
+    return list(first_paths.values())
+
+
+def _check_free(target: Path) -> None:
+    if os.path.lexists(target):
+        raise UnwritableError(f"{target} is already there; remove it, or write to another folder")
 
 
 def _optional_path(path: PathLike | None, what: str) -> Path | None:
