@@ -346,6 +346,13 @@ def test_the_identify_token_gets_only_what_works_and_can_be_changed(visit, serve
             ["Choose files", "Use the camera", "1Head B", "2Unknown"]
         )
         visit.snap("kiosk")
+        with visit.holding("preview/identify") as arrived:
+            page.route("**/api/preview/identify", lambda route: route.continue_(), times=1)
+            visit.choose(file("b.jpg", rendered("Head B")), file("a.jpg", rendered("Head A")))
+            arrived()
+            visit.click("Cancel")
+            expect(visit.failure).to_have_text("Cancelled.")
+            expect(names(visit)).to_have_text(["Head B"])
         assert set(visit.asked) <= {"", "preview/identify", "progress"}
         page.get_by_role("button", name="Change the token").click()
         page.get_by_label("Token", exact=True).fill(full)

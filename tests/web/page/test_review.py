@@ -94,6 +94,53 @@ def test_a_doubtful_place_is_outlined_and_hidden_by_a_click(visit):
     assert is_grey(read_photo(downloaded(visit)).pixels[30:50, 30:50])
 
 
+def test_a_finger_drags_a_cover_downwards_too(visit):
+    page = reviewing(visit, file("pair.jpg", pair()))
+    expect(picture := page.locator(".review .picture")).to_have_attribute("aria-busy", "false")
+    picture.scroll_into_view_if_needed()
+    box = picture.bounding_box()
+    touches = page.context.new_cdp_session(page)
+    for step in range(8):
+        point = {"x": box["x"] + 10 + 3 * step, "y": box["y"] + 10 + 12 * step}
+        touches.send(
+            "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": [point]}
+        )
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    touches.detach()
+    expect(page.get_by_role("button", name="Remove cover")).to_be_visible()
+
+
+def test_an_added_cover_lasts_to_the_last_frame_though_the_count_is_too_high(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr("enface.web.api.redaction.EVEN_STILLS", 2)
+    monkeypatch.setattr(Clip, "count_frames", lambda *_, **__: 6)  # as VP8's invisible frames make it
+    clip = write_video(tmp_path / "clip.mp4", [pair()] * 4)
+    page = reviewing(visit, file("clip.mp4", clip.read_bytes()), "Hide every face")
+    page.get_by_role("combobox").select_option("solid")
+    drag(page, (0.01, 0.02), (0.1, 0.2))
+    assert [is_grey(frame.pixels[12:68, 12:68]) for frame in Clip(downloaded(visit)).frames()] == [True] * 4
+
+
+def test_someone_who_is_forgotten_by_another_program_is_hidden_before_the_download(visit, server):
+    page = reviewing(visit, file("pair.jpg", pair()))
+    visit.settle()
+    server.people.forget("Head B")
+    visit.click("Download the copy")
+    expect(visit.front).to_contain_text("no longer enrolled, and is now hidden")
+    expect(page.locator("[data-part=summary]")).to_have_text("2 covers. Kept visible: nobody.")
+    page.get_by_role("combobox").select_option("solid")
+    assert is_grey(read_photo(downloaded(visit)).pixels[150:210, 150:210])
+
+
+def test_closing_the_page_is_questioned_until_the_corrections_are_downloaded(visit):
+    is_questioned = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+    page = reviewing(visit, file("pair.jpg", pair()))
+    visit.click("Add a cover")
+    assert page.evaluate(is_questioned)
+    downloaded(visit)
+    visit.settle()
+    assert not page.evaluate(is_questioned)
+
+
 def test_a_copy_outlasts_another_file_and_another_screen_and_hides_whoever_is_forgotten(visit, server):
     page = reviewing(visit, file("pair.jpg", pair()))
     page.route("**/api/progress", lambda route: route.fulfill(json={"share": 0.25}))

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 
 from enface.errors import BadPlanError
 from enface.imaging.reading import read_photo
-from enface.imaging.video import Clip
+from enface.imaging.video import Clip, Frame
 from enface.json_lines import Cover, PlanLine
 from enface.redaction.choice import Choice
 from enface.redaction.plan import Media, Place
@@ -108,11 +108,18 @@ def _stills(media: Media, places: Sequence[Place]) -> list[Still]:
     for frames in tracks.values():
         if wanted.isdisjoint(frames) and len(wanted) < 2 * EVEN_STILLS:
             wanted.add(frames[len(frames) // 2])
-    return [
-        {**_still(frame.pixels, STILL_SIDE), "frame": frame.number, "time": round(frame.time, 3)}
-        for frame in media.frames()
-        if frame.number in wanted
-    ]
+    stills = []
+    for frame in media.frames():
+        if frame.number in wanted:
+            stills.append(_still_of_frame(frame))
+    # The count may include packets that give no picture, and an added cover lasts only to the last still.
+    if frame.number not in wanted:
+        stills.append(_still_of_frame(frame))
+    return stills
+
+
+def _still_of_frame(frame: Frame) -> Still:
+    return {**_still(frame.pixels, STILL_SIDE), "frame": frame.number, "time": round(frame.time, 3)}
 
 
 def _still(pixels: Pixels, side: int) -> Still:

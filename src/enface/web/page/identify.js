@@ -5,7 +5,7 @@ import { counted, fromTemplate, make, onFiles, say, setChildren } from "./dom.js
 import { enrolInDialog } from "./enrol.js";
 import { lazyPictures } from "./pictures.js";
 import { Result } from "./results.js";
-import { checkReviews, closeFinishedReviews, hasReviews, reviewList } from "./review.js";
+import { checkReviews, closeFinishedReviews, enrolledNames, hasReviews, reviewList } from "./review.js";
 import { Scope, Tasks } from "./scope.js";
 
 const STALE_MS = 1500;
@@ -169,13 +169,13 @@ export function openIdentify(screen) {
 /** Drop the answers that name someone who has been forgotten or has expired, whether here or by another program. */
 async function dropGoneNames(task) {
   const answered = shown.filter(({ answer }) => answer);
+  if (access.onlyIdentifies) return; // it can't ask, and has no other screen to return from
   if (!answered.length && !hasReviews()) return;
-  const people = access.onlyIdentifies ? null : await task.call("list").catch(() => null);
+  const names = await enrolledNames(task).catch(() => null);
   await task.wait(); // throws if it has ended
-  const names = (people ?? []).filter(({ expired }) => !expired).map(({ name }) => name);
   const namesIn = ({ pictures }) => pictures.flatMap(({ faces }) => faces.flatMap(({ near, name }) => [name ?? [], near].flat()));
-  for (const entry of answered) if (namesIn(entry.answer).some((name) => !names.includes(name))) entry.answer = null;
-  if (people) checkReviews(names);
+  for (const entry of answered) if (namesIn(entry.answer).some((name) => !names?.includes(name))) entry.answer = null;
+  if (names) checkReviews(names);
 }
 
 function tally() {

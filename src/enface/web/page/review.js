@@ -8,11 +8,12 @@ import { clock, placeBox } from "./results.js";
 import { Scope, Tasks } from "./scope.js";
 
 const CAUTION = "A face can be missed, and voices and clothes remain.";
+const SOMEONE_GONE = "Someone in this copy is no longer enrolled, and is now hidden. Check it, and download it.";
 const reviews = new Set();
 export const reviewList = make("div", { className: "stack" });
 
 addEventListener("beforeunload", (event) => {
-  if ([...reviews].some((review) => review.isWorking)) event.preventDefault();
+  if ([...reviews].some((review) => review.hasUnsavedWork)) event.preventDefault();
 });
 
 export function openReview(file, keepsEnrolled) {
@@ -22,7 +23,13 @@ export function openReview(file, keepsEnrolled) {
 
 /** Close the copies that have been downloaded, and not changed since. */
 export function closeFinishedReviews() {
-  for (const review of reviews) if (review.isDownloaded) review.close();
+  for (const review of reviews) if (review.isDownloaded && !review.isWorking) review.close();
+}
+
+/** Resolves to the names of everyone who is enrolled and has not expired. */
+export async function enrolledNames(task) {
+  const people = await task.call("list");
+  return people.filter(({ expired }) => !expired).map(({ name }) => name);
 }
 
 /** `names` are those of everyone who may still be kept. */
@@ -70,6 +77,10 @@ class Review {
     return Boolean(this.#running);
   }
 
+  get hasUnsavedWork() {
+    return this.isWorking || (this.#isCorrected && !this.isDownloaded);
+  }
+
   get isDisposable() {
     return !this.#corrections || !(this.isWorking || this.#isCorrected);
   }
@@ -86,7 +97,7 @@ class Review {
     reviews.add(this);
     reviewList.prepend(this.#parts.root);
     this.#parts.title.focus();
-    this.#slowly("Finding the faces…", "preview/redact", { keep_enrolled: this.#keepsEnrolled }, (answer) => {
+    this.#slowly("Finding the faces…", "preview/redact", { keep_enrolled: this.#keepsEnrolled }, async (answer, task) => {
       const { slider, timeline, editor, root } = this.#parts;
       this.#corrections = new Corrections(answer);
       this.#stills = answer.stills;
@@ -97,6 +108,7 @@ class Review {
       this.#describe();
       this.#draw();
       if (!root.isConnected) notify(`The copy of ${this.file.name} is ready to be checked, on Identify.`, "done");
+      await this.#hideWhoeverHasGone(task);
     });
   }
 
@@ -115,6 +127,15 @@ class Review {
     this.#unsure = this.#unsure.filter((name) => names.includes(name));
     this.#corrections.keepOnly(names);
     this.#changed();
+    say(this.#parts.status, SOMEONE_GONE, "failed");
+    if (!this.#parts.root.isConnected) notify(`${this.file.name}: ${SOMEONE_GONE}`, "failed");
+  }
+
+  /** Someone may be forgotten while the server works, or by another program. Then the task ends here. */
+  async #hideWhoeverHasGone(task) {
+    if (!this.#unsure.length && !this.#corrections.places.some(({ name }) => name)) return;
+    this.keepOnly(await enrolledNames(task));
+    await task.wait(); // throws if it has ended
   }
 
   /** Send the file with these fields, and show how far the server has come. */
@@ -125,7 +146,7 @@ class Review {
       this.#running = task;
       cancel.hidden = false;
       try {
-        return take(await task.callSlow(command, { photo: this.file, ...fields }, onProgress));
+        return take(await task.callSlow(command, { photo: this.file, ...fields }, onProgress), task);
       } finally {
         if (this.#running === task) {
           this.#running = null;
@@ -137,7 +158,8 @@ class Review {
 
   #save() {
     const fields = { plan: this.#corrections.file(), cover: this.#parts.cover.value };
-    this.#slowly("Writing the copy…", "redact", fields, (copy) => {
+    this.#slowly("Writing the copy…", "redact", fields, async (copy, task) => {
+      await this.#hideWhoeverHasGone(task);
       download(copy, `redacted ${this.file.name}${this.file.name.includes(".") ? "" : ".jpg"}`);
       this.isDownloaded = true;
       if (!this.#parts.root.isConnected) notify(`The copy of ${this.file.name} is downloaded.`, "done");
