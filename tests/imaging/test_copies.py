@@ -345,6 +345,15 @@ def test_a_photo_keeps_its_mode_and_its_colours(mode, kind):
     assert np.abs(read_photo(copy).pixels.astype(int) - read_photo(content).pixels).mean() < 2
 
 
+def test_a_png_keeps_the_gamma_and_the_primaries_that_it_states():
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", (55_556).to_bytes(4))
+    chunks.add(b"cHRM", np.array([31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000], ">u4").tobytes())
+    content = encoded(BARS, "PNG", pnginfo=chunks)
+    copy = altered_photo(content, lambda plane: None)
+    assert Image.open(io.BytesIO(copy)).info == Image.open(io.BytesIO(content)).info
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photo_is_altered_the_way_up_that_it_is_shown(orientation):
     def mark(plane):

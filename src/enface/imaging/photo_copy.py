@@ -1,11 +1,12 @@
 """An altered copy of a photo, in its own format. Of its metadata only the orientation and the colour profile stay."""
 
 import io
+import struct
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
 
 from enface.errors import UnreadableImageError
 from enface.imaging.decoding import colour_code_points, decode
@@ -74,6 +75,8 @@ def altered_photo(content: bytes, alter: Alter) -> bytes:
         options["icc_profile"] = profile
     elif primaries in BT709_FROM_WIDE and transfer not in HDR_TRANSFERS and mode in ("RGB", "RGBA"):
         samples[..., :3] = in_srgb(samples[..., :3], primaries)  # HDR was converted as it was decoded
+    elif kind == "PNG" and not transfer and "srgb" not in image.info:
+        options["pnginfo"] = _colour_chunks(image)
     if mode == "I;16" and "transparency" in image.info:  # one grey that stands for it
         options["transparency"] = image.info["transparency"]
     if orientation != 1:
@@ -120,6 +123,17 @@ def _samples(image: Image.Image) -> Array:
     if mode == "RGBA":
         samples[samples[..., 3] < FAINTEST_ALPHA] = 0
     return samples
+
+
+def _colour_chunks(image: Image.Image) -> PngImagePlugin.PngInfo:
+    """Return the gamma and the primaries that a PNG may state in place of a profile."""
+    chunks = PngImagePlugin.PngInfo()
+    for name, key in ((b"gAMA", "gamma"), (b"cHRM", "chromaticity")):
+        stated = image.info.get(key)
+        if isinstance(stated, float | tuple):  # and not a text of that name
+            values = [round(100_000 * each) for each in np.atleast_1d(stated)]
+            chunks.add(name, struct.pack(f">{len(values)}I", *values))
+    return chunks
 
 
 def _as_heif(picture: Image.Image, options: dict[str, Any]) -> bytes:
