@@ -159,7 +159,8 @@ def test_a_phones_jpeg_with_a_second_picture_gives_the_first(picture):
 
 
 @pytest.mark.parametrize(
-    ("head", "cause"), [(b"\0\0\0\x18ftypcrx ", "camera RAW"), (b"\xff\x0a", "JPEG XL"), (b"8BPS", "format")]
+    ("head", "cause"),
+    [(b"\0\0\0\x18ftypcrx ", "camera RAW"), (b"\xff\x0a", "JPEG XL"), (b"8BPS", "format"), (b"\x06\x0e+4", "to MP4")],
 )
 def test_a_format_that_is_not_read_is_named(head, cause):
     assert not is_video(head + bytes(99))

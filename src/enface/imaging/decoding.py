@@ -28,6 +28,7 @@ REFUSALS = {
     Kind.RAW: "this is a camera RAW file, which enface doesn't read; export it as JPEG or PNG",
     Kind.JPEG_XL: "this is a JPEG XL file, which enface doesn't read; export it as JPEG or PNG",
     Kind.OTHER_IMAGE: "this picture's format isn't one that enface reads; export it as JPEG or PNG",
+    Kind.OTHER_VIDEO: "this video's format isn't one that enface reads; convert it to MP4",
 }
 
 

@@ -48,12 +48,13 @@ OTHER_VIDEO_ENDINGS = frozenset(
     }
 )
 # Each completes "Passed over 3 files: ".
+OTHER_VIDEO = "in a video format that enface doesn't read"
 REASONS = {
     Kind.RAW: "camera RAW, which enface doesn't read",
     Kind.JPEG_XL: "JPEG XL, which enface doesn't read",
     Kind.OTHER_IMAGE: "in a picture format that enface doesn't read",
+    Kind.OTHER_VIDEO: OTHER_VIDEO,
 }
-OTHER_VIDEO = "in a video format that enface doesn't read"
 OWN_OUTPUT = "in a folder that `enface group` wrote"
 LOOSE = "not in any person's folder"
 STILL_UNNAMED = "in a group's folder that is still unnamed"

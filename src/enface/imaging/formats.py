@@ -16,6 +16,7 @@ class Kind(Enum):
     RAW = auto()
     JPEG_XL = auto()
     OTHER_IMAGE = auto()  # in a format that isn't read
+    OTHER_VIDEO = auto()
     UNKNOWN = auto()
 
 
@@ -32,6 +33,8 @@ SIGNATURES = (
     (Kind.VIDEO, rb".{4}(ftyp|moov|mdat|wide)|RIFF.{4}AVI |\x1aE\xdf\xa3|\0\0\x01\xba|0&\xb2u|OggS|FLV\x01"),
     # A transport stream may start anywhere, so it is known by five packet headers in step.
     *((Kind.VIDEO, rb".{0,%d}?(G..[\x10-\x3f].{%d}){5}" % (size, size - 4)) for size in (188, 192, 204)),
+    # MXF, DV, bare H.264 or HEVC, Y4M, IVF and RealMedia
+    (Kind.OTHER_VIDEO, rb"\x06\x0e\+4|\x1f\x07\0|\0\0\0\x01[\x09\x27\x40\x46\x67]|YUV4MPEG2|DKIF|\.RMF"),
 )
 
 
