@@ -120,6 +120,23 @@ def test_frames_that_nobody_takes_are_dropped_and_the_newest_are_kept(monkeypatc
     assert [frame.number for frame in frames] == list(range(200 - live.MAX_WAITING_FRAMES, 200))
 
 
+def test_a_stream_that_is_slow_to_decode_never_waits_for_the_work(monkeypatch):
+    is_sent = threading.Event()
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    def pictures(_):
+        for number in range(2000):
+            clock.now += 0.15
+            yield Picture(0.2 * number, lambda: EMPTY)
+        is_sent.set()
+
+    monkeypatch.setattr(live, "clock", clock)
+    monkeypatch.setattr(live, "pictures_from", pictures)
+    frames = library.frames("camera:0")
+    next(frames)
+    assert is_sent.wait(60)
+
+
 class FakeCapture:
     """OpenCV's camera, showing these frames over and over."""
 

@@ -18,8 +18,8 @@ from enface.video.connections import Picture, pictures_from
 
 MAX_WAITING_SECONDS = 0.2  # of frames, which lets a slow frame pass without a loss
 MAX_WAITING_FRAMES = 16
-# A frame waits for room for this share of its own length. So a backlog clears at twice the stream's speed, and a
-# recording that comes faster than it plays loses nothing if the work is that quick.
+# A frame may take this share of its own length to be decoded and to wait for room. So a backlog clears at twice the
+# stream's speed, and a recording that comes faster than it plays loses nothing if the work is that quick.
 PATIENCE = 0.5
 RETRY_SECONDS = (0.5, 1.0, 2.0, 3.0)
 POLL_SECONDS = 0.1
@@ -49,6 +49,7 @@ class LiveSource:
         self._changed = threading.Condition()
         self._numbers = itertools.count()
         self._latest: tuple[float, float] | None = None  # the last picture's time, and when it came
+        self._offered = 0.0  # when the last picture joined those that wait
         self._is_stopped = False
         self._has_ended = False
         self._error: Exception | None = None
@@ -136,9 +137,11 @@ class LiveSource:
 
         length = time - self._latest[0] if self._latest else 0.0
         self._latest = (time, clock.monotonic())
+        deadline = self._offered + PATIENCE * min(length, MAX_WAITING_SECONDS)
         with self._changed:
-            self._changed.wait_for(has_room, None if self._is_file else PATIENCE * min(length, MAX_WAITING_SECONDS))
+            self._changed.wait_for(has_room, None if self._is_file else deadline - clock.monotonic())
             while not has_room():
                 self._waiting.popleft()
             self._waiting.append((next(self._numbers), time, picture))
             self._changed.notify_all()
+        self._offered = clock.monotonic()
