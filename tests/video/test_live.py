@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -13,12 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import enface as library
-from enface.errors import ConnectionLostError
+from enface.errors import BadArgumentError, ConnectionLostError
 from enface.video import live
 from enface.video.addresses import public_name
 from enface.video.connections import Picture
 from enface.video.events import Presence
-from tests.support import encoded, enface, enface_process, rendered, write_video
+from tests.support import encoded, enface, enface_process, rendered, saved, write_video
 from tests.video.streams import PASSWORD, RtspCamera, Running, http_server, send
 
 EMPTY = np.full((360, 360, 3), 128, np.uint8)
@@ -177,6 +178,34 @@ def test_a_command_that_takes_only_files_does_not_print_an_address():
     assert run.status == 2
     assert "live source" in run.err
     assert PASSWORD not in run.err
+
+
+@pytest.mark.parametrize("start", ["rtmp://", "srt://", "rtsp:/", "rtsp:", " rtsp://", ""])
+def test_an_address_that_cannot_be_followed_is_not_printed_as_a_missing_file(start):
+    address = f"{start}door:{PASSWORD}@127.0.0.1:1/hall"
+    run = enface("pose", address, "--json")
+    assert run.lines[0]["error"] == "bad_argument"
+    assert PASSWORD not in run.out + run.err
+    with pytest.raises(BadArgumentError, match="must begin with"):
+        library.frames(address)
+
+
+def test_a_file_whose_name_is_like_an_address_is_still_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path / "12:30@door.jpg", rendered("Head A"))
+    assert enface("pose", "12:30@door.jpg").status == 0
+
+
+@pytest.mark.parametrize("password", ["Door#123", "a/b", "12?3", "a@b#c"])
+def test_a_password_that_would_be_taken_for_the_host_must_be_escaped(password):
+    with pytest.raises(BadArgumentError, match="%23"):
+        live.LiveSource(f"rtsp://door:{password}@cam/1")
+    assert live.LiveSource(f"rtsp://door:{quote(password, safe='@')}@cam/1").name == "rtsp://cam/1"
+
+
+@pytest.mark.parametrize("address", ["http://cam:81/a?user=me&pwd=a@b", "http://me:x@cam/a?to=a@b", "http://cam/@me"])
+def test_an_at_sign_elsewhere_in_an_address_is_let_through(address):
+    live.LiveSource(address)
 
 
 @given(st.text("@/:?=#&%x", max_size=4), st.sampled_from(["me:{}@cam/1", "cam/a?pwd={}", "cam/user=me_password={}"]))

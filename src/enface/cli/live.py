@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from enface.cli.output import ANGLES, Column, Output
 from enface.errors import BadArgumentError
 from enface.json_lines import EventLine
-from enface.video.addresses import is_live
+from enface.video.addresses import check_address, is_live
 
 if TYPE_CHECKING:
     from enface.engine import Engine
@@ -38,13 +38,15 @@ NAME_COLUMNS = [
 
 def live_address(sources: Sequence[str], **needing_files: object) -> str | None:
     """Return the live source among a command's arguments, if there is one. The options need files, if they are set."""
-    if not any(map(is_live, sources)):
+    address = next(filter(is_live, sources), None)
+    if address is None:
         return None
+    check_address(address)
     if len(sources) > 1:
         raise BadArgumentError("a live source never ends, so give it alone; run a command for each camera")
     if given := [option for option, value in needing_files.items() if value]:
         raise BadArgumentError(f"--{given[0]} needs files, and can't be used with a live source")
-    return sources[0]
+    return address
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from contextlib import closing
 from enface.errors import ConnectionLostError, UnreadableImageError
 from enface.imaging.video import Clip, Frame
 from enface.support.arguments import checked_path
-from enface.video.addresses import PIPE, is_live, public_name
+from enface.video.addresses import PIPE, check_address, is_live, public_name
 from enface.video.connections import Picture, pictures_from
 
 MAX_WAITING_SECONDS = 0.2  # of frames, which lets a slow frame pass without a loss
@@ -42,6 +42,7 @@ class LiveSource:
     """It can be read once."""
 
     def __init__(self, address: str) -> None:
+        check_address(address)
         self.name = public_name(address)
         self._address = address
         self._is_file = address == PIPE and stat.S_ISREG(os.fstat(0).st_mode)  # which can wait, so nothing is dropped
