@@ -20,7 +20,7 @@ from enface.video.addresses import public_name
 from enface.video.connections import Picture
 from enface.video.events import Presence
 from tests.support import encoded, enface, enface_process, rendered, saved, write_video
-from tests.video.streams import PASSWORD, RtspCamera, Running, http_server, send
+from tests.video.streams import PASSWORD, RATE, RtspCamera, Running, http_server, send
 
 EMPTY = np.full((360, 360, 3), 128, np.uint8)
 
@@ -72,6 +72,32 @@ def test_a_file_on_standard_input_loses_no_frame(rendered_gallery, tmp_path):
     assert [json.loads(line)["frame"] for line in lines] == list(range(30))
 
 
+def test_a_file_without_times_on_standard_input_gets_them_from_its_frame_rate(tmp_path):
+    send(str(tmp_path / "raw.h264"), "h264", [rendered("Head A")] * 4)
+    with (tmp_path / "raw.h264").open("rb") as file:
+        command = [sys.executable, "-m", "enface", "pose", "-", "--json"]
+        lines = subprocess.run(command, stdin=file, capture_output=True, check=True).stdout.splitlines()
+    assert [json.loads(line)["time"] for line in lines] == pytest.approx([number / RATE for number in range(4)])
+
+
+def test_a_closed_standard_input_is_a_plain_error():
+    run = subprocess.run(["sh", "-c", '"$0" -m enface pose - --json <&-', sys.executable], capture_output=True)
+    assert json.loads(run.stdout)["error"] == "unreadable_image"
+
+
+def test_a_recording_at_an_address_is_played_once(tmp_path):
+    def answer(handler):
+        handler.send_header("Content-Length", len(recording))
+        handler.end_headers()
+        handler.wfile.write(recording)
+
+    send(str(tmp_path / "clip.ts"), "mpegts", [rendered("Head A")] * 5)
+    recording = (tmp_path / "clip.ts").read_bytes()
+    with http_server(answer) as address:
+        frames = list(itertools.islice(library.frames(address), 10))
+    assert frames[-1].number == 4
+
+
 def test_motion_jpeg_over_http_gives_frames_on_the_wall_clock():
     def answer(handler):
         handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
@@ -98,7 +124,7 @@ def test_a_playlist_opens_nothing_from_an_address_or_from_a_file(tmp_path):
     asked = []
     with http_server(answer) as address:
         playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}/part.ts\n#EXT-X-ENDLIST\n"
-        with pytest.raises(ConnectionLostError):
+        with pytest.raises(ConnectionLostError, match="playlist"):
             next(library.frames(f"{address}/list.m3u8"))
         (tmp_path / "list.mp4").write_text(playlist)
         assert enface("pose", tmp_path / "list.mp4").status == 2
@@ -159,6 +185,29 @@ def test_someone_enrols_by_turning_before_a_camera(tmp_path, monkeypatch):
     assert enface("enroll", "Ada", "camera:0", "-g", tmp_path / "people.db").status == 0
     with library.Gallery(tmp_path / "people.db") as gallery:
         assert [gallery.identify(rendered(each))[0].name for each in ("Head A", "Head B")] == ["Ada", None]
+
+
+def test_an_enrolment_gives_up_on_a_camera_that_does_not_come_back(tmp_path, monkeypatch):
+    def pictures(_):
+        yield from only_pictures
+        raise ConnectionLostError("unplugged")
+
+    only_pictures = iter([Picture(None, lambda: rendered("Head A"))])
+    monkeypatch.setattr(live, "pictures_from", pictures)
+    monkeypatch.setattr("enface.cli.live.ENROL_SECONDS", 0.2)
+    monkeypatch.setattr("enface.cli.live.GRACE_SECONDS", 0.2)
+    run = enface("enroll", "Ada", "camera:0", "-g", tmp_path / "people.db", "--json")
+    assert run.lines[0]["error"] == "connection_lost"
+
+
+def test_two_people_before_a_camera_are_not_told_to_look_up_a_track(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "cv2.VideoCapture", lambda _: FakeCapture([np.hstack([rendered("Head A"), rendered("Head B")])])
+    )
+    monkeypatch.setattr("enface.cli.live.ENROL_SECONDS", 0.2)
+    [line] = enface("enroll", "Ada", "camera:0", "-g", tmp_path / "people.db", "--json").lines
+    assert line["error"] == "several_faces"
+    assert "--track" not in line["message"]
 
 
 def test_a_missing_camera_is_an_error_at_once(rendered_gallery, monkeypatch):

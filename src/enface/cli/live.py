@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from enface.cli.output import ANGLES, Column, Output
-from enface.errors import BadArgumentError
+from enface.errors import BadArgumentError, ConnectionLostError, SeveralFacesError
 from enface.json_lines import EventLine
 from enface.video.addresses import check_address, is_live
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 LIVE_COMMANDS = ("pose", "identify", "enroll")
 ENROL_SECONDS = 10.0
+GRACE_SECONDS = 5.0  # after those, for a source that has gone silent to come back
 CORNERS = ("x0", "y0", "x1", "y1")
 WHEN = [Column("time", 9, 2), Column("track", 5, 0)]
 EVENT_COLUMNS = [Column("event", 7), Column("who", 18), *WHEN, Column("path")]
@@ -99,8 +100,15 @@ def filmed_views(output: Output, address: str, engine: "Engine", pick: "Pick") -
     """Watch a source for a few seconds, and return the views to enrol. Ctrl-C stores nothing."""
     from enface.video.live import LiveSource
 
+    def give_up_when_over(time: float) -> None:
+        if time > ENROL_SECONDS + GRACE_SECONDS:
+            raise ConnectionLostError(f"{source.name} broke off, so nothing was enrolled")
+
     source = LiveSource(address)
     tracker = engine.subjects.careful_tracker(pick)
     output.remark(f"Watching {source.name} for {ENROL_SECONDS:g} s. Turn your head slowly to one side, then the other.")
-    frames = takewhile(lambda frame: frame.time <= ENROL_SECONDS, source.frames())
-    return engine.subjects.views_among(map(tracker.follow_live, frames), pick)
+    frames = takewhile(lambda frame: frame.time <= ENROL_SECONDS, source.frames(while_idle=give_up_when_over))
+    try:
+        return engine.subjects.views_among(map(tracker.follow_live, frames), pick)
+    except SeveralFacesError as error:  # a track's number can't be looked up, since it differs each time
+        raise SeveralFacesError(f"{source.name} shows several people; enrol one person alone") from error

@@ -1,10 +1,13 @@
 """One connection to a live source: a camera through OpenCV, and a stream or a pipe through FFmpeg."""
 
+import errno
 import os
+import stat
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -14,6 +17,9 @@ from enface.imaging.limits import check_size
 from enface.imaging.video import CONTAINERS, Clock, as_shown, display_matrix, metadata_leniency
 from enface.support.arrays import Pixels
 from enface.video.addresses import CAMERA, PIPE, public_name
+
+if TYPE_CHECKING:
+    from av import FFmpegError
 
 OPEN_SECONDS = 10.0
 SILENT_SECONDS = 5.0  # after which a stream counts as dropped
@@ -32,6 +38,14 @@ def pictures_from(address: str) -> Generator[Picture]:
     """Yield pictures until the source ends for good, or raise ConnectionLostError where it may come back."""
     camera = CAMERA.fullmatch(address)
     return _from_camera(int(camera[1])) if camera else _from_stream(address)
+
+
+def is_file(address: str) -> bool:
+    """Return whether the source is a file on standard input, which comes as fast as it is read, and can wait."""
+    try:
+        return address == PIPE and stat.S_ISREG(os.fstat(0).st_mode)
+    except OSError as error:
+        raise UnreadableImageError("standard input is closed") from error
 
 
 def _from_camera(number: int) -> Generator[Picture]:
@@ -69,12 +83,14 @@ def _from_stream(address: str) -> Generator[Picture]:
     timeout = None if is_pipe else (OPEN_SECONDS, SILENT_SECONDS)
     converter = VideoReformatter()
     clock = Clock()
+    has_opened = False
     try:
         with av.open(target, "r", options=options, timeout=timeout, **metadata_leniency()) as container:
+            has_opened = True
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise UnreadableImageError(f"{public_name(address)} has no video that enface can decode")
             stream = container.streams.video[0]
-            has_clock = not container.format.flags & av.format.Flags.no_timestamps.value
+            has_clock = is_file(address) or not container.format.flags & av.format.Flags.no_timestamps.value
             step = 1 / float(stream.guessed_rate or 25)
             for packet in container.demux(stream):
                 with suppress(av.InvalidDataError):  # a stream is joined midway, and recovers at its next keyframe
@@ -83,13 +99,26 @@ def _from_stream(address: str) -> Generator[Picture]:
                         check_size(width, frame.height)
                         time = clock(frame.time, step) if has_clock else None
                         yield Picture(time, partial(as_shown, frame, width, display_matrix(frame), converter))
-            if is_pipe or container.duration:  # a recording has an end, and a camera has none
+            # A recording has a length or a size, and a camera has neither.
+            if is_pipe or container.duration or (container.size or 0) > 0:
                 return
             reason = "the stream ended"
     except av.ExitError:
         reason = "it doesn't answer"
-    except (av.FFmpegError, OSError) as error:  # its own message has the address, with the password
-        reason = error.strerror or "it failed"
+    except (av.FFmpegError, OSError) as error:
+        reason = "the stream broke off" if has_opened else _why_unopened(error, scheme)
     if is_pipe:
         raise UnreadableImageError("the pipe holds no video stream; for a photo or an ordinary MP4, give /dev/stdin")
     raise ConnectionLostError(f"can't read {public_name(address)}: {reason}")
+
+
+def _why_unopened(error: "FFmpegError | OSError", scheme: str) -> str:
+    """Return the reason in plain words. The error's own message has the address, with the password."""
+    import av
+
+    if isinstance(error, av.InvalidDataError) or error.errno == errno.EINVAL:  # as for a format that isn't allowed
+        return "it gives no video stream; a web page, a snapshot or a playlist won't do"
+    if error.errno == errno.EIO:
+        is_secure = scheme in ("rtsps", "https")
+        return "the connection failed; check the host's name" + (" and its certificate" if is_secure else "")
+    return error.strerror or "it failed"

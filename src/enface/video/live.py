@@ -3,7 +3,6 @@
 import itertools
 import logging
 import os
-import stat
 import threading
 import time as clock
 from collections import deque
@@ -13,8 +12,8 @@ from contextlib import closing
 from enface.errors import ConnectionLostError, UnreadableImageError
 from enface.imaging.video import Clip, Frame
 from enface.support.arguments import checked_path
-from enface.video.addresses import PIPE, check_address, is_live, public_name
-from enface.video.connections import Picture, pictures_from
+from enface.video.addresses import check_address, is_live, public_name
+from enface.video.connections import Picture, is_file, pictures_from
 
 MAX_WAITING_SECONDS = 0.2  # of frames, which lets a slow frame pass without a loss
 MAX_WAITING_FRAMES = 16
@@ -45,7 +44,7 @@ class LiveSource:
         check_address(address)
         self.name = public_name(address)
         self._address = address
-        self._is_file = address == PIPE and stat.S_ISREG(os.fstat(0).st_mode)  # which can wait, so nothing is dropped
+        self._is_file = is_file(address)  # so nothing is dropped
         self._waiting: deque[tuple[int, float, Picture]] = deque()
         self._changed = threading.Condition()
         self._numbers = itertools.count()
