@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import enface as library
 from enface.errors import BadArgumentError, ConnectionLostError
-from enface.video import live
+from enface.video import connections, live
 from enface.video.addresses import public_name
 from enface.video.connections import Picture
 from enface.video.events import Presence
@@ -96,6 +96,22 @@ def test_a_recording_at_an_address_is_played_once(tmp_path):
     with http_server(answer) as address:
         frames = list(itertools.islice(library.frames(address), 10))
     assert frames[-1].number == 4
+
+
+def test_a_stream_that_goes_silent_gives_no_stale_frame_at_the_time_out(tmp_path, monkeypatch):
+    def answer(handler):
+        handler.end_headers()
+        handler.wfile.write((tmp_path / "clip.ts").read_bytes())
+        is_over.wait()
+
+    monkeypatch.setattr(connections, "SILENT_SECONDS", 1.0)
+    is_over = threading.Event()
+    send(str(tmp_path / "clip.ts"), "mpegts", [rendered("Head A")] * 10)
+    pictures = []
+    with http_server(answer) as address, pytest.raises(ConnectionLostError, match="doesn't answer"):
+        pictures += connections.pictures_from(address)
+    is_over.set()
+    assert 0 < len(pictures) < 10  # the last is known to be whole only when the next begins
 
 
 def test_motion_jpeg_over_http_gives_frames_on_the_wall_clock():

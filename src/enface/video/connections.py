@@ -3,11 +3,12 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from time import monotonic
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ from enface.support.arrays import Pixels
 from enface.video.addresses import CAMERA, PIPE, public_name
 
 if TYPE_CHECKING:
-    from av import FFmpegError
+    from av import FFmpegError, Packet
 
 OPEN_SECONDS = 10.0
 SILENT_SECONDS = 5.0  # after which a stream counts as dropped
@@ -92,7 +93,8 @@ def _from_stream(address: str) -> Generator[Picture]:
             stream = container.streams.video[0]
             has_clock = is_file(address) or not container.format.flags & av.format.Flags.no_timestamps.value
             step = 1 / float(stream.guessed_rate or 25)
-            for packet in container.demux(stream):
+            packets = container.demux(stream)
+            for packet in packets if is_pipe else _until_silent(packets):
                 with suppress(av.InvalidDataError):  # a stream is joined midway, and recovers at its next keyframe
                     for frame in stream.decode(packet):
                         width = round(frame.width * float(stream.sample_aspect_ratio or 1))
@@ -103,13 +105,23 @@ def _from_stream(address: str) -> Generator[Picture]:
             if is_pipe or container.duration or (container.size or 0) > 0:
                 return
             reason = "the stream ended"
-    except av.ExitError:
+    except (av.ExitError, TimeoutError):
         reason = "it doesn't answer"
     except (av.FFmpegError, OSError) as error:
         reason = "the stream broke off" if has_opened else _why_unopened(error, scheme)
     if is_pipe:
         raise UnreadableImageError("the pipe holds no video stream; for a photo or an ordinary MP4, give /dev/stdin")
     raise ConnectionLostError(f"can't read {public_name(address)}: {reason}")
+
+
+def _until_silent(packets: Iterator["Packet[Any]"]) -> Iterator["Packet[Any]"]:
+    """Raise TimeoutError where FFmpeg gives up waiting. It would first hand over a stale frame, and wait again."""
+    asked = monotonic()
+    for packet in packets:
+        if monotonic() - asked >= SILENT_SECONDS:
+            raise TimeoutError
+        yield packet
+        asked = monotonic()
 
 
 def _why_unopened(error: "FFmpegError | OSError", scheme: str) -> str:
