@@ -17,6 +17,7 @@ export function cameraSwitch(button, video, tasks, watch, stopped = () => {}) {
   };
 
   async function film(task) {
+    if (!navigator.mediaDevices) throw new Error("Browsers allow the camera only on localhost or over HTTPS.");
     show(task);
     try {
       return await task.wait(watch(task, framesOf(task, video)));
@@ -31,7 +32,6 @@ export function cameraSwitch(button, video, tasks, watch, stopped = () => {}) {
 }
 
 async function* framesOf(task, video) {
-  if (!navigator.mediaDevices) throw new Error("Browsers allow the camera only on localhost or over HTTPS.");
   // Not `task.wait`: a camera that is granted after the task has ended must still be turned off.
   const stream = await navigator.mediaDevices
     .getUserMedia({ video: { width: 960, facingMode: "user" } })

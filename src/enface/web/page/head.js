@@ -43,13 +43,14 @@ export function headPanel(screen) {
   let viewer = null;
   let refresh = () => {};
   let showRigged = null;
-  followSwitch({ button: follow, video, status }, fits, (task) => showRigged(task));
+  const camera = followSwitch({ button: follow, video, status }, fits, (task) => showRigged(task));
 
   function setPlaying(isPlaying) {
     play.textContent = isPlaying ? "Pause" : "Play";
     play.onclick = () => setPlaying(!isPlaying);
-    if (isPlaying) viewer.play();
-    else viewer?.pause();
+    if (!isPlaying) return viewer?.pause();
+    camera.stop();
+    viewer.play();
   }
 
   function show(name, meshCommand, frontCommand, fields) {
