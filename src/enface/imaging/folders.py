@@ -157,9 +157,14 @@ def _kind_by_content(path: Path) -> Kind:
         return Kind.UNKNOWN
 
 
+def is_hidden(name: str) -> bool:
+    """Return whether a file or a folder of this name is passed over where it is found in a folder."""
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+
+
 def _listed(folder: Path) -> Iterator[Path]:
     names = sorted(os.listdir(folder))  # noqa: PTH208 - names alone keep a huge folder small in memory
-    return (folder / name for name in names if not name.startswith(".") and name.lower() not in SYSTEM_FOLDERS)
+    return (folder / name for name in names if not is_hidden(name))
 
 
 def _is_excluded(path: Path, patterns: Sequence[str]) -> bool:

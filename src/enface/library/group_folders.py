@@ -19,9 +19,9 @@ from enface.imaging.folders import (
     CONTACT_SHEET,
     IS_CONTACT_SHEET,
     IS_UNNAMED_GROUP,
-    SYSTEM_FOLDERS,
     UNGROUPED,
     UNNAMED_GROUP,
+    is_hidden,
 )
 from enface.library.face_records import FaceRecord, pictures_with
 from enface.support.outputs import write_outputs
@@ -30,8 +30,8 @@ from enface.support.text import counted, file_stem, name_key
 MAX_HEADS = 100  # of one group, so that two groups' folders together are within what a person may have enrolled
 MAX_UNGROUPED = 3000
 UNGROUPED_ON_A_SHEET = 300
-# What some system forbids in a folder's name, or hides it for.
-NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^\.|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
+# What some system forbids in a folder's name.
+NOT_A_FOLDER = re.compile(r'[<>:"/\\|?*]|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
 Head = tuple[int, FaceRecord]  # with its source's index
 
@@ -129,7 +129,7 @@ def folder_names(names: Mapping[int, str | None]) -> list[str]:
 
 
 def _is_folder_name(name: str) -> bool:
-    is_reserved = name in SYSTEM_FOLDERS or IS_UNNAMED_GROUP(name.lower()) or IS_CONTACT_SHEET(name.lower())
+    is_reserved = is_hidden(name) or IS_UNNAMED_GROUP(name.lower()) or IS_CONTACT_SHEET(name.lower())
     loses_its_dot = os.name == "nt" and name.endswith(".")
     return not (is_reserved or loses_its_dot or NOT_A_FOLDER.search(name) or len(name.encode()) > 255)
 
