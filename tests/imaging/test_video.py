@@ -164,3 +164,9 @@ def test_a_lack_of_memory_is_not_called_damage(clip, monkeypatch):
     monkeypatch.setattr(video, "as_shown", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(OutOfMemoryError, match="memory ran out"):
         next(Clip(clip).frames())
+
+
+def test_colours_that_cannot_be_converted_are_not_called_damage():
+    content = recorded([np.zeros((32, 32, 3), np.uint8)], options={"x264-params": "colormatrix=YCgCo"})
+    with pytest.raises(PhotoError, match="YCgCo"):
+        next(Clip(content).frames())

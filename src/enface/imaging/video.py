@@ -192,10 +192,17 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator[Fra
 
 def as_shown(picture: "VideoFrame", width: int, matrix: Array, converter: "VideoReformatter") -> Pixels:
     if picture.color_trc not in HDR_TRANSFERS:
-        pixels = converter.reformat(picture, width, format="rgb24", threads=1).to_ndarray()
+        pixels = reformatted(picture, converter, width=width, format="rgb24", threads=1).to_ndarray()
         return _upright(np.asarray(pixels, np.uint8), matrix)
-    signal = converter.reformat(picture, width, format="rgb48le").to_ndarray()
+    signal = reformatted(picture, converter, width=width, format="rgb48le").to_ndarray()
     return _upright(tone_mapped(signal, picture.color_trc, picture.color_primaries), matrix)
+
+
+def reformatted(picture: "VideoFrame", converter: "VideoReformatter", **form: Any) -> "VideoFrame":
+    try:
+        return converter.reformat(picture, **form)
+    except OSError as error:
+        raise UnreadableImageError("the video's colours can't be converted, as with YCgCo or ICtCp") from error
 
 
 def display_matrix(picture: "VideoFrame") -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from enface.imaging.planes import Plane
 from enface.imaging.tones import BT709, HDR_TRANSFERS, tone_mapped
-from enface.imaging.video import upright_view
+from enface.imaging.video import reformatted, upright_view
 from enface.support.arrays import Array, Pixels
 
 if TYPE_CHECKING:
@@ -32,11 +32,12 @@ def from_rgb(pixels: Pixels) -> "VideoFrame":
 def converted(picture: "VideoFrame", pixel_format: str, converter: "VideoReformatter") -> "VideoFrame":
     """Return a picture that may be written to, in a YUV format of limited range. In 8 bits, HDR is tone-mapped."""
     if picture.color_trc in HDR_TRANSFERS and pixel_format == "yuv420p":
-        signal = converter.reformat(picture, format="rgb48le").to_ndarray()
+        signal = reformatted(picture, converter, format="rgb48le").to_ndarray()
         picture = from_rgb(tone_mapped(signal, picture.color_trc, picture.color_primaries))
     is_rgb = picture.format.is_rgb or picture.format.has_palette
-    result = converter.reformat(
+    result = reformatted(
         picture,
+        converter,
         format=pixel_format,
         src_color_range=picture.color_range,
         dst_color_range=LIMITED_RANGE,
