@@ -2,6 +2,7 @@ import pytest
 
 from enface import Index
 from enface.library import scanning
+from tests.library.home import Home
 from tests.library.support import VIEWS, copy_library
 from tests.support import saved, studio
 
@@ -31,3 +32,19 @@ def read(monkeypatch):
     describe = scanning.describe
     monkeypatch.setattr(scanning, "describe", lambda engine, path: names.append(path[-7:-4]) or describe(engine, path))
     return names
+
+
+@pytest.fixture(scope="session")
+def enrolled(indexed, tmp_path_factory):
+    copy_library(indexed, folder := tmp_path_factory.mktemp("home"))
+    home = Home(folder)
+    for name, person in (("Adalheid", 1), ("Beatrix", 2)):
+        home.run("enroll", name, home.photos / f"{person}-0.jpg")
+    assert [line["group"] for line in home.lines().values()] == [1, 1, 1, 2, 2, 2, 3, 3, 3, None]
+    return folder
+
+
+@pytest.fixture
+def home(enrolled, tmp_path):
+    copy_library(enrolled, tmp_path)
+    return Home(tmp_path)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import enface as library
 from benchmarks.grouping import pair_counts, synthetic_pile
 from benchmarks.library import add_faces
 from enface.defaults import default_engine
+from enface.errors import BadGalleryError
 from enface.library import regrouping
 from tests.library.support import VIEWS, copy_library, faces, stems
 from tests.support import enface, london, saved, studio
@@ -175,3 +177,10 @@ def test_a_face_in_no_group_has_the_gallerys_name_until_that_is_denied(london_ga
             assert [(face.group, face.name) for [face] in found.photos] == [(None, "001"), (None, None)]
         index.deny("001", found.photos[0][0].id)
         assert [face.name for face in index.group().ungrouped] == [None, None]
+
+
+def test_an_error_in_our_own_sql_does_not_call_the_file_damaged(index):
+    with pytest.raises(BadGalleryError, match="enface's own") as raised, index.store.reading() as query:
+        query("SELECT nonsense FROM faces")
+    assert "damaged" not in str(raised.value)
+    assert isinstance(raised.value.__cause__, sqlite3.Error)
